@@ -1,0 +1,118 @@
+import { CommanderError, Command as Parser } from "commander";
+import { type Assignment, loadSettings, parseSetFlag } from "../config/load.ts";
+import { systemClock } from "../core/clock.ts";
+import { EXIT_CODES, Failure, messageOf, statusOf, UsageError } from "../core/errors.ts";
+import { VERSION } from "../core/version.ts";
+import { printable } from "../core/words.ts";
+import { RunLog } from "../telemetry/log.ts";
+import type { Command, Outcome } from "./command.ts";
+import { watchSignals } from "./signals.ts";
+
+interface CommonFlags extends Record<string, unknown> {
+  config?: string;
+  input?: string;
+  output?: string;
+  osrm?: string;
+  map?: string;
+  set?: string[];
+  now?: string;
+  json?: boolean;
+}
+
+const PROGRAM = "osrm-distance";
+
+const COMMON_FLAGS = {
+  "--config <file>": "YAML settings",
+  "--input <url>": "s3://bucket/prefix or a folder that holds YYYY-MM/ folders",
+  "--output <url>": "s3://bucket/prefix or a folder for results, state and logs",
+  "--osrm <url>": "OSRM's address, or builtin for the built-in router",
+  "--map <file.osm.pbf>": "use the built-in router on this extract; its numbers are not OSRM's",
+  "--now <iso-time>": "decides which months are open, nothing else",
+  "--json": "print one JSON object to stdout",
+};
+
+/** Arguments in, exit code out. */
+export async function runCli(commands: readonly Command[], argv: readonly string[]): Promise<number> {
+  const json = argv.includes("--json");
+  let outcome: Outcome = { status: "success", json: {} };
+  try {
+    await buildParser(commands, (result) => {
+      outcome = result;
+    }).parseAsync(argv, { from: "user" });
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) return 0;
+    outcome = reportError(error instanceof CommanderError ? asUsageError(error) : error);
+  }
+  const text = json ? JSON.stringify({ status: outcome.status, ...outcome.json }, null, 2) : outcome.text;
+  if (text) await new Promise((written) => process.stdout.write(`${text}\n`, written));
+  return EXIT_CODES[outcome.status];
+}
+
+function buildParser(commands: readonly Command[], finish: (outcome: Outcome) => void): Parser {
+  const program = new Parser(PROGRAM)
+    .description("Road distance and duration for every order, from Parquet files through OSRM.")
+    .version(VERSION)
+    .exitOverride()
+    .configureOutput({ outputError() {} })
+    .addHelpText("after", examples(commands.filter((each) => !each.hidden).flatMap((each) => each.examples[0] ?? [])));
+  for (const command of commands) {
+    const parser = program.command(command.usage, { hidden: command.hidden }).description(command.summary);
+    for (const [flag, help] of Object.entries({ ...command.flags, ...COMMON_FLAGS })) parser.option(flag, help);
+    parser
+      .option("--set <path=value>", "one setting, as YAML; repeatable", (text, all: string[] = []) => [...all, text])
+      .addHelpText("after", examples(command.examples))
+      .action(async () => finish(await call(command, parser.args, parser.opts())));
+  }
+  return program;
+}
+
+function examples(lines: readonly string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${PROGRAM} ${line}`).join("\n")}`;
+}
+
+async function call(command: Command, args: string[], flags: CommonFlags): Promise<Outcome> {
+  const assignments = [...commonAssignments(flags), ...(command.assignments?.(flags) ?? [])];
+  return command.run({
+    args,
+    flags,
+    settings: await loadSettings(flags.config, process.env, assignments),
+    environment: process.env,
+    today: parseNow(flags.now),
+    clock: systemClock,
+    log: new RunLog(process.stderr, systemClock),
+    ...watchSignals(),
+  });
+}
+
+function commonAssignments(flags: CommonFlags): Assignment[] {
+  if (flags.map && flags.osrm && flags.osrm !== "builtin") {
+    throw new UsageError("--map chooses the built-in router and --osrm a server. Give one of them.");
+  }
+  const shorthands = [
+    { path: "input.url", value: flags.input, origin: "--input" },
+    { path: "output.url", value: flags.output, origin: "--output" },
+    { path: "osrm.url", value: flags.map ? "builtin" : flags.osrm, origin: "--osrm" },
+    { path: "osrm.map", value: flags.map, origin: "--map" },
+  ];
+  return [...(flags.set ?? []).flatMap(parseSetFlag), ...shorthands.filter(({ value }) => value !== undefined)];
+}
+
+function parseNow(text: string | undefined): Date {
+  if (text === undefined) return systemClock.now();
+  const [, day, time = "00:00", zone = "Z"] = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-][\d:]+)?)?$/.exec(text) ?? [];
+  const date = new Date(`${day}T${time}${zone}`);
+  // Date takes 30 February for a day in March.
+  if (!Number.isNaN(date.getTime()) && new Date(day!).toISOString().startsWith(day!)) return date;
+  throw new UsageError(`--now ${text} is not an ISO time. Write it as in 2025-12-01T07:00:00Z.`);
+}
+
+function asUsageError(error: CommanderError): UsageError {
+  if (error.code === "commander.help") return new UsageError("Name one of the commands above.");
+  return new UsageError(`${error.message.replace(/^error: /, "").replaceAll("\n", " ")} See ${PROGRAM} --help.`);
+}
+
+function reportError(error: unknown): Outcome {
+  const message = error instanceof Failure ? error.message : `Unexpected failure: ${messageOf(error)}`;
+  process.stderr.write(`error: ${printable(message)}\n`);
+  return { status: statusOf(error), json: { error: message } };
+}

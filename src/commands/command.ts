@@ -1,0 +1,44 @@
+import type { Assignment, Environment } from "../config/load.ts";
+import type { Settings } from "../config/schema.ts";
+import type { Clock } from "../core/clock.ts";
+import type { Status } from "../core/errors.ts";
+import type { RunLog } from "../telemetry/log.ts";
+
+export interface Command<Flags = Record<string, unknown>> {
+  /** The name and its arguments, as in `explain <key>`. */
+  usage: string;
+  summary: string;
+  /** Flags beyond the common ones, as in `{ "--month <YYYY-MM>": "take that month alone" }`. */
+  flags?: Record<string, string>;
+  /** Command lines for `--help`, without the program's name. */
+  examples: string[];
+  /** Left out of the list in `--help`. */
+  hidden?: boolean;
+  /** The settings that this command's own flags stand for. */
+  assignments?(flags: Flags): Assignment[];
+  run(call: Call<Flags>): Promise<Outcome>;
+}
+
+export interface Call<Flags = Record<string, unknown>> {
+  args: string[];
+  flags: Flags & { json?: boolean };
+  settings: Settings;
+  environment: Environment;
+  /** `--now`, or the present. It decides which months are open, nothing else. */
+  today: Date;
+  clock: Clock;
+  /** Goes to stderr. */
+  log: RunLog;
+  /** Aborts with `Stopped` on SIGTERM or SIGINT. */
+  stop: AbortSignal;
+  /** Aborts some seconds after `stop`, when there is no time left to wait for the store. */
+  abandon: AbortSignal;
+}
+
+export interface Outcome {
+  status: Status;
+  /** Printed with `--json`, after `status`. */
+  json: object;
+  /** Printed to stdout otherwise. */
+  text?: string;
+}

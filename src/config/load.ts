@@ -1,0 +1,124 @@
+import type { z } from "zod";
+import { UsageError } from "../core/errors.ts";
+import { nearest } from "../core/words.ts";
+import { parseYaml, readSettingsFile } from "./file.ts";
+import { SETTINGS, type Settings, settingsSchema } from "./schema.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** One setting's value, and where it came from for the error message. */
+export interface Assignment {
+  path: string;
+  value: unknown;
+  origin: string;
+}
+
+const PREFIX = "OSRM_DISTANCE_";
+const CONFIG_VARIABLE = `${PREFIX}CONFIG`;
+const SECTIONS = Object.keys(settingsSchema.shape);
+
+/** Flags beat the environment, which beats the file, which beats the defaults. */
+export async function loadSettings(
+  file: string | undefined,
+  environment: Environment,
+  flags: readonly Assignment[],
+): Promise<Settings> {
+  const path = file ?? environment[CONFIG_VARIABLE];
+  const fromFile = path ? flatten(await readSettingsFile(path), path) : [];
+  return validate([...fromFile, ...fromEnvironment(environment), ...flags]);
+}
+
+export function parseSetFlag(text: string): Assignment[] {
+  const [, path, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (path === undefined || value === undefined) {
+    throw new UsageError(`--set ${text} has no value. Write it as in --set run.block_rows=500000.`);
+  }
+  if (SECTIONS.includes(path)) return flatten({ [path]: parseYaml(value, `--set ${path}`) }, "--set");
+  return [fromText(path.trim(), value, "--set")];
+}
+
+export function variableOf(path: string): string {
+  return PREFIX + path.replace(".", "_").toUpperCase();
+}
+
+function fromEnvironment(environment: Environment): Assignment[] {
+  const paths = new Map([...SETTINGS.keys()].map((path) => [variableOf(path), path]));
+  return Object.entries(environment).flatMap(([variable, text]) => {
+    if (!variable.startsWith(PREFIX) || variable === CONFIG_VARIABLE || !text) return [];
+    const path = paths.get(variable);
+    if (path) return [fromText(path, text, variable)];
+    throw new UsageError(`${variable} is not a setting. Did you mean ${nearest(variable, [...paths.keys()])}?`);
+  });
+}
+
+/** The text is YAML, but a name such as `2025` or `a #1` need not be quoted where only text will do. */
+function fromText(path: string, text: string, origin: string): Assignment {
+  const fits = (value: unknown): boolean => SETTINGS.get(path)?.safeParse(value).success ?? false;
+  const isYaml = /^\s*(["'[{]|(null|~)\s*$)/.test(text);
+  return { path, origin, value: !isYaml && fits(text) ? text : parseYaml(text, `${path} (from ${origin})`) };
+}
+
+function flatten(tree: unknown, origin: string): Assignment[] {
+  return entriesOf(tree, `${origin} must hold sections such as input: and output:.`).flatMap(([section, fields]) => {
+    if (!SECTIONS.includes(section)) throw unknownName(section, origin, [...SECTIONS, ...SETTINGS.keys()]);
+    const complaint = `${section} (from ${origin}) must hold settings, each on an indented line as name: value.`;
+    return entriesOf(fields, complaint).map(([name, value]) => ({ path: `${section}.${name}`, value, origin }));
+  });
+}
+
+function entriesOf(value: unknown, complaint: string): [string, unknown][] {
+  if (value === null) return [];
+  if (typeof value !== "object" || Array.isArray(value)) throw new UsageError(complaint);
+  return Object.entries(value);
+}
+
+function validate(assignments: readonly Assignment[]): Settings {
+  const tree: Record<string, Record<string, unknown>> = {};
+  for (const { path, value, origin } of new Map(assignments.map((each) => [each.path, each])).values()) {
+    const field = SETTINGS.get(path);
+    if (!field) throw unknownName(path, origin, [...SETTINGS.keys()]);
+    const issue = field.safeParse(value, { error: expectation }).error?.issues[0];
+    if (issue) {
+      const place = [path, ...issue.path].join(".");
+      // A URL may hold a password.
+      const shown = JSON.stringify(value).replace(/\/\/[^/]*@/, "//…@");
+      throw new UsageError(`${place} ${issue.message}, but ${origin} gives ${shown}.`);
+    }
+    const [section, name] = path.split(".") as [string, string];
+    tree[section] = { ...tree[section], [name]: value };
+  }
+  return settingsSchema.parse(tree);
+}
+
+function unknownName(path: string, origin: string, known: readonly string[]): UsageError {
+  const leaf = path.split(".").at(-1);
+  const misplaced = known.filter((other) => other.endsWith(`.${leaf}`));
+  const meant = nearest(path, misplaced.length > 0 ? misplaced : known);
+  const hint = meant === path ? "Indent each setting under its section." : `Did you mean ${meant}?`;
+  return new UsageError(`${path} (from ${origin}) is not a setting. ${hint}`);
+}
+
+const KINDS: Record<string, string> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list, as in [a, b]",
+  record: "a mapping, as in { name: value }",
+};
+
+function expectation(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case "invalid_type":
+      return `must be ${KINDS[issue.expected] ?? issue.expected}`;
+    case "invalid_value":
+      return `must be ${issue.values.join(" or ")}`;
+    case "too_small":
+      if (issue.origin === "string") return "must not be empty";
+      return `must be ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`;
+    case "too_big":
+      return `must be at most ${issue.maximum}`;
+    default:
+      return undefined;
+  }
+}

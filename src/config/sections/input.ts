@@ -1,0 +1,21 @@
+import { z } from "zod";
+import { location, name, optionalName } from "./fields.ts";
+
+const point = z.tuple([name, name], { error: "must be two column names, as in [longitude, latitude]" });
+
+export const input = z.strictObject({
+  url: location.describe("The bucket prefix or folder that holds the YYYY-MM/ folders."),
+  key: name.default("order_number").describe("The column that names an order."),
+  origin: point.default(["poc_longitude", "poc_latitude"]).describe("The store's longitude and latitude columns."),
+  destination: point
+    .default(["order_longitude", "order_latitude"])
+    .describe("The customer's longitude and latitude columns."),
+  carry: z.array(name).default([]).describe("More columns to copy to the results."),
+  aliases: z
+    .record(name, z.array(name))
+    .default({})
+    .describe("Other names of a column, as in { poc_latitude: [store_lat] }."),
+  exclude: z.array(name).default([]).describe("Globs of source files to pass over, by their path under input.url."),
+  region: optionalName.describe("The source bucket's region, when it differs from the environment's."),
+  role_arn: optionalName.describe("A role to assume for reading, in another account."),
+});

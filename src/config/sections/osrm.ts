@@ -1,0 +1,37 @@
+import { z } from "zod";
+import { name, optionalName, seconds, wholeNumber } from "./fields.ts";
+
+/** The `osrm.url` that chooses the built-in router. */
+export const BUILTIN = "builtin";
+
+const point = z.tuple([z.number().min(-180).max(180), z.number().min(-90).max(90)]);
+
+export const osrm = z.strictObject({
+  url: name
+    .refine((url) => url === BUILTIN || (/^https?:\/\//.test(url) && URL.canParse(url)), {
+      error: `must be an http:// or https:// address, or ${BUILTIN}`,
+    })
+    .default("http://127.0.0.1:5000")
+    .describe("OSRM's address, or builtin for the built-in router."),
+  map: optionalName.describe("An .osm.pbf extract for the built-in router; without one it routes on a generated town."),
+  profile: name.default("driving").describe("The profile in OSRM's URLs."),
+  method: z
+    .enum(["table", "route"])
+    .default("table")
+    .describe("table batches pairs; route asks for each distinct pair alone."),
+  attempts: wholeNumber.default(5).describe("How often one request is tried."),
+  timeout_seconds: seconds.default(30).describe("The longest wait for one reply."),
+  ready_seconds: z.number().min(0).default(300).describe("The longest wait for OSRM to start, or to come back."),
+  probe: z
+    .tuple([point, point], { error: "must be two points, as in [[-46.63, -23.55], [-46.65, -23.56]]" })
+    .nullable()
+    .default(null)
+    .describe("Two [lon, lat] points that must route near a road; with null, any OSRM answer will do."),
+  container: optionalName.describe("A Docker container to watch while waiting."),
+  max_snap_meters: z
+    .number()
+    .positive()
+    .nullable()
+    .default(5000)
+    .describe("How far from a road a point may lie; null accepts any distance."),
+});

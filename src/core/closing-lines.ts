@@ -1,0 +1,41 @@
+// The end of a run's log, which monitors search and the notifier reads back.
+import type { RowCounts, Summary } from "./summary.ts";
+
+export function closingLines(summary: Summary): string[] {
+  const { read, routed, duplicates, rejected } = summary.rows;
+  return [
+    ...summary.months.filter((month) => month.complete).map(({ month }) => `Partição ${month} concluída`),
+    `Total processado: ${routed}`,
+    `Rows: ${read} read = ${routed} routed + ${duplicates} duplicates + ${rejected} rejected`,
+    ...Object.entries(summary.rejects).map(([reason, rows]) => `Rejected: ${rows} ${reason}`),
+    ...summary.failed_files.map((file) => `Failed file: ${file}`),
+    ...summary.late_files.map((file) => `Late file: ${file}`),
+    ...(summary.report ? [`Report: ${summary.report}`] : []),
+    `Status: ${summary.status} after ${summary.seconds} s`,
+  ];
+}
+
+export interface Closing {
+  /** Null when the run died before its closing lines. */
+  rows: RowCounts | null;
+  failedFiles: string[];
+  lateFiles: string[];
+  errors: string[];
+  report: string | null;
+  seconds: number | null;
+}
+
+export function parseClosingLines(log: string): Closing {
+  const after = (start: string): string[] =>
+    Array.from(log.matchAll(new RegExp(`^\\S+ ${start} +(.*)$`, "gm")), (match) => match[1]!);
+  const [read, routed = 0, duplicates = 0, rejected = 0] = after("INFO +Rows:")[0]?.match(/\d+/g)?.map(Number) ?? [];
+  const seconds = after("INFO +Status: \\w+ after")[0];
+  return {
+    rows: read === undefined ? null : { read, routed, duplicates, rejected },
+    failedFiles: after("INFO +Failed file:"),
+    lateFiles: after("INFO +Late file:"),
+    errors: after("ERROR"),
+    report: after("INFO +Report:")[0] ?? null,
+    seconds: seconds === undefined ? null : Number.parseFloat(seconds),
+  };
+}

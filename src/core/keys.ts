@@ -1,0 +1,44 @@
+/** Order keys as UTF-8 text in Arrow's layout, so that a block holds no string per row. An empty key is missing. */
+export interface Keys {
+  /** One more than there are keys, starting at 0: key `i` is `bytes[offsets[i] .. offsets[i + 1]]`. */
+  offsets: Int32Array;
+  bytes: Uint8Array;
+}
+
+export const KEY_TYPES = ["text", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"] as const;
+
+/** How keys are stored in a result file. They are always compared as text. */
+export type KeyType = (typeof KEY_TYPES)[number];
+
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+export function keyCount(keys: Keys): number {
+  return keys.offsets.length - 1;
+}
+
+export function isMissingKey(keys: Keys, row: number): boolean {
+  return keys.offsets[row] === keys.offsets[row + 1];
+}
+
+export function keyAt(keys: Keys, row: number): string {
+  return decoder.decode(keys.bytes.subarray(keys.offsets[row], keys.offsets[row + 1]));
+}
+
+export function keysFrom(texts: readonly string[]): Keys {
+  const offsets = new Int32Array(texts.length + 1);
+  for (const [row, text] of texts.entries()) offsets[row + 1] = offsets[row]! + Buffer.byteLength(text);
+  return { offsets, bytes: new TextEncoder().encode(texts.join("")) };
+}
+
+export function takeKeys(keys: Keys, rows: Uint32Array): Keys {
+  const offsets = new Int32Array(rows.length + 1);
+  for (let i = 0; i < rows.length; i++) {
+    offsets[i + 1] = offsets[i]! + keys.offsets[rows[i]! + 1]! - keys.offsets[rows[i]!]!;
+  }
+  const bytes = new Uint8Array(offsets[rows.length]!);
+  for (let i = 0, to = 0; i < rows.length; i++) {
+    const end = keys.offsets[rows[i]! + 1]!;
+    for (let from = keys.offsets[rows[i]!]!; from < end; from++) bytes[to++] = keys.bytes[from]!;
+  }
+  return { offsets, bytes };
+}

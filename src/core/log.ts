@@ -1,0 +1,21 @@
+/** Lines for a person to read. */
+export interface Log {
+  info(message: string): void;
+  warn(message: string): void;
+  error(message: string): void;
+  /** Shows how far a long task is: a bar on a terminal, an occasional line elsewhere. `total` counts rows. */
+  progress(label: string, total: number | null): Progress;
+}
+
+export interface Progress {
+  /** Sets the number of rows done so far. */
+  update(done: number): void;
+  end(): void;
+}
+
+export const silentLog: Log = {
+  info() {},
+  warn() {},
+  error() {},
+  progress: () => ({ update() {}, end() {} }),
+};

@@ -1,0 +1,111 @@
+export const REASONS = [
+  "missing_key",
+  "missing_coordinate",
+  "invalid_coordinate",
+  "far_from_road",
+  "no_route",
+] as const;
+
+/** Why a row has no distance. It always lies in the row itself, never in a service. */
+export type Reason = (typeof REASONS)[number];
+
+/** What is known about a row, one byte each. */
+export const Verdict = {
+  pending: 0,
+  routed: 1,
+  duplicate: 2,
+  missing_key: 3,
+  missing_coordinate: 4,
+  invalid_coordinate: 5,
+  far_from_road: 6,
+  no_route: 7,
+} as const;
+
+export function reasonOf(verdict: number): Reason | undefined {
+  return REASONS[verdict - Verdict.missing_key];
+}
+
+/** Origin longitude and latitude, then destination longitude and latitude. */
+export const COORDINATES_PER_ROW = 4;
+
+export interface Coordinates {
+  /** Four per row, in degrees. NaN is a null, empty or NaN cell; Infinity is a cell that is no number. */
+  degrees: Float64Array;
+  /** The text of the cells that are no number, by their index in `degrees`. */
+  unreadable: Map<number, string>;
+}
+
+/** Four per row, in millionths of a degree, which is all that OSRM keeps. */
+export type Pairs = Int32Array;
+
+/** `pending` when the row can be routed. */
+export function checkCoordinates(degrees: Float64Array, row: number): number {
+  const at = row * COORDINATES_PER_ROW;
+  for (let i = at; i < at + COORDINATES_PER_ROW; i++) {
+    if (Number.isNaN(degrees[i])) return Verdict.missing_coordinate;
+  }
+  const valid = isPlace(degrees[at]!, degrees[at + 1]!) && isPlace(degrees[at + 2]!, degrees[at + 3]!);
+  return valid ? Verdict.pending : Verdict.invalid_coordinate;
+}
+
+/** 0,0 is what systems write when they do not know the place. */
+export function isPlace(longitude: number, latitude: number): boolean {
+  return Math.abs(longitude) <= 180 && Math.abs(latitude) <= 90 && (longitude !== 0 || latitude !== 0);
+}
+
+export function toMicrodegrees(degrees: number): number {
+  const scaled = degrees * 1e6;
+  const rounded = Math.round(scaled);
+  // Next to a half, multiplying can round the other way than printing six decimals, as the previous pipeline did.
+  return Math.abs(scaled - rounded) < 0.499 ? rounded : Math.round(Number(degrees.toFixed(6)) * 1e6);
+}
+
+export function takePairs(degrees: Float64Array, rows: Uint32Array): Pairs {
+  const pairs = new Int32Array(rows.length * COORDINATES_PER_ROW);
+  for (let i = 0; i < pairs.length; i++) pairs[i] = toMicrodegrees(degrees[rows[i >> 2]! * 4 + (i & 3)]!);
+  return pairs;
+}
+
+/** The rows below `count` that pass the test, in order. */
+export function rowsWhere(count: number, test: (row: number) => boolean): Uint32Array {
+  const rows = new Uint32Array(count);
+  let found = 0;
+  for (let row = 0; row < count; row++) if (test(row)) rows[found++] = row;
+  return found < count / 2 ? rows.slice(0, found) : rows.subarray(0, found);
+}
+
+export function takeNumbers(values: ArrayLike<number>, rows: Uint32Array): Float64Array {
+  const taken = new Float64Array(rows.length);
+  for (let i = 0; i < rows.length; i++) taken[i] = values[rows[i]!]!;
+  return taken;
+}
+
+/** One entry per pair that was asked. */
+export interface Answers {
+  /** `routed`, `far_from_road`, `no_route`, `invalid_coordinate`, or `pending` where routing ended early. */
+  verdicts: Uint8Array;
+  /** Metres and seconds, where routed. */
+  distances: Float64Array;
+  durations: Float64Array;
+  /** Metres from each point to its road, or NaN. Known for `far_from_road`, and for all when quality is asked. */
+  originSnaps: Float32Array;
+  destinationSnaps: Float32Array;
+}
+
+export function emptyAnswers(count: number): Answers {
+  return {
+    verdicts: new Uint8Array(count),
+    distances: new Float64Array(count),
+    durations: new Float64Array(count),
+    originSnaps: new Float32Array(count).fill(Number.NaN),
+    destinationSnaps: new Float32Array(count).fill(Number.NaN),
+  };
+}
+
+export function copyAnswer(from: Answers, fromRow: number, to: Answers, toRow: number): void {
+  to.verdicts[toRow] = from.verdicts[fromRow]!;
+  to.distances[toRow] = from.distances[fromRow]!;
+  to.durations[toRow] = from.durations[fromRow]!;
+  to.originSnaps[toRow] = from.originSnaps[fromRow]!;
+  to.destinationSnaps[toRow] = from.destinationSnaps[fromRow]!;
+}

@@ -1,0 +1,32 @@
+import { distance } from "fastest-levenshtein";
+
+export function formatCount(count: number): string {
+  return Math.round(count).toLocaleString("en-US");
+}
+
+/** `1 row`, `1,200 rows`. */
+export function counted(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatSeconds(seconds: number): string {
+  if (seconds < 59.95) return `${seconds.toFixed(1)} s`;
+  const whole = Math.round(seconds);
+  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
+  return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
+}
+
+/** The candidate that was most likely meant. A shortened or lengthened name counts as close. */
+export function nearest(name: string, candidates: readonly string[]): string | undefined {
+  const wanted = name.toLowerCase();
+  const gap = (candidate: string): number => {
+    const other = candidate.toLowerCase();
+    return distance(wanted, other) / (wanted.includes(other) || other.includes(wanted) ? 3 : 1);
+  };
+  return candidates.toSorted((a, b) => gap(a) - gap(b))[0];
+}
+
+/** Escapes control characters, so that a key or file name cannot forge a log line or drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}

@@ -1,0 +1,12 @@
+#!/usr/bin/env bun
+import { applianceCommands } from "./commands/appliance/index.ts";
+import { runCli } from "./commands/cli.ts";
+import { fileCommands } from "./commands/files/index.ts";
+import { operatorCommands } from "./commands/operator/index.ts";
+
+const commands = [...fileCommands, ...operatorCommands, ...applianceCommands];
+
+// A reader that has gone away, such as `head` or a closed terminal, must not end a run.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+process.exit(await runCli(commands, process.argv.slice(2)));

@@ -1,0 +1,36 @@
+import type { Failure } from "../core/errors.ts";
+import type { Answers, Pairs } from "../core/rows.ts";
+
+export interface MapInfo {
+  /** OSRM's `data_version`, when the map was stamped with one. */
+  version: string | null;
+}
+
+export interface Traffic {
+  requests: number;
+  retries: number;
+  /** Replies by HTTP status; `none` counts timeouts and resets. */
+  statuses: Record<string, number>;
+}
+
+export interface Routed {
+  answers: Answers;
+  traffic: Traffic;
+  /** Why some answers are still pending: the signal's `Stopped`, or a `ServiceError`. Null when none is. */
+  unfinished: Failure | null;
+}
+
+export interface RouteOptions {
+  /** Ends routing within a second or two, with the answers so far. */
+  signal?: AbortSignal;
+  /** Called now and then with the number of pairs answered so far. */
+  onProgress?(pairs: number): void;
+}
+
+export interface Router {
+  /** Waits for a real answer, or throws a `Failure` with status `osrm_timeout` or `container_restart`. */
+  ready(signal?: AbortSignal): Promise<MapInfo>;
+  /** Answers valid pairs, repeats and all, in their order. It never throws away answers: see `unfinished`. */
+  route(pairs: Pairs, options?: RouteOptions): Promise<Routed>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,51 @@
+import type { ByteSource } from "../core/bytes.ts";
+import { FileError, ServiceError } from "../core/errors.ts";
+
+export interface Entry {
+  /** The path under the store's root, with `/` between folders. */
+  key: string;
+  size: number;
+  /** Changes when the content does. It is no checksum. */
+  etag: string;
+  /** Milliseconds since 1970, in whole seconds as S3 reports them. */
+  modified: number;
+}
+
+export type Condition = { ifAbsent: true } | { ifMatch: string };
+
+/** A bucket prefix or a folder. Every method has done its own retries, and a reader never sees half a write. */
+export interface Store {
+  /** For messages, without a trailing slash. */
+  readonly url: string;
+  /** Every file under `folder` (empty, or ending in `/`) at any depth, sorted by key. */
+  list(folder: string): Promise<Entry[]>;
+  stat(key: string): Promise<Entry | null>;
+  get(key: string): Promise<{ bytes: Uint8Array; etag: string } | null>;
+  /** A range of exactly this version of the file, or `ChangedError`. */
+  read(entry: Entry, start: number, end: number): Promise<Uint8Array>;
+  /** Returns the new ETag, or throws `ConflictError` when the condition does not hold. */
+  put(key: string, bytes: Uint8Array | string, condition?: Condition): Promise<string>;
+  /** Stores a local file of any size, without holding it in memory. */
+  upload(key: string, path: string): Promise<void>;
+  /** Copies inside the store. False when `from` does not exist. */
+  copy(from: string, to: string): Promise<boolean>;
+  /** Keys that do not exist count as deleted. */
+  delete(keys: readonly string[]): Promise<void>;
+}
+
+/** Someone else wrote the file first. */
+export class ConflictError extends ServiceError {
+  constructor(url: string) {
+    super(`${url} was changed by another writer.`);
+  }
+}
+
+export class ChangedError extends FileError {
+  constructor(url: string) {
+    super(`${url} was replaced or removed while it was read. The next run reads what is there then.`);
+  }
+}
+
+export function sourceOf(store: Store, entry: Entry): ByteSource {
+  return { name: entry.key, size: entry.size, read: (start, end) => store.read(entry, start, end) };
+}

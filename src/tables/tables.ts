@@ -1,0 +1,87 @@
+import type { Table } from "apache-arrow";
+import type { ByteSource } from "../core/bytes.ts";
+import type { Keys, KeyType } from "../core/keys.ts";
+import type { Coordinates, Reason } from "../core/rows.ts";
+
+/** Which columns to read: the `input` settings. */
+export interface OrderColumns {
+  key: string;
+  origin: readonly [string, string];
+  destination: readonly [string, string];
+  carry: readonly string[];
+  aliases: Readonly<Record<string, readonly string[]>>;
+}
+
+/** Consecutive rows of a source file. */
+export interface Block {
+  firstRow: number;
+  rows: number;
+  /** No rows follow. */
+  last: boolean;
+  keys: Keys;
+  coordinates: Coordinates;
+  /** The `input.carry` columns under their configured names, or null when there are none. */
+  carried: Table | null;
+}
+
+export interface OrderFile {
+  /** An integer column keeps its type; every other kind of key is text. */
+  keyType: KeyType;
+  /** Null when only reading tells, as with CSV. */
+  rows: number | null;
+  /**
+   * Blocks of `blockRows` rows, the last one shorter; the next is read while the caller works on this one. There is
+   * always a last block, though it may be empty.
+   */
+  blocks(fromRow: number, blockRows: number): AsyncIterable<Block>;
+}
+
+/** A column to write. A plain string is the same text in every row. */
+export type ResultColumn = Float64Array | string | null;
+
+export interface Results {
+  keyName: string;
+  keyType: KeyType;
+  keys: Keys;
+  /** `distance`, `duration` and the audit columns, in order. */
+  leading: Record<string, ResultColumn>;
+  carried: Table | null;
+  /** The quality columns. NaN and null are written as nulls. */
+  trailing: Record<string, ResultColumn>;
+}
+
+export interface Rejects {
+  keyName: string;
+  keys: Keys;
+  reasons: Reason[];
+  details: string[];
+  sourceFile: string;
+  sourceRows: Float64Array;
+  /** The four coordinates as read, under these names. */
+  coordinateNames: readonly string[];
+  coordinates: Coordinates;
+}
+
+/** Key-value metadata for a Parquet footer. */
+export type Stamp = Readonly<Record<string, string>>;
+
+/**
+ * Reads and writes tables off the main thread. A file that is bad in itself throws `FileError`; what its `ByteSource`
+ * throws passes through unchanged; a worker that dies on sound data throws `ServiceError`. No call hangs. Calls may
+ * overlap, and leaving an iteration early frees what it held. The `encode` methods may detach the arrays they are given.
+ */
+export interface Tables {
+  openOrders(source: ByteSource, columns: OrderColumns): Promise<OrderFile>;
+  /** The keys of a result or rejects file, ours or the previous pipeline's, in chunks of bounded size. */
+  readKeys(source: ByteSource, keyName: string): AsyncIterable<{ keys: Keys; type: KeyType }>;
+  /** A Parquet file in chunks of bounded size: the named columns that it has, or all of them. */
+  readTable(source: ByteSource, columns?: readonly string[]): AsyncIterable<Table>;
+  encodeResults(results: Results, stamp: Stamp): Promise<Uint8Array>;
+  encodeRejects(rejects: Rejects, stamp: Stamp): Promise<Uint8Array>;
+  /** One compressed Parquet file from tables of one schema. */
+  encodeTables(tables: readonly Table[], stamp: Stamp): Promise<Uint8Array>;
+  /** The key-value metadata of a Parquet file. */
+  readStamp(source: ByteSource): Promise<Stamp>;
+  /** Ends the workers; calls under way reject. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,17 @@
+import { available } from "./needs.ts";
+import { freePort, startServer } from "./servers.ts";
+
+export const hasMoto = () =>
+  available("moto (from the PATH or micromamba)", !!Bun.which("moto_server"), { essential: true });
+
+let started: Promise<string> | undefined;
+
+/** The address of the one moto that all tests share, which stands in for EC2, SNS, SQS and CloudWatch. */
+export function motoEndpoint() {
+  started ??= (async () => {
+    const port = String(freePort());
+    await startServer(["moto_server", "-H", "127.0.0.1", "-p", port], `http://127.0.0.1:${port}/moto-api/`);
+    return `http://127.0.0.1:${port}`;
+  })();
+  return started;
+}

@@ -1,0 +1,21 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const root = mkdtempSync(join(tmpdir(), "osrm-distance-test-"));
+const endings: (() => unknown)[] = [];
+
+/** A new empty folder, removed when the tests end. */
+export function scratch() {
+  return mkdtempSync(join(root, "s-"));
+}
+
+/** For servers that several test files share. */
+export function whenTestsEnd(ending: () => unknown) {
+  endings.push(ending);
+}
+
+export async function cleanUp() {
+  for (const ending of endings.splice(0).reverse()) await ending();
+  rmSync(root, { recursive: true, force: true });
+}
