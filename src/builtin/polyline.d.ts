@@ -1,0 +1,8 @@
+declare module "@mapbox/polyline" {
+  const polyline: {
+    /** Points are `[latitude, longitude]`. */
+    decode(text: string, precision: number): [number, number][];
+    encode(points: [number, number][], precision: number): string;
+  };
+  export default polyline;
+}

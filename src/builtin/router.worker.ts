@@ -1,0 +1,39 @@
+import { codeOf, messageOf, statusOf, UsageError } from "../core/errors.ts";
+import { RoutingService } from "./service.ts";
+import type { Order, Report } from "./start.ts";
+import { generateTown } from "./town.ts";
+
+declare const self: Worker;
+
+let server: Bun.Server<undefined> | undefined;
+
+self.onmessage = async ({ data }: MessageEvent<Order>) => {
+  const report = await obey(data).catch((error): Report => ({ error: messageOf(error), status: statusOf(error) }));
+  self.postMessage(report);
+};
+
+async function obey(order: Order): Promise<Report> {
+  if (order === "close") {
+    await server?.stop(true);
+    return { url: "" };
+  }
+  if (order.map !== null) throw new UsageError("The built-in router cannot read maps yet.");
+  server = listen(new RoutingService(generateTown()), order.port);
+  return { url: server.url.origin };
+}
+
+function listen(service: RoutingService, port: number): Bun.Server<undefined> {
+  try {
+    return Bun.serve({
+      hostname: "127.0.0.1",
+      port,
+      // On a large map, a request may wait its turn for longer than the default allows.
+      idleTimeout: 0,
+      development: false,
+      fetch: (request) => service.answer(new URL(request.url)),
+    });
+  } catch (error) {
+    const cause = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
+    throw new UsageError(`The built-in router cannot listen on port ${port}: ${cause}. Choose another port.`);
+  }
+}
