@@ -1,4 +1,5 @@
 import { codeOf, messageOf, statusOf, UsageError } from "../core/errors.ts";
+import { readExtract } from "./osm/extract.ts";
 import { RoutingService } from "./service.ts";
 import type { Order, Report } from "./start.ts";
 import { generateTown } from "./town.ts";
@@ -17,8 +18,8 @@ async function obey(order: Order): Promise<Report> {
     await server?.stop(true);
     return { url: "" };
   }
-  if (order.map !== null) throw new UsageError("The built-in router cannot read maps yet.");
-  server = listen(new RoutingService(generateTown()), order.port);
+  const streets = order.map === null ? generateTown() : await readExtract(order.map);
+  server = listen(new RoutingService(streets), order.port);
   return { url: server.url.origin };
 }
 

@@ -1,5 +1,5 @@
-import { rowsWhere } from "../core/rows.ts";
 import { Graph } from "./graph.ts";
+import { connectedSegments } from "./networks.ts";
 import { parseQuery, type Query, Refusal } from "./request.ts";
 import { Search, type Trip } from "./search.ts";
 import { type Snap, Snapper } from "./snap.ts";
@@ -15,10 +15,7 @@ export class RoutingService {
 
   constructor(streets: Streets) {
     const graph = new Graph(streets);
-    this.snapper = new Snapper(
-      streets,
-      rowsWhere(streets.from.length, () => true),
-    );
+    this.snapper = new Snapper(streets, connectedSegments(graph));
     this.search = new Search(graph);
   }
 

@@ -1,0 +1,85 @@
+// Nodes and ways from OpenStreetMap's PBF format. The field numbers are those of its fileformat and osmformat schemas.
+import { inflateSync } from "node:zlib";
+import type { Point } from "../streets.ts";
+import { Message } from "./message.ts";
+
+export type Tags = ReadonlyMap<string, string>;
+
+const BLOB_HEADER = { type: 1, size: 3 };
+const BLOB = { raw: 1, zlib: 3 };
+const FILE_HEADER = { requiredFeatures: 4 };
+const BLOCK = { strings: 1, groups: 2, granularity: 17, latitudeOffset: 19, longitudeOffset: 20 };
+const STRINGS = { entries: 1 };
+const GROUP = { nodes: 1, denseNodes: 2, ways: 3 };
+const NODE = { id: 1, latitude: 8, longitude: 9 };
+const WAY = { keys: 2, values: 3, nodes: 8 };
+
+/** The format's own limit. */
+const MAX_BLOCK_BYTES = 32 * 2 ** 20;
+const KNOWN_FEATURES = ["OsmSchema-V0.6", "DenseNodes"];
+
+export function looksLikePbf(file: Buffer): boolean {
+  return file.subarray(4, 64).includes("OSMHeader");
+}
+
+export function eachWay(file: Buffer, visit: (tags: Tags, nodeIds: () => number[]) => void): void {
+  for (const block of dataBlocks(file)) {
+    const strings = [...block.messages(BLOCK.strings)].flatMap((table) => table.texts(STRINGS.entries));
+    for (const group of block.messages(BLOCK.groups)) {
+      for (const way of group.messages(GROUP.ways)) {
+        const values = way.packed(WAY.values);
+        const tags = new Map(way.packed(WAY.keys).map((key, i) => [strings[key] ?? "", strings[values[i]!] ?? ""]));
+        visit(tags, () => way.deltas(WAY.nodes));
+      }
+    }
+  }
+}
+
+export function eachNode(file: Buffer, visit: (id: number, point: Point) => void): void {
+  for (const block of dataBlocks(file)) {
+    const granularity = block.number(BLOCK.granularity) ?? 100;
+    const place = (longitude: number, latitude: number): Point => [
+      ((block.number(BLOCK.longitudeOffset) ?? 0) + granularity * longitude) / 1e9,
+      ((block.number(BLOCK.latitudeOffset) ?? 0) + granularity * latitude) / 1e9,
+    ];
+    for (const group of block.messages(BLOCK.groups)) {
+      for (const node of group.messages(GROUP.nodes)) {
+        visit(node.signed(NODE.id), place(node.signed(NODE.longitude), node.signed(NODE.latitude)));
+      }
+      for (const dense of group.messages(GROUP.denseNodes)) {
+        const [longitudes, latitudes] = [dense.deltas(NODE.longitude), dense.deltas(NODE.latitude)];
+        for (const [i, id] of dense.deltas(NODE.id).entries()) visit(id, place(longitudes[i]!, latitudes[i]!));
+      }
+    }
+  }
+}
+
+function* dataBlocks(file: Buffer): Generator<Message> {
+  let at = 0;
+  const take = (length: number): Buffer => {
+    if (length < 0 || at + length > file.length) throw new Error("it ends in the middle of a block");
+    at += length;
+    return file.subarray(at - length, at);
+  };
+  while (at < file.length) {
+    const header = new Message(take(take(4).readUInt32BE()));
+    const block = unpack(new Message(take(header.number(BLOB_HEADER.size) ?? 0)));
+    const [type] = header.texts(BLOB_HEADER.type);
+    if (type === "OSMData") yield block;
+    else if (type === "OSMHeader") checkFeatures(block);
+    // Passing over a block would leave a hole in the map, and wrong distances around it.
+    else throw new Error("a block is of an unknown type");
+  }
+}
+
+function unpack(blob: Message): Message {
+  const zlib = blob.bytes(BLOB.zlib);
+  const bytes = zlib ? inflateSync(zlib, { maxOutputLength: MAX_BLOCK_BYTES }) : blob.bytes(BLOB.raw);
+  if (!bytes) throw new Error("a block is neither plain nor compressed with zlib");
+  return new Message(bytes);
+}
+
+function checkFeatures(header: Message): void {
+  const unknown = header.texts(FILE_HEADER.requiredFeatures).find((feature) => !KNOWN_FEATURES.includes(feature));
+  if (unknown) throw new Error(`it needs a reader that knows ${unknown}`);
+}
