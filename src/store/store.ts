@@ -27,7 +27,7 @@ export interface Store {
   put(key: string, bytes: Uint8Array | string, condition?: Condition): Promise<string>;
   /** Stores a local file of any size, without holding it in memory. */
   upload(key: string, path: string): Promise<void>;
-  /** Copies inside the store. False when `from` does not exist. */
+  /** Copies inside the store, to a name that is new or holds an earlier copy. False when `from` does not exist. */
   copy(from: string, to: string): Promise<boolean>;
   /** Keys that do not exist count as deleted. */
   delete(keys: readonly string[]): Promise<void>;
@@ -48,4 +48,8 @@ export class ChangedError extends FileError {
 
 export function sourceOf(store: Store, entry: Entry): ByteSource {
   return { name: entry.key, size: entry.size, read: (start, end) => store.read(entry, start, end) };
+}
+
+export function byKey(a: Entry, b: Entry): number {
+  return a.key < b.key ? -1 : Number(a.key > b.key);
 }

@@ -1,0 +1,45 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { variableOf } from "../config/load.ts";
+import type { Settings } from "../config/schema.ts";
+import { systemClock } from "../core/clock.ts";
+import { UsageError } from "../core/errors.ts";
+import { FolderStore } from "../store/folder.ts";
+import { S3Store } from "../store/s3.ts";
+import { createS3Client, type S3Access } from "../store/s3-client.ts";
+import type { Store } from "../store/store.ts";
+import type { Call } from "./command.ts";
+
+/** Which section's region, role and key apply. */
+export type Side = "input" | "output";
+
+export function openStore(url: string, settings: Settings, side: Side, signal?: AbortSignal): Store {
+  if (!url.startsWith("s3://")) return new FolderStore(url);
+  return new S3Store(url, createS3Client(accessTo(settings, side)), {
+    attempts: settings.store.attempts,
+    timeoutSeconds: settings.store.timeout_seconds,
+    kmsKeyId: side === "output" ? settings.output.kms_key_id : null,
+    clock: systemClock,
+    signal,
+  });
+}
+
+/** The store at `input.url` or `output.url`, which must be set. */
+export function configuredStore(settings: Settings, side: Side, signal?: AbortSignal): Store {
+  const { url } = settings[side];
+  if (url !== null) return openStore(url, settings, side, signal);
+  throw new UsageError(`${side}.url is not set. Give --${side}, ${variableOf(`${side}.url`)} or a --config file.`);
+}
+
+export function accessTo(settings: Settings, side: Side): S3Access {
+  return {
+    region: settings[side].region,
+    roleArn: side === "input" ? settings.input.role_arn : null,
+    endpoint: process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined,
+  };
+}
+
+export function workDir({ settings, environment }: Pick<Call, "settings" | "environment">): string {
+  const stateHome = environment.XDG_STATE_HOME || join(homedir(), ".local/state");
+  return resolve(settings.run.work_dir ?? join(stateHome, "osrm-distance"));
+}

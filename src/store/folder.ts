@@ -1,0 +1,187 @@
+import { randomUUID } from "node:crypto";
+import { constants } from "node:fs";
+import * as fs from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { systemClock } from "../core/clock.ts";
+import { digest } from "../core/digest.ts";
+import { codeOf, Failure, messageOf, ServiceError } from "../core/errors.ts";
+import { retry } from "../core/retry.ts";
+import { byKey, ChangedError, type Condition, ConflictError, type Entry, type Store } from "./store.ts";
+
+const DRAFT = ".osrm-distance-draft-";
+const ABANDONED_DRAFT_MS = 24 * 3600 * 1000;
+/** Larger files are told apart by size and time, which costs no reading. */
+const MOST_HASHED_BYTES = 1 << 20;
+
+const REMEDIES: Record<string, string> = {
+  ENOSPC: "the disk is full. Free some space and run again",
+  EDQUOT: "the disk quota is used up. Free some space and run again",
+  EACCES: "permission denied. Check the folder's owner and mode",
+  EROFS: "the file system is read-only. Choose another folder",
+  ENOTDIR: "a part of that path is a file, not a folder. Choose another folder",
+};
+
+export class FolderStore implements Store {
+  readonly url: string;
+
+  constructor(root: string) {
+    this.url = resolve(root);
+  }
+
+  async list(folder: string): Promise<Entry[]> {
+    const names = await this.explained("list", folder, (path) => unlessMissing(fs.readdir(path)));
+    const entries: Entry[] = [];
+    for (const key of (names ?? []).filter((name) => !name.startsWith(DRAFT)).map((name) => folder + name)) {
+      const entry = await this.stat(key);
+      entries.push(...(entry ? [entry] : await this.list(`${key}/`)));
+    }
+    return entries.sort(byKey);
+  }
+
+  stat(key: string): Promise<Entry | null> {
+    return this.reading(key, async (_file, entry) => entry);
+  }
+
+  get(key: string): Promise<{ bytes: Uint8Array; etag: string } | null> {
+    return this.reading(key, async (file, { size, etag }) => ({ bytes: await readRange(file, 0, size), etag }));
+  }
+
+  async read(entry: Entry, start: number, end: number): Promise<Uint8Array> {
+    const bytes = await this.reading(entry.key, async (file, now) =>
+      now.etag === entry.etag ? readRange(file, start, end) : null,
+    );
+    if (bytes?.length !== end - start) throw new ChangedError(join(this.url, entry.key));
+    return bytes;
+  }
+
+  put(key: string, bytes: Uint8Array | string, condition?: Condition): Promise<string> {
+    return this.write(key, (draft) => fs.writeFile(draft, bytes), condition);
+  }
+
+  async upload(key: string, path: string): Promise<void> {
+    await this.write(key, (draft) => fs.copyFile(path, draft, constants.COPYFILE_FICLONE));
+  }
+
+  copy(from: string, to: string): Promise<boolean> {
+    return this.explained("write", to, async (path) => {
+      await fs.mkdir(dirname(path), { recursive: true });
+      try {
+        // A link is one step, so a process that was frozen cannot finish a copy whose source has gone meanwhile.
+        await fs.link(join(this.url, from), path);
+        await sync(dirname(path));
+      } catch (error) {
+        if (codeOf(error) === "ENOENT") return false;
+        // Some file systems have no links.
+        if (codeOf(error) !== "EEXIST") await this.upload(to, join(this.url, from));
+      }
+      return true;
+    });
+  }
+
+  async delete(keys: readonly string[]): Promise<void> {
+    for (const key of keys) await this.explained("delete", key, (path) => unlessMissing(fs.unlink(path)));
+  }
+
+  /**
+   * Every write is a draft that is synced and renamed. A conditional write takes no lock, which a frozen process could
+   * keep: it deletes its rivals' drafts before it checks. A rival has then either renamed, and is seen, or cannot.
+   */
+  private write(key: string, fill: (draft: string) => Promise<void>, condition?: Condition): Promise<string> {
+    const policy = { attempts: 8, isTransient: (error: unknown) => codeOf(error) === "ENOENT", clock: systemClock };
+    const family = `${DRAFT}${digest(key)}-`;
+    return this.explained("write", key, (path) =>
+      retry(policy, async () => {
+        await fs.mkdir(dirname(path), { recursive: true });
+        // Drafts stay in the root, out of sight of whoever reads the folders below it.
+        const draft = join(this.url, family + randomUUID());
+        try {
+          await fill(draft);
+          const etag = await withFile(draft, async (file) => {
+            await file.sync();
+            return (await describe(file, key))!.etag;
+          });
+          if (condition) {
+            await this.deleteDrafts(family, draft);
+            const expected = "ifMatch" in condition ? condition.ifMatch : undefined;
+            if ((await this.stat(key))?.etag !== expected) throw new ConflictError(path);
+          }
+          await fs.rename(draft, path);
+          await sync(dirname(path));
+          return etag;
+        } finally {
+          await unlessMissing(fs.unlink(draft));
+        }
+      }),
+    );
+  }
+
+  /** Deletes the rivals of the draft `own`, and what killed processes left long ago. */
+  private async deleteDrafts(family: string, own: string): Promise<void> {
+    for (const name of await fs.readdir(this.url)) {
+      const path = join(this.url, name);
+      if (!name.startsWith(DRAFT) || path === own) continue;
+      const written = (await unlessMissing(fs.stat(path)))?.mtimeMs ?? 0;
+      if (name.startsWith(family) || Date.now() - written > ABANDONED_DRAFT_MS) await unlessMissing(fs.unlink(path));
+    }
+  }
+
+  private reading<T>(key: string, use: (file: fs.FileHandle, entry: Entry) => Promise<T>): Promise<T | null> {
+    return this.explained("read", key, (path) =>
+      unlessMissing(
+        withFile(path, async (file) => {
+          const entry = await describe(file, key);
+          return entry && use(file, entry);
+        }),
+      ),
+    );
+  }
+
+  private async explained<T>(verb: string, key: string, work: (path: string) => Promise<T>): Promise<T> {
+    const path = join(this.url, key);
+    try {
+      return await work(path);
+    } catch (error) {
+      if (error instanceof Failure) throw error;
+      const cause = REMEDIES[codeOf(error) ?? ""] ?? messageOf(error);
+      throw new ServiceError(`Cannot ${verb} ${path}: ${cause}.`, { cause: error });
+    }
+  }
+}
+
+/** Null for anything but a plain file. */
+async function describe(file: fs.FileHandle, key: string): Promise<Entry | null> {
+  const stats = await file.stat({ bigint: true });
+  if (!stats.isFile()) return null;
+  const size = Number(stats.size);
+  // State is rewritten faster than file times tick, so its tag must follow its content at any size.
+  const hashed = size <= MOST_HASHED_BYTES || key.endsWith(".json");
+  const etag = hashed ? digest(await readRange(file, 0, size)) : `${size}-${stats.mtimeNs}`;
+  return { key, size, etag, modified: Number(stats.mtimeMs / 1000n) * 1000 };
+}
+
+async function readRange(file: fs.FileHandle, start: number, end: number): Promise<Uint8Array> {
+  const bytes = new Uint8Array(end - start);
+  for (let filled = 0; filled < bytes.length; ) {
+    const { bytesRead } = await file.read(bytes, filled, bytes.length - filled, start + filled);
+    if (bytesRead === 0) return bytes.subarray(0, filled);
+    filled += bytesRead;
+  }
+  return bytes;
+}
+
+async function withFile<T>(path: string, use: (file: fs.FileHandle) => Promise<T>): Promise<T> {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  await using file = await fs.open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  return await use(file);
+}
+
+function sync(path: string): Promise<void> {
+  return withFile(path, (file) => file.sync());
+}
+
+function unlessMissing<T>(work: Promise<T>): Promise<T | null> {
+  return work.catch((error) => {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return null;
+    throw error;
+  });
+}

@@ -1,0 +1,47 @@
+import { codeOf, messageOf } from "../core/errors.ts";
+
+/** The actions that an IAM policy must allow. */
+export type S3Action = "s3:ListBucket" | "s3:GetObject" | "s3:PutObject" | "s3:DeleteObject";
+
+/** Trouble that S3 reports with a status that does not say so, and that another try may cure. */
+export class Hiccup extends Error {}
+
+const TRANSIENT_NAMES = ["RequestTimeout", "IncompleteBody", "BadDigest", "ExpiredToken", "RequestTimeTooSkewed"];
+
+export function httpStatusOf(error: unknown): number | undefined {
+  return (error as { $metadata?: { httpStatusCode?: number } } | null)?.$metadata?.httpStatusCode;
+}
+
+function nameOf(error: unknown): string {
+  return error instanceof Error ? error.name : "";
+}
+
+export function isMissing(error: unknown): boolean {
+  return httpStatusOf(error) === 404 && nameOf(error) !== "NoSuchBucket";
+}
+
+export function isTransient(error: unknown): boolean {
+  if (isUnconfigured(error)) return false;
+  const status = httpStatusOf(error) ?? 0;
+  // Below 300, no reply arrived whole. 409 is a race between conditional writes.
+  return status < 300 || status >= 500 || [408, 409, 429].includes(status) || TRANSIENT_NAMES.includes(nameOf(error));
+}
+
+function isUnconfigured(error: unknown): boolean {
+  return nameOf(error) === "CredentialsProviderError" || messageOf(error).includes("Region is missing");
+}
+
+export function explain(action: S3Action, url: string, error: unknown): string {
+  const said = messageOf(error).split("\n")[0]!.replace(/\.$/, "") || (codeOf(error) ?? nameOf(error));
+  if (isUnconfigured(error)) {
+    return `Cannot reach ${url}: ${said}. Set AWS_REGION, and give credentials by a profile, a role or the environment.`;
+  }
+  if (nameOf(error) === "NoSuchBucket") return `The bucket of ${url} does not exist. Check input.url and output.url.`;
+  const status = httpStatusOf(error);
+  if (status === 403) {
+    return `${action} on ${url} was denied (${said}). Check the credentials, and allow it in the role's, the bucket's and the KMS key's policy.`;
+  }
+  if (status === 301) return `${url} lies in another region. Set input.region or output.region.`;
+  const remedy = isTransient(error) ? "Run again when S3 can be reached." : "Check the bucket and its settings.";
+  return `${action} on ${url} failed: ${said}${status && status >= 300 ? ` (HTTP ${status})` : ""}. ${remedy}`;
+}

@@ -1,0 +1,194 @@
+import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import {
+  CopyObjectCommand,
+  DeleteObjectsCommand,
+  GetObjectCommand,
+  type GetObjectCommandOutput,
+  HeadObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  type S3Client,
+} from "@aws-sdk/client-s3";
+import { ServiceError } from "../core/errors.ts";
+import { type Attempt, type Patience, S3Caller } from "./s3-client.ts";
+import { Hiccup, httpStatusOf, isMissing, type S3Action } from "./s3-errors.ts";
+import { byKey, ChangedError, type Condition, ConflictError, type Entry, type Store } from "./store.ts";
+
+const MOST_KEYS_PER_DELETE = 1000;
+/** S3 is silent while it copies, so a copy gets the time that sending this much would. */
+const COPY_ALLOWANCE_BYTES = 30e6;
+
+export function parseS3Url(url: string): { bucket: string; prefix: string } {
+  const [bucket = "", ...path] = url.slice("s3://".length).replace(/\/+$/, "").split("/");
+  return { bucket, prefix: path.map((folder) => `${folder}/`).join("") };
+}
+
+export class S3Store implements Store {
+  readonly url: string;
+  private readonly bucket: string;
+  private readonly prefix: string;
+  private readonly caller: S3Caller;
+  private readonly encryption: { ServerSideEncryption?: "aws:kms"; SSEKMSKeyId?: string };
+
+  constructor(
+    url: string,
+    private readonly client: S3Client,
+    options: Patience & { kmsKeyId?: string | null },
+  ) {
+    this.url = url.replace(/\/+$/, "");
+    ({ bucket: this.bucket, prefix: this.prefix } = parseS3Url(url));
+    this.caller = new S3Caller(options);
+    this.encryption = options.kmsKeyId ? { ServerSideEncryption: "aws:kms", SSEKMSKeyId: options.kmsKeyId } : {};
+  }
+
+  async list(folder: string): Promise<Entry[]> {
+    const entries: Entry[] = [];
+    let token: string | undefined;
+    do {
+      const query = { Bucket: this.bucket, Prefix: this.prefix + folder, ContinuationToken: token };
+      const page = await this.call("s3:ListBucket", folder, async (attempt) => {
+        const reply = await this.client.send(new ListObjectsV2Command(query), attempt);
+        // The SDK takes a proxy's page or an empty body for an empty listing.
+        if (reply.IsTruncated === undefined) throw new Hiccup("the reply was no listing");
+        return reply;
+      });
+      for (const { Key = "", Size, ETag, LastModified } of page.Contents ?? []) {
+        if (!Key.endsWith("/")) entries.push(toEntry(Key.slice(this.prefix.length), Size, ETag, LastModified));
+      }
+      token = page.IsTruncated ? page.NextContinuationToken : undefined;
+    } while (token);
+    return entries.sort(byKey);
+  }
+
+  stat(key: string): Promise<Entry | null> {
+    return this.call("s3:GetObject", key, async (attempt) => {
+      const head = await unlessMissing(this.client.send(new HeadObjectCommand(this.locate(key)), attempt));
+      return head && toEntry(key, head.ContentLength, head.ETag, head.LastModified);
+    });
+  }
+
+  get(key: string): Promise<{ bytes: Uint8Array; etag: string } | null> {
+    return this.call("s3:GetObject", key, async (attempt) => {
+      const reply = await unlessMissing(this.client.send(new GetObjectCommand(this.locate(key)), attempt));
+      return reply && { bytes: await readBody(reply, reply.ContentLength, attempt), etag: unquote(reply.ETag) };
+    });
+  }
+
+  async read(entry: Entry, start: number, end: number): Promise<Uint8Array> {
+    if (start === end) return new Uint8Array();
+    const query = { ...this.locate(entry.key), Range: `bytes=${start}-${end - 1}`, IfMatch: `"${entry.etag}"` };
+    return this.call("s3:GetObject", entry.key, async (attempt) => {
+      const reply = await this.client.send(new GetObjectCommand(query), attempt).catch((error) => {
+        throw isRefused(error) || httpStatusOf(error) === 416 ? new ChangedError(this.urlOf(entry.key)) : error;
+      });
+      return readBody(reply, end - start, attempt);
+    });
+  }
+
+  put(key: string, bytes: Uint8Array | string, condition?: Condition): Promise<string> {
+    const Body = typeof bytes === "string" ? Buffer.from(bytes) : bytes;
+    const guard = condition && ("ifMatch" in condition ? { IfMatch: `"${condition.ifMatch}"` } : { IfNoneMatch: "*" });
+    const input = { ...this.locate(key), ...this.encryption, ...guard, Body, ContentType: contentTypeOf(key) };
+    return this.call("s3:PutObject", key, async (attempt) => {
+      attempt.extend(Body.length);
+      try {
+        return unquote((await this.client.send(new PutObjectCommand(input), attempt)).ETag);
+      } catch (error) {
+        if (!condition || !isRefused(error)) throw error;
+        // An earlier attempt may have been applied though it reported an error. Only our own bytes prove that.
+        const found = attempt.number > 1 ? await this.get(key) : null;
+        if (found && Buffer.compare(found.bytes, Body) === 0) return found.etag;
+        throw new ConflictError(this.urlOf(key));
+      }
+    });
+  }
+
+  async upload(key: string, path: string): Promise<void> {
+    const input = { ...this.locate(key), ...this.encryption, ContentLength: (await stat(path)).size };
+    await this.call("s3:PutObject", key, (attempt) => {
+      attempt.extend(input.ContentLength);
+      return this.client.send(new PutObjectCommand({ ...input, Body: createReadStream(path) }), attempt);
+    });
+  }
+
+  copy(from: string, to: string): Promise<boolean> {
+    const CopySource = `${this.bucket}/${this.prefix}${from}`.split("/").map(encodeURIComponent).join("/");
+    const input = { ...this.locate(to), ...this.encryption, CopySource };
+    return this.call("s3:PutObject", to, async (attempt) => {
+      attempt.extend(COPY_ALLOWANCE_BYTES);
+      const reply = await unlessMissing(this.client.send(new CopyObjectCommand(input), attempt));
+      if (reply && !reply.CopyObjectResult?.ETag) throw new Hiccup("the reply did not confirm the copy");
+      return reply !== null;
+    });
+  }
+
+  async delete(keys: readonly string[]): Promise<void> {
+    for (let at = 0; at < keys.length; at += MOST_KEYS_PER_DELETE) {
+      const Objects = keys.slice(at, at + MOST_KEYS_PER_DELETE).map((key) => ({ Key: this.prefix + key }));
+      const input = { Bucket: this.bucket, Delete: { Objects, Quiet: true } };
+      await this.call("s3:DeleteObject", keys[at]!, async (attempt) => {
+        const { Errors = [] } = await this.client.send(new DeleteObjectsCommand(input), attempt);
+        const failed = Errors.find((error) => error.Code !== "NoSuchKey");
+        if (failed?.Code === "AccessDenied") {
+          throw new ServiceError(
+            `s3:DeleteObject on s3://${this.bucket}/${failed.Key} was denied. Allow it in the policy.`,
+          );
+        }
+        if (failed) throw new Hiccup(`${failed.Key} was not deleted (${failed.Code})`);
+      });
+    }
+  }
+
+  private call<T>(action: S3Action, key: string, request: (attempt: Attempt) => Promise<T>): Promise<T> {
+    return this.caller.call(action, this.urlOf(key), request);
+  }
+
+  private locate(key: string): { Bucket: string; Key: string } {
+    return { Bucket: this.bucket, Key: this.prefix + key };
+  }
+
+  private urlOf(key: string): string {
+    return `${this.url}/${key}`;
+  }
+}
+
+function toEntry(key: string, size = 0, etag?: string, modified = new Date(0)): Entry {
+  return { key, size, etag: unquote(etag), modified: Math.floor(modified.getTime() / 1000) * 1000 };
+}
+
+function unquote(etag: string | undefined): string {
+  if (!etag) throw new Hiccup("the reply had no ETag");
+  return etag.replaceAll('"', "");
+}
+
+function contentTypeOf(key: string): string | undefined {
+  return key.endsWith(".log") ? "text/plain;charset=utf-8" : Bun.file(key).type;
+}
+
+/** The condition did not hold. */
+function isRefused(error: unknown): boolean {
+  return httpStatusOf(error) === 412 || isMissing(error);
+}
+
+function unlessMissing<T>(request: Promise<T>): Promise<T | null> {
+  return request.catch((error) => {
+    if (isMissing(error)) return null;
+    throw error;
+  });
+}
+
+async function readBody(
+  reply: GetObjectCommandOutput,
+  size: number | undefined,
+  attempt: Attempt,
+): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of reply.Body as AsyncIterable<Uint8Array>) {
+    chunks.push(chunk);
+    attempt.extend();
+  }
+  const bytes = new Uint8Array(Bun.concatArrayBuffers(chunks));
+  if (size !== undefined && bytes.length !== size) throw new Hiccup(`the body had ${bytes.length} of ${size} bytes`);
+  return bytes;
+}
