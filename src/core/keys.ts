@@ -42,3 +42,15 @@ export function takeKeys(keys: Keys, rows: Uint32Array): Keys {
   }
   return { offsets, bytes };
 }
+
+export function joinKeys(pieces: readonly Keys[]): Keys {
+  if (pieces.length === 1) return pieces[0]!;
+  const offsets = new Int32Array(pieces.reduce((sum, piece) => sum + keyCount(piece), 1));
+  let row = 0;
+  for (const piece of pieces) {
+    const base = offsets[row]!;
+    for (let i = 1; i < piece.offsets.length; i++) offsets[++row] = base + piece.offsets[i]!;
+  }
+  const texts = pieces.map((piece) => piece.bytes.subarray(0, piece.offsets.at(-1)));
+  return { offsets, bytes: new Uint8Array(Bun.concatArrayBuffers(texts)) };
+}

@@ -1,0 +1,146 @@
+import { isMissingKey, type Keys, keyCount } from "../core/keys.ts";
+import { rowsWhere } from "../core/rows.ts";
+import { ScratchFile } from "../host/scratch-file.ts";
+import { KeyPartition, type Page } from "./key-partition.ts";
+
+const PARTITION_BITS = 6;
+const PARTITIONS = 1 << PARTITION_BITS;
+
+export interface Sifted {
+  /** For each row, the first row of the block with the same key. */
+  firstOf: Int32Array;
+  /** 1 where the index holds the row's key. */
+  known: Uint8Array;
+}
+
+/**
+ * An exact set of keys whose memory does not grow with their number. It is asked a block at a time: the block goes into
+ * a hash table, one cache-sized partition after another, and the stored hashes stream past it, 4 bytes a key.
+ */
+export class KeyIndex implements Disposable {
+  private readonly disk: ScratchFile;
+  private readonly partitions: KeyPartition[] = [];
+  private count = 0;
+
+  constructor(scratchFolder: string) {
+    this.disk = new ScratchFile(scratchFolder);
+  }
+
+  get size(): number {
+    return this.count;
+  }
+
+  /** Costs a pass over the index however few the keys, so ask for many at once. */
+  sift(keys: Keys): Sifted {
+    const sifted = { firstOf: new Int32Array(keyCount(keys)), known: new Uint8Array(keyCount(keys)) };
+    const { hashes, partitionOf } = hashKeys(keys);
+    for (const [partition, rows] of groupRows(partitionOf).entries()) {
+      if (rows.length === 0) continue;
+      const table = new RowTable(keys, rows.length);
+      for (const row of rows) sifted.firstOf[row] = table.insert(hashes[row]!, row);
+      for (const page of this.partitions[partition]?.pages() ?? []) table.markMatches(page, sifted.known);
+    }
+    for (let row = 0; row < sifted.known.length; row++) sifted.known[row] = sifted.known[sifted.firstOf[row]!]!;
+    return sifted;
+  }
+
+  /** The keys of these rows must be new, and differ from one another. */
+  add(keys: Keys, rows: Uint32Array): void {
+    const { hashes, partitionOf } = hashKeys(keys);
+    for (const row of rows) {
+      const partition = partitionOf[row]!;
+      this.partitions[partition] ??= new KeyPartition(this.disk);
+      this.partitions[partition].add(hashes[row]!, keys, row);
+    }
+    this.count += rows.length;
+  }
+
+  /** Adds the keys that are new, and returns the row at which each first stands. */
+  admit(keys: Keys): Uint32Array {
+    const { firstOf, known } = this.sift(keys);
+    const rows = rowsWhere(known.length, (row) => !known[row] && firstOf[row] === row && !isMissingKey(keys, row));
+    this.add(keys, rows);
+    return rows;
+  }
+
+  [Symbol.dispose](): void {
+    this.disk[Symbol.dispose]();
+  }
+}
+
+/** Open addressing over some rows of a block. Equal hashes are not equal keys: every match is confirmed. */
+class RowTable {
+  /** Pairs of a hash and its row plus one. */
+  private readonly slots: Int32Array;
+  private readonly mask: number;
+
+  constructor(
+    private readonly keys: Keys,
+    rows: number,
+  ) {
+    this.slots = new Int32Array(2 << (32 - Math.clz32(rows * 3)));
+    this.mask = this.slots.length - 2;
+  }
+
+  /** Returns the first row with this row's key. */
+  insert(hash: number, row: number): number {
+    const { slots, mask, keys } = this;
+    let at = hash & mask;
+    for (; slots[at + 1] !== 0; at = (at + 2) & mask) {
+      if (slots[at] === hash && sameKey(keys, slots[at + 1]! - 1, keys, row)) return slots[at + 1]! - 1;
+    }
+    slots[at] = hash;
+    slots[at + 1] = row + 1;
+    return row;
+  }
+
+  markMatches(page: Page, known: Uint8Array): void {
+    const { slots, mask, keys } = this;
+    const { hashes } = page;
+    let stored: Keys | undefined;
+    for (let i = 0; i < hashes.length; i++) {
+      const hash = hashes[i]!;
+      for (let at = hash & mask; slots[at + 1] !== 0; at = (at + 2) & mask) {
+        if (slots[at] !== hash) continue;
+        stored ??= page.keys();
+        if (sameKey(keys, slots[at + 1]! - 1, stored, i)) known[slots[at + 1]! - 1] = 1;
+      }
+    }
+  }
+}
+
+function sameKey(a: Keys, rowA: number, b: Keys, rowB: number): boolean {
+  const end = a.offsets[rowA + 1]!;
+  let i = a.offsets[rowA]!;
+  let j = b.offsets[rowB]!;
+  if (end - i !== b.offsets[rowB + 1]! - j) return false;
+  while (i < end) if (a.bytes[i++] !== b.bytes[j++]) return false;
+  return true;
+}
+
+/** Two independent hashes in one pass, so that the partition takes no bits from the stored one. */
+function hashKeys({ offsets, bytes }: Keys): { hashes: Int32Array; partitionOf: Uint8Array } {
+  const hashes = new Int32Array(offsets.length - 1);
+  const partitionOf = new Uint8Array(hashes.length);
+  for (let row = 0; row < hashes.length; row++) {
+    let hash = 0x2545f491;
+    let other = 1;
+    for (let at = offsets[row]!, end = offsets[row + 1]!; at < end; at++) {
+      hash = Math.imul(hash ^ bytes[at]!, 0x5bd1e995);
+      hash ^= hash >>> 15;
+      other = Math.imul(other + bytes[at]!, 0x9e3779b1);
+    }
+    hashes[row] = hash;
+    partitionOf[row] = other >>> (32 - PARTITION_BITS);
+  }
+  return { hashes, partitionOf };
+}
+
+/** The rows of each partition, in order. */
+function groupRows(partitionOf: Uint8Array): Uint32Array[] {
+  const sizes = new Uint32Array(PARTITIONS);
+  for (const partition of partitionOf) sizes[partition]!++;
+  const groups = Array.from(sizes, (size) => new Uint32Array(size));
+  for (let row = partitionOf.length - 1; row >= 0; row--) groups[partitionOf[row]!]![--sizes[partitionOf[row]!]!] = row;
+  return groups;
+}

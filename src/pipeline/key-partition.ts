@@ -1,0 +1,62 @@
+import type { Keys } from "../core/keys.ts";
+import type { ScratchFile } from "../host/scratch-file.ts";
+
+const PAGE_KEYS = 8192;
+
+/** Some of a partition's keys. Their text is read from disk only if a hash matches. */
+export interface Page {
+  hashes: Int32Array;
+  keys(): Keys;
+}
+
+/** Keys that share some bits of a hash: full pages on disk, and the one being filled in memory. */
+export class KeyPartition {
+  private readonly spilled: { hashesAt: number; offsetsAt: number; bytesAt: number }[] = [];
+  private readonly hashes = new Int32Array(PAGE_KEYS);
+  private readonly offsets = new Int32Array(PAGE_KEYS + 1);
+  private bytes = new Uint8Array(1024);
+  private count = 0;
+
+  constructor(private readonly disk: ScratchFile) {}
+
+  add(hash: number, keys: Keys, row: number): void {
+    const start = keys.offsets[row]!;
+    const end = keys.offsets[row + 1]!;
+    let to = this.offsets[this.count]!;
+    if (to + end - start > this.bytes.length) {
+      const larger = new Uint8Array(2 * (to + end - start));
+      larger.set(this.bytes);
+      this.bytes = larger;
+    }
+    for (let from = start; from < end; from++) this.bytes[to++] = keys.bytes[from]!;
+    this.hashes[this.count++] = hash;
+    this.offsets[this.count] = to;
+    if (this.count === PAGE_KEYS) this.spill();
+  }
+
+  /** Each page is valid until the next is asked for. */
+  *pages(): Generator<Page> {
+    yield { hashes: this.hashes.subarray(0, this.count), keys: () => ({ offsets: this.offsets, bytes: this.bytes }) };
+    if (this.spilled.length === 0) return;
+    const hashes = new Int32Array(PAGE_KEYS);
+    const stored = { offsets: new Int32Array(PAGE_KEYS + 1), bytes: new Uint8Array(this.bytes.length) };
+    for (const { hashesAt, offsetsAt, bytesAt } of this.spilled) {
+      this.disk.read(hashesAt, hashes);
+      const keys = (): Keys => {
+        this.disk.read(offsetsAt, stored.offsets);
+        this.disk.read(bytesAt, stored.bytes.subarray(0, stored.offsets[PAGE_KEYS]));
+        return stored;
+      };
+      yield { hashes, keys };
+    }
+  }
+
+  private spill(): void {
+    this.spilled.push({
+      hashesAt: this.disk.append(this.hashes),
+      offsetsAt: this.disk.append(this.offsets),
+      bytesAt: this.disk.append(this.bytes.subarray(0, this.offsets[PAGE_KEYS])),
+    });
+    this.count = 0;
+  }
+}

@@ -1,0 +1,96 @@
+// The one way in which results and rejects change: stage, record the intent, copy into place, record that, clean up.
+// A run that was overtaken cannot record an intent, and cannot carry one out, since its successor deletes what it staged.
+import type { Month } from "../core/months.ts";
+import type { Entry, Store } from "../store/store.ts";
+import { isPublished, landingFolder, rejectsFolder, stagingFolder } from "./layout.ts";
+import type { Lease } from "./lease.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Intent, Move } from "./ledger-format.ts";
+import { leaveAnnouncement } from "./outbox.ts";
+
+export interface Settled {
+  intent: Intent;
+  /** The intent no longer fitted the month. Nothing that it would have removed is gone. */
+  voided: boolean;
+  /** The moves that are in place, and stay. */
+  placed: Move[];
+}
+
+/** A name that is never used twice, so that a late copy or delete hits nothing. */
+export function newStagingKey(month: Month): string {
+  return `${stagingFolder(month)}${crypto.randomUUID()}.staged`;
+}
+
+export async function stage(store: Store, month: Month, to: string, rows: number, bytes: Uint8Array): Promise<Move> {
+  const from = newStagingKey(month);
+  await store.put(from, bytes);
+  return { from, to, rows };
+}
+
+/** `nextFile` is recorded with the intent, since its names are used up whether it is carried out or not. */
+export async function commit(ledger: Ledger, intent: Intent, nextFile: number): Promise<Settled> {
+  await ledger.write({ intent, next_file: nextFile });
+  const settled = await settle(ledger, intent);
+  await ledger.store.delete(intent.moves.map((move) => move.from));
+  await collectGarbage(ledger);
+  return settled;
+}
+
+/** Finishes what an earlier writer left, and deletes whatever else it had staged. */
+export async function recover(ledger: Ledger, lease: Lease): Promise<Settled | null> {
+  const { intent } = ledger.state;
+  const settled = intent && (await settle(ledger, intent));
+  const staged = await ledger.store.list(stagingFolder(ledger.month));
+  if (staged.length > 0) {
+    // Confirmed after listing, so that none of these is a successor's.
+    await lease.confirm();
+    await ledger.store.delete(staged.map(({ key }) => key));
+  }
+  await collectGarbage(ledger);
+  return settled;
+}
+
+async function settle(ledger: Ledger, intent: Intent): Promise<Settled> {
+  const { store, month } = ledger;
+  const present = await listMonth(store, month);
+  const keys = new Set(present.map(({ key }) => key));
+  let voided = publishedMeanwhile(intent, present);
+  for (const { from, to } of intent.moves) {
+    // Copying again would show the file to loaders a second time.
+    if (voided || keys.has(to)) continue;
+    if (await store.copy(from, to)) keys.add(to);
+    else voided = true;
+  }
+  const undone = voided && intent.swap === true;
+  const placed = undone ? [] : intent.moves.filter(({ to }) => keys.has(to));
+  for (const move of intent.announce ? placed : []) {
+    if (isPublished({ key: move.to })) await leaveAnnouncement(store, month, move);
+  }
+  const takenBack = undone ? intent.moves.map(({ to }) => ({ key: to, etag: null })) : [];
+  await ledger.write({
+    intent: null,
+    ...(voided ? { garbage: takenBack } : { ...intent.outcome, garbage: intent.removes }),
+  });
+  return { intent, voided, placed };
+}
+
+function publishedMeanwhile({ seen, moves }: Intent, present: readonly Entry[]): boolean {
+  if (!seen) return false;
+  const versions = new Map(seen.map(({ key, etag }) => [key, etag]));
+  const own = new Set(moves.map(({ to }) => to));
+  return present.filter(isPublished).some(({ key, etag }) => versions.get(key) !== etag && !own.has(key));
+}
+
+async function collectGarbage(ledger: Ledger): Promise<void> {
+  const { garbage } = ledger.state;
+  if (garbage.length === 0) return;
+  // The previous pipeline does reuse names: a part that it has written anew holds rows that we never saw.
+  const present = new Map((await listMonth(ledger.store, ledger.month)).map(({ key, etag }) => [key, etag]));
+  const doomed = garbage.filter(({ key, etag }) => etag === null || present.get(key) === etag);
+  await ledger.store.delete(doomed.map(({ key }) => key));
+  await ledger.write({ garbage: [] });
+}
+
+async function listMonth(store: Store, month: Month): Promise<Entry[]> {
+  return (await Promise.all([store.list(landingFolder(month)), store.list(rejectsFolder(month))])).flat();
+}

@@ -1,0 +1,40 @@
+import type { z } from "zod";
+import { Failure, messageOf } from "../core/errors.ts";
+import type { Store } from "../store/store.ts";
+
+/** The version of every JSON file under `control/` but the bookmark, whose format is the previous pipeline's. */
+export const STATE_VERSION = 1;
+
+export interface DocumentKind<T> {
+  schema: z.ZodType<T>;
+  /** The way out when the file is damaged. */
+  remedy: string;
+  unversioned?: boolean;
+}
+
+/** Null only when the file does not exist: state that cannot be understood is never taken for empty. */
+export async function readDocument<T>(
+  store: Store,
+  key: string,
+  kind: DocumentKind<T>,
+): Promise<{ value: T; etag: string } | null> {
+  const found = await store.get(key);
+  if (!found) return null;
+  const url = `${store.url}/${key}`;
+  const damaged = (cause: string): Failure => new Failure(`${url} is damaged (${cause}). ${kind.remedy}`);
+  const json = await Promise.try(() => JSON.parse(new TextDecoder().decode(found.bytes))).catch((error) => {
+    throw damaged(messageOf(error));
+  });
+  if (!kind.unversioned && json?.version > STATE_VERSION) {
+    throw new Failure(
+      `${url} has format version ${json.version}, and this release reads up to ${STATE_VERSION}. Run the later release that wrote it.`,
+    );
+  }
+  const { data, error } = kind.schema.safeParse(json);
+  if (error) throw damaged([...error.issues[0]!.path, error.issues[0]!.message].join(": "));
+  return { value: data, etag: found.etag };
+}
+
+export function toJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}

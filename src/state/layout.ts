@@ -1,0 +1,87 @@
+// Every name under output.url.
+import { digest } from "../core/digest.ts";
+import type { Status } from "../core/errors.ts";
+import type { Month } from "../core/months.ts";
+import type { Entry } from "../store/store.ts";
+
+export const BOOKMARK = "control/bookmark.json";
+export const LEASE = "control/lease.json";
+export const LEDGERS = "control/ledger/";
+export const STAGING = "control/staging/";
+export const OUTBOX = "control/outbox/";
+export const JOBS = "control/jobs/";
+export const LANDING = "osrm_landing/";
+export const REJECTS = "osrm_rejects/";
+export const RUNS = "osrm_runs/";
+export const SUCCESS_LOGS = "osrm_success/";
+export const FAILURE_LOGS = "osrm_failed/";
+
+/** The previous pipeline counts blocks from 0 and overwrites what it finds, so ours start out of its reach. */
+const FIRST_BLOCK = 10_000;
+
+const pad = (number: number, digits: number): string => String(number).padStart(digits, "0");
+const partition = (month: Month): string => `year=${month.slice(0, 4)}/month=${month.slice(5)}/`;
+
+export const baseName = (key: string): string => key.slice(key.lastIndexOf("/") + 1);
+export const ledgerKey = (month: Month): string => `${LEDGERS}${month}.json`;
+export const stagingFolder = (month: Month): string => `${STAGING}${month}/`;
+export const landingFolder = (month: Month): string => LANDING + partition(month);
+export const rejectsFolder = (month: Month): string => REJECTS + partition(month);
+export const runFolder = (runId: string): string => `${RUNS}${runId}/`;
+
+export const isPart = ({ key }: { key: string }): boolean => /\/month=\d\d\/part-[^/]*\.parquet$/.test(key);
+export const isPublished = ({ key }: { key: string }): boolean =>
+  /\/month=\d\d\/(dedupe_|consolidated-)[^/]*\.parquet$/.test(key);
+
+/** The month of a result, rejects, ledger or staging file. */
+export function monthOfKey(key: string): Month | undefined {
+  return /^(?:\w+\/year=(\d{4})\/month=|control\/\w+\/(\d{4})-)(\d\d)[/.]/
+    .exec(key)
+    ?.slice(1)
+    .filter(Boolean)
+    .join("-");
+}
+
+export function partKey(month: Month, source: Entry, file: number, block: number): string {
+  return `${landingFolder(month)}part-${nameHash(source)}-${pad(file, 3)}-${FIRST_BLOCK + block}.parquet`;
+}
+
+export function fileNumberOf(part: Entry): number {
+  return Number(/-(\d+)-\d+\.parquet$/.exec(part.key)?.[1] ?? -1);
+}
+
+export function publishedKey(month: Month, id: string, index: number): string {
+  return `${landingFolder(month)}dedupe_${id}_${pad(index, 3)}.parquet`;
+}
+
+/** What the rejects files of one version of a source file begin with. */
+export function rejectsPrefix(month: Month, source: Entry): string {
+  return `${rejectsFolder(month)}rejects-${nameHash(source)}-${versionHash(source)}-`;
+}
+
+export function rejectsKey(month: Month, source: Entry, file: number, firstRow: number): string {
+  return `${rejectsPrefix(month, source)}${pad(file, 3)}-${pad(firstRow, 10)}.parquet`;
+}
+
+/** Where a file that we did not write is kept once `--reprocess` has replaced it. */
+export function keepsakeKey(runId: string, key: string): string {
+  return `control/replaced/${runId}/${baseName(key)}`;
+}
+
+export function versionHash(source: Pick<Entry, "key" | "etag">): string {
+  return digest(`${source.key}\n${source.etag}`).slice(0, 16);
+}
+
+/** `YYYY-MM-DD_HHMMSS`, in UTC. */
+export function timeName(time: Date): string {
+  return time.toISOString().slice(0, 19).replace("T", "_").replaceAll(":", "");
+}
+
+export function logKey(time: Date, status: Status, attempt: number): string {
+  const folder = status === "success" ? SUCCESS_LOGS : FAILURE_LOGS;
+  return `${folder}${timeName(time)}${attempt > 1 ? `-${attempt}` : ""}_${status}.log`;
+}
+
+function nameHash(source: Entry): string {
+  return digest(baseName(source.key).replace(/\.parquet$/, "")).slice(0, 8);
+}

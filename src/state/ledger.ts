@@ -1,0 +1,65 @@
+import type { Month } from "../core/months.ts";
+import { ConflictError, type Store } from "../store/store.ts";
+import { type DocumentKind, readDocument, toJson } from "./document.ts";
+import { LEDGERS, ledgerKey, monthOfKey } from "./layout.ts";
+import { type Lease, LockedError } from "./lease.ts";
+import { EMPTY_LEDGER, type LedgerState, ledgerSchema } from "./ledger-format.ts";
+
+const KIND: DocumentKind<LedgerState> = {
+  schema: ledgerSchema,
+  remedy: "Restore an earlier version, or delete it: the month's files are then read again, and no key lands twice.",
+};
+
+export async function readLedgers(store: Store): Promise<Map<Month, LedgerState>> {
+  const months = new Set((await store.list(LEDGERS)).flatMap(({ key }) => monthOfKey(key) ?? []));
+  const ledgers = new Map<Month, LedgerState>();
+  await Promise.all(
+    Array.from(months, async (month) => {
+      const found = await readDocument(store, ledgerKey(month), KIND);
+      if (found) ledgers.set(month, found.value);
+    }),
+  );
+  return ledgers;
+}
+
+/** The right to change a month. Every write is conditional on the one before, so only the latest run to fence has it. */
+export class Ledger {
+  private constructor(
+    readonly store: Store,
+    readonly month: Month,
+    private current: LedgerState,
+    private etag: string | undefined,
+  ) {}
+
+  static async fence(store: Store, month: Month, runId: string, lease: Lease): Promise<Ledger> {
+    while (true) {
+      const found = await readDocument(store, ledgerKey(month), KIND);
+      // Confirmed between the read and the write, so that a run which has been overtaken cannot fence out its successor.
+      await lease.confirm();
+      const ledger = new Ledger(store, month, found?.value ?? EMPTY_LEDGER, found?.etag);
+      try {
+        await ledger.write({ writer: runId });
+        return ledger;
+      } catch (error) {
+        if (!(error instanceof LockedError)) throw error;
+      }
+    }
+  }
+
+  get state(): LedgerState {
+    return this.current;
+  }
+
+  /** `files` are added to those that the ledger has. After a failure, fence again: the write may have been applied. */
+  async write(change: Partial<LedgerState>): Promise<void> {
+    const { files, revision } = this.current;
+    const next = { ...this.current, ...change, files: { ...files, ...change.files }, revision: revision + 1 };
+    try {
+      const condition = this.etag ? { ifMatch: this.etag } : { ifAbsent: true as const };
+      this.etag = await this.store.put(ledgerKey(this.month), toJson(next), condition);
+      this.current = next;
+    } catch (error) {
+      throw error instanceof ConflictError ? new LockedError(`Another run took over ${this.month}`) : error;
+    }
+  }
+}
