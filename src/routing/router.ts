@@ -34,3 +34,15 @@ export interface Router {
   route(pairs: Pairs, options?: RouteOptions): Promise<Routed>;
   close(): Promise<void>;
 }
+
+export function noTraffic(): Traffic {
+  return { requests: 0, retries: 0, statuses: {} };
+}
+
+export function addTraffic(total: Traffic, more: Traffic): void {
+  total.requests += more.requests;
+  total.retries += more.retries;
+  for (const [status, replies] of Object.entries(more.statuses)) {
+    total.statuses[status] = (total.statuses[status] ?? 0) + replies;
+  }
+}

@@ -4,6 +4,12 @@ import { name, optionalName, seconds, wholeNumber } from "./fields.ts";
 /** The `osrm.url` that chooses the built-in router. */
 export const BUILTIN = "builtin";
 
+/** An `osrm.url` that is fit for a log: without its user, password and query. */
+export function withoutSecrets(url: string): string {
+  const parsed = URL.parse(url);
+  return parsed ? `${parsed.origin}${parsed.pathname.replace(/\/+$/, "")}` : url;
+}
+
 const point = z.tuple([z.number().min(-180).max(180), z.number().min(-90).max(90)]);
 
 export const osrm = z.strictObject({
@@ -19,6 +25,20 @@ export const osrm = z.strictObject({
     .enum(["table", "route"])
     .default("table")
     .describe("table batches pairs; route asks for each distinct pair alone."),
+  table_size: wholeNumber.max(5000).default(250).describe("The most pairs in one /table request."),
+  header_variables: z
+    .record(
+      z.string().regex(/^[\w-]+$/, "must be the name of an HTTP header"),
+      z.string().regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable, not its value"),
+    )
+    .default({})
+    .describe("Headers to send, each with the environment variable that holds its value: { X-Api-Key: OSRM_KEY }."),
+  max_requests_per_second: z
+    .number()
+    .min(0.01)
+    .nullable()
+    .default(null)
+    .describe("A cap for a shared server; null sends as fast as it answers."),
   attempts: wholeNumber.default(5).describe("How often one request is tried."),
   timeout_seconds: seconds.default(30).describe("The longest wait for one reply."),
   ready_seconds: z.number().min(0).default(300).describe("The longest wait for OSRM to start, or to come back."),

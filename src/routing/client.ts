@@ -1,0 +1,134 @@
+import PQueue from "p-queue";
+import { type Clock, unlessAborted } from "../core/clock.ts";
+import { ServiceError } from "../core/errors.ts";
+import { backoff } from "../core/retry.ts";
+import { formatCount } from "../core/words.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { exchange, type Reply } from "./exchange.ts";
+import type { Query } from "./queries.ts";
+import type { Traffic } from "./router.ts";
+
+/** Retries that a run may make before anything has worked. Each request that works earns one more. */
+const RETRY_ALLOWANCE = 1000;
+const FAULTS_THAT_OPEN_THE_BREAKER = 5;
+
+export interface ClientPolicy {
+  endpoint: Endpoint;
+  concurrency: number;
+  attempts: number;
+  requestsPerSecond: number | null;
+  /** The longest `Retry-After` that is obeyed in full. */
+  longestWaitSeconds: number;
+}
+
+/** On whose behalf a request is sent. */
+export interface Sender {
+  signal: AbortSignal;
+  traffic: Traffic;
+}
+
+/** Gets requests through to an OSRM that may be slow, overloaded or restarting. */
+export class Client {
+  private readonly queue: PQueue;
+  private retries = 0;
+  private successes = 0;
+  private faultsInARow = 0;
+  private successesAtThisConcurrency = 0;
+  private lastShed = Number.NEGATIVE_INFINITY;
+  private notBefore = 0;
+  private recovery: Promise<void> | undefined;
+
+  /** `untilReady` resolves once OSRM answers a probe, and rejects if it stays down. */
+  constructor(
+    private readonly policy: ClientPolicy,
+    private readonly clock: Clock,
+    private readonly untilReady: () => Promise<void>,
+  ) {
+    this.queue = new PQueue({ concurrency: policy.concurrency });
+  }
+
+  /** Null while more requests can be taken on. */
+  backlog(): Promise<void> | null {
+    const room = this.policy.concurrency;
+    return this.queue.size < room ? null : this.queue.onSizeLessThan(Math.ceil(room / 2));
+  }
+
+  /** A fault comes back only when it outlasted all attempts. */
+  async send<T>(query: Query<T>, sender: Sender, attempts = this.policy.attempts): Promise<Reply<T>> {
+    for (let attempt = 1, tries = 1; ; tries++) {
+      const successesBefore = this.successes;
+      const reply = await this.queue.add(() => this.sendOnce(query, sender));
+      if (reply.kind !== "fault") return reply;
+
+      // The last attempts are not spent on a server that is down.
+      if (this.queue.isPaused || attempt >= Math.min(2, attempts - 1))
+        await unlessAborted(this.recover(), sender.signal);
+      // Being told to wait one's turn is no failure while others are served.
+      const queued = reply.status === "429" && this.successes > successesBefore;
+      if (!queued && ++attempt > attempts) return reply;
+      this.spendRetry(reply.problem);
+      await this.clock.sleep(backoff(tries), sender.signal);
+      sender.traffic.retries++;
+    }
+  }
+
+  private async sendOnce<T>(query: Query<T>, { signal, traffic }: Sender): Promise<Reply<T>> {
+    signal.throwIfAborted();
+    while (this.notBefore > this.clock.elapsed()) await this.clock.sleep(this.notBefore - this.clock.elapsed(), signal);
+    const sent = this.clock.elapsed();
+    if (this.policy.requestsPerSecond) this.notBefore = sent + 1000 / this.policy.requestsPerSecond;
+
+    const reply = await exchange(this.policy.endpoint, query, signal);
+    traffic.requests++;
+    traffic.statuses[reply.status] = (traffic.statuses[reply.status] ?? 0) + 1;
+    if (reply.kind === "fault") this.slowDown(reply, sent);
+    else this.speedUp();
+    return reply;
+  }
+
+  private slowDown(fault: { busy: boolean; retryAfterMs: number }, sent: number): void {
+    const now = this.clock.elapsed();
+    this.notBefore = Math.max(
+      this.notBefore,
+      now + Math.min(fault.retryAfterMs, this.policy.longestWaitSeconds * 1000),
+    );
+    // Requests that were already in flight say nothing about the concurrency that we have now.
+    if (fault.busy && sent > this.lastShed) {
+      this.queue.concurrency = Math.ceil(this.queue.concurrency / 2);
+      this.successesAtThisConcurrency = 0;
+      this.lastShed = now;
+    }
+    if (++this.faultsInARow >= FAULTS_THAT_OPEN_THE_BREAKER) this.queue.pause();
+  }
+
+  private speedUp(): void {
+    this.successes++;
+    this.faultsInARow = 0;
+    const { concurrency } = this.queue;
+    if (concurrency < this.policy.concurrency && ++this.successesAtThisConcurrency >= 4 * concurrency) {
+      this.queue.concurrency++;
+      this.successesAtThisConcurrency = 0;
+    }
+  }
+
+  private recover(): Promise<void> {
+    this.recovery ??= this.clock
+      .sleep(Math.max(0, this.notBefore - this.clock.elapsed()))
+      .then(this.untilReady)
+      .finally(() => {
+        this.recovery = undefined;
+        this.faultsInARow = 0;
+        // After a failed wait, the senders must hear of it before their queued requests go out.
+        setTimeout(() => this.queue.start());
+      });
+    return this.recovery;
+  }
+
+  private spendRetry(problem: string): void {
+    if (++this.retries <= RETRY_ALLOWANCE + this.successes) return;
+    throw new ServiceError(
+      `OSRM at ${this.policy.endpoint.base} fails more requests than it answers (${formatCount(this.retries)} retries); ` +
+        `the last time it ${problem}. Check its log and its load, or lower run.concurrency.`,
+    );
+  }
+}

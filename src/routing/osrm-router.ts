@@ -1,0 +1,120 @@
+import { availableParallelism } from "node:os";
+import type { Environment } from "../config/load.ts";
+import type { Settings } from "../config/schema.ts";
+import type { Clock } from "../core/clock.ts";
+import { messageOf, ServiceError } from "../core/errors.ts";
+import type { Log } from "../core/log.ts";
+import { copyAnswer, emptyAnswers, type Pairs, Verdict } from "../core/rows.ts";
+import { workerUrl } from "../core/workers.ts";
+import { type Endpoint, endpointOf } from "./endpoint.ts";
+import { parallelismOf } from "./parallelism.ts";
+import { evenPieces, planPairs } from "./plan.ts";
+import { Pool } from "./pool.ts";
+import { waitUntilReady } from "./readiness.ts";
+import { addTraffic, type MapInfo, noTraffic, type Routed, type RouteOptions, type Router } from "./router.ts";
+
+const PAIRS_PER_ERRAND = 8000;
+
+export interface RouterParts {
+  settings: Settings;
+  environment: Environment;
+  clock: Clock;
+  log: Log;
+  /** Called between tries while OSRM starts; throws when it never will. */
+  checkHope?(): Promise<void>;
+  startWorker?(): Worker;
+}
+
+export class OsrmRouter implements Router {
+  private readonly endpoint: Endpoint;
+  private readonly pool: Pool;
+  private readonly closing = new AbortController();
+  private map: MapInfo | undefined;
+  private comeback: Promise<void> | undefined;
+
+  constructor(private readonly parts: RouterParts) {
+    const { settings, environment, log } = parts;
+    const { osrm } = settings;
+    this.endpoint = endpointOf(osrm, environment);
+    const { workers, concurrency } = parallelismOf(settings, availableParallelism(), this.endpoint.loopback);
+    this.pool = new Pool({
+      size: workers,
+      log,
+      startWorker: parts.startWorker ?? (() => new Worker(workerUrl("routing/routing.worker.ts"))),
+      untilReady: () => (this.comeback ??= this.awaitComeback().finally(() => (this.comeback = undefined))),
+      setup: {
+        endpoint: this.endpoint,
+        concurrency,
+        attempts: osrm.attempts,
+        requestsPerSecond: osrm.max_requests_per_second,
+        longestWaitSeconds: Math.max(osrm.ready_seconds, osrm.timeout_seconds),
+        method: osrm.method,
+        tableSize: osrm.table_size,
+        maxSnapMeters: osrm.max_snap_meters ?? Number.POSITIVE_INFINITY,
+      },
+    });
+  }
+
+  async ready(signal?: AbortSignal): Promise<MapInfo> {
+    this.map = await this.wait(signal, this.parts.checkHope);
+    return this.map;
+  }
+
+  async route(pairs: Pairs, { signal, onProgress }: RouteOptions = {}): Promise<Routed> {
+    const { firsts, order, inbound } = planPairs(pairs);
+    const answers = emptyAnswers(firsts.length);
+    const traffic = noTraffic();
+    const failing = new AbortController();
+    const ending = signal ? AbortSignal.any([signal, failing.signal]) : failing.signal;
+    const recall = (): void => this.pool.recall();
+    let answered = 0;
+
+    const runErrand = async (rows: Uint32Array): Promise<void> => {
+      const report = await this.pool.run(() => ({ pairs: takeRows(pairs, rows), inbound }), ending);
+      for (let i = 0; i < report.answers.verdicts.length; i++) copyAnswer(report.answers, i, answers, rows[i]!);
+      addTraffic(traffic, report.traffic);
+      if (report.failure) failing.abort(new ServiceError(report.failure));
+      if (ending.aborted) return;
+      answered += rows.length;
+      onProgress?.(Math.floor((answered / order.length) * firsts.length));
+    };
+    ending.addEventListener("abort", recall);
+    await Promise.all(
+      evenPieces(0, order.length, PAIRS_PER_ERRAND).map(([from, to]) => runErrand(order.subarray(from, to))),
+    );
+    ending.removeEventListener("abort", recall);
+
+    for (let row = 0; row < firsts.length; row++)
+      if (firsts[row] !== row) copyAnswer(answers, firsts[row]!, answers, row);
+    return { answers, traffic, unfinished: answers.verdicts.includes(Verdict.pending) ? ending.reason : null };
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    this.pool.close();
+  }
+
+  private wait(signal: AbortSignal | undefined, checkHope?: () => Promise<void>): Promise<MapInfo> {
+    const { settings, clock, log } = this.parts;
+    return waitUntilReady({ endpoint: this.endpoint, osrm: settings.osrm, clock, log, signal, checkHope });
+  }
+
+  /** In mid-run a restarting container is good news, so nothing but time ends this wait. */
+  private async awaitComeback(): Promise<void> {
+    const { version } = await this.wait(this.closing.signal).catch((error) => {
+      throw new ServiceError(`Routing broke off. ${messageOf(error)}`);
+    });
+    if (this.map && version !== this.map.version) {
+      throw new ServiceError(
+        `OSRM at ${this.endpoint.base} came back with another map (${version ?? "no version"}, not ` +
+          `${this.map.version ?? "no version"}). Run again to go on with the new one.`,
+      );
+    }
+  }
+}
+
+function takeRows(pairs: Pairs, rows: Uint32Array): Pairs {
+  const taken = new Int32Array(rows.length * 4);
+  for (let i = 0; i < taken.length; i++) taken[i] = pairs[rows[i >> 2]! * 4 + (i & 3)]!;
+  return taken;
+}

@@ -1,0 +1,103 @@
+// The part of OSRM's HTTP API that we use: how to ask, and how to read the reply.
+
+/** One request. `read` gives undefined for a body that is not the answer to it. */
+export interface Query<T> {
+  service: "route" | "table";
+  /** The coordinates and the options. */
+  text: string;
+  read(body: Body): T | undefined;
+}
+
+/** Nothing in a reply is taken on trust: a proxy or another program may have written it. */
+interface Body {
+  data_version?: unknown;
+  routes?: ({ distance?: unknown; duration?: unknown } | null)[];
+  waypoints?: unknown;
+  sources?: unknown;
+  destinations?: unknown;
+  distances?: unknown;
+  durations?: unknown;
+}
+
+export interface Route {
+  distance: number;
+  duration: number;
+  /** Metres from the origin and from the destination to their roads. */
+  snaps: number[];
+  mapVersion: string | null;
+}
+
+/** Every list begins with the hub itself, and goes on with its spokes. */
+export interface Table {
+  distances: (number | null)[];
+  durations: (number | null)[];
+  snaps: number[];
+}
+
+/** `points` is an origin and a destination, each as longitude and latitude in millionths of a degree. */
+export function routeQuery(points: ArrayLike<number>): Query<Route> {
+  const [x1, y1, x2, y2] = [0, 1, 2, 3].map((i) => (points[i]! / 1e6).toFixed(6));
+  return {
+    service: "route",
+    text: `${x1},${y1};${x2},${y2}?overview=false&generate_hints=false`,
+    read(body) {
+      const { distance, duration } = body.routes?.[0] ?? {};
+      const snaps = snapsOf(body.waypoints, 2);
+      if (!isMeasure(distance) || !isMeasure(duration) || !snaps) return undefined;
+      return {
+        distance,
+        duration,
+        snaps,
+        mapVersion: typeof body.data_version === "string" ? body.data_version : null,
+      };
+    },
+  };
+}
+
+/** From the first of `points` to all of them, or with `inbound` from all of them to the first. */
+export function tableQuery(points: Int32Array, inbound: boolean): Query<Table> {
+  const count = points.length / 2;
+  const hub = inbound ? "destinations=0" : "sources=0";
+  return {
+    service: "table",
+    text: `polyline6(${polyline(points)})?${hub}&annotations=distance,duration&generate_hints=false`,
+    read(body) {
+      const distances = cellsOf(body.distances, count);
+      const durations = cellsOf(body.durations, count);
+      const snaps = snapsOf(inbound ? body.sources : body.destinations, count);
+      return distances && durations && snaps && { distances, durations, snaps };
+    },
+  };
+}
+
+function isMeasure(value: unknown): value is number {
+  return typeof value === "number" && value >= 0;
+}
+
+function cellsOf(matrix: unknown, count: number): (number | null)[] | undefined {
+  if (!Array.isArray(matrix)) return undefined;
+  const cells = matrix.length === 1 ? matrix[0] : matrix.flat();
+  const sound = Array.isArray(cells) && cells.length === count;
+  return sound && cells.every((cell) => cell === null || typeof cell === "number") ? cells : undefined;
+}
+
+function snapsOf(waypoints: unknown, count: number): number[] | undefined {
+  if (!Array.isArray(waypoints) || waypoints.length !== count) return undefined;
+  const snaps = waypoints.map((waypoint) => waypoint?.distance);
+  return snaps.every(isMeasure) ? snaps : undefined;
+}
+
+const POLYLINE_DIGITS = Array.from({ length: 64 }, (_, digit) => encodeURIComponent(String.fromCharCode(63 + digit)));
+
+/** Google's polyline encoding, percent-encoded. Libraries want an array of degrees per point; we have integers. */
+function polyline(points: Int32Array): string {
+  let text = "";
+  for (let i = 0; i < points.length; i++) {
+    const latitudeFirst = i ^ 1;
+    const step = points[latitudeFirst]! - (i < 2 ? 0 : points[latitudeFirst - 2]!);
+    let rest = (step << 1) ^ (step >> 31);
+    for (; rest >= 32; rest >>= 5) text += POLYLINE_DIGITS[32 | (rest & 31)];
+    text += POLYLINE_DIGITS[rest];
+  }
+  return text;
+}

@@ -1,0 +1,81 @@
+import type { Settings } from "../config/schema.ts";
+import { type Clock, unlessAborted } from "../core/clock.ts";
+import { Failure } from "../core/errors.ts";
+import type { Log } from "../core/log.ts";
+import { backoff } from "../core/retry.ts";
+import { toMicrodegrees } from "../core/rows.ts";
+import { formatCount, formatSeconds } from "../core/words.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { exchange, type Reply } from "./exchange.ts";
+import { type Route, routeQuery } from "./queries.ts";
+import type { MapInfo } from "./router.ts";
+
+const ANYWHERE = [0, 0, 0, 0];
+const NEAR_METERS = 5000;
+const LONGEST_PAUSE_MS = 1000;
+/** Even the last try, and the only one when `ready_seconds` is 0, has this long to be answered. */
+const SHORTEST_TRY_SECONDS = 3;
+const DENIED = ["401", "403", "407"];
+
+export interface Wait {
+  endpoint: Endpoint;
+  osrm: Settings["osrm"];
+  clock: Clock;
+  log: Log;
+  signal?: AbortSignal;
+  /** Throws when there is no point in waiting on. */
+  checkHope?(): Promise<void>;
+}
+
+/** Asks for a real route until it comes, for `osrm.ready_seconds` at most. */
+export async function waitUntilReady({ endpoint, osrm, clock, log, signal, checkHope }: Wait): Promise<MapInfo> {
+  const query = routeQuery(osrm.probe?.flat().map(toMicrodegrees) ?? ANYWHERE);
+  const started = clock.elapsed();
+  const msLeft = (): number => started + osrm.ready_seconds * 1000 - clock.elapsed();
+
+  for (let attempt = 1; ; attempt++) {
+    const timeoutSeconds = Math.min(osrm.timeout_seconds, Math.max(SHORTEST_TRY_SECONDS, Math.ceil(msLeft() / 1000)));
+    const reply = await exchange({ ...endpoint, timeoutSeconds }, query, signal);
+    const problem = problemOf(reply, osrm);
+    if (!problem) {
+      if (attempt > 1) log.info(`OSRM is ready after ${formatSeconds((clock.elapsed() - started) / 1000)}.`);
+      return { version: reply.kind === "answer" ? reply.answer.mapVersion : null };
+    }
+
+    const subject = `OSRM at ${endpoint.base}`;
+    if (DENIED.includes(reply.status)) {
+      throw new Failure(`${subject} ${problem}. Check the credentials: osrm.header_variables.`, "osrm_timeout");
+    }
+    if (checkHope) await unlessAborted(checkHope(), signal);
+    if (msLeft() <= 0) {
+      const wayOut =
+        reply.kind === "fault"
+          ? "Start it, or check osrm.url; for a map that is slow to load, raise osrm.ready_seconds."
+          : "Check that it serves the right map, and check osrm.url and osrm.probe.";
+      throw new Failure(
+        `${subject} was not ready within ${osrm.ready_seconds} s: it ${problem}. ${wayOut}`,
+        "osrm_timeout",
+      );
+    }
+    if (attempt === 1) log.info(`Waiting up to ${osrm.ready_seconds} s for ${subject}: it ${problem}.`);
+
+    const asked = Math.max(
+      reply.kind === "fault" ? reply.retryAfterMs : 0,
+      1000 / (osrm.max_requests_per_second ?? 1000),
+    );
+    await clock.sleep(Math.min(msLeft(), Math.max(asked, Math.min(backoff(attempt), LONGEST_PAUSE_MS))), signal);
+  }
+}
+
+function problemOf(reply: Reply<Route>, osrm: Settings["osrm"]): string | null {
+  if (reply.kind === "fault") return reply.problem;
+  if (reply.kind === "refusal") {
+    if (osrm.probe) return `${reply.problem} for osrm.probe`;
+    return reply.code === "NoRoute" || reply.code === "NoSegment" ? null : reply.problem;
+  }
+  const snap = Math.max(...reply.answer.snaps);
+  const far = osrm.probe && snap > (osrm.max_snap_meters ?? NEAR_METERS);
+  return far
+    ? `found no road within ${formatCount(snap)} m of osrm.probe, so its map looks like another region's`
+    : null;
+}

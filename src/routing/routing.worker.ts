@@ -1,0 +1,62 @@
+import { systemClock, unlessAborted } from "../core/clock.ts";
+import { messageOf, ServiceError } from "../core/errors.ts";
+import { Client } from "./client.ts";
+import type { Errand, FromWorker, ToWorker, WorkerSetup } from "./messages.ts";
+import { noTraffic } from "./router.ts";
+import { Survey } from "./survey.ts";
+import { TableLimit } from "./table-limit.ts";
+
+declare const self: Worker;
+
+const RECALLED = Symbol("recalled");
+const errands = new Map<number, AbortController>();
+let tools: [WorkerSetup, Client, TableLimit];
+let readiness: PromiseWithResolvers<void>;
+
+self.onmessage = ({ data: message }: MessageEvent<ToWorker>): void => {
+  if (message.type === "setup") {
+    const { setup } = message;
+    tools = [setup, new Client(setup, systemClock, untilReady), new TableLimit(setup.tableSize)];
+  } else if (message.type === "errand") void runErrand(message.errand);
+  else if (message.type === "recall") errands.get(message.id)?.abort(RECALLED);
+  else if (message.failure) readiness.reject(new ServiceError(message.failure));
+  else readiness.resolve();
+};
+
+function post(message: FromWorker, transfer: ArrayBuffer[] = []): void {
+  self.postMessage(message, transfer);
+}
+
+function untilReady(): Promise<void> {
+  readiness = Promise.withResolvers();
+  post({ type: "doubt" });
+  return readiness.promise;
+}
+
+async function runErrand(errand: Errand): Promise<void> {
+  const [, client] = tools;
+  const ending = new AbortController();
+  const { signal } = ending;
+  const traffic = noTraffic();
+  const survey = new Survey(errand, ...tools, { signal, traffic });
+  const end = (error: unknown): void => ending.abort(error);
+  errands.set(errand.id, ending);
+
+  const batches: Promise<unknown>[] = [];
+  for (const batch of survey.batches()) {
+    batches.push(batch.catch(end));
+    const backlog = client.backlog();
+    if (backlog) await unlessAborted(backlog, signal).catch(end);
+    if (signal.aborted) break;
+  }
+  if (!signal.aborted) post({ type: "hungry" });
+  const fed = !signal.aborted;
+  await unlessAborted(Promise.all(batches), signal).catch(end);
+
+  errands.delete(errand.id);
+  const { answers } = survey;
+  const failure = signal.aborted && signal.reason !== RECALLED ? messageOf(signal.reason) : null;
+  const buffers = Object.values(answers).map((column) => column.buffer);
+  post({ type: "report", report: { id: errand.id, answers, traffic, failure } }, buffers);
+  if (!fed) post({ type: "hungry" });
+}
