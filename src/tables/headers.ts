@@ -1,0 +1,75 @@
+import { FileError } from "../core/errors.ts";
+import { nearest } from "../core/words.ts";
+import type { OrderColumns } from "./tables.ts";
+
+/** A column to find. */
+export interface Wanted {
+  name: string;
+  aliases: readonly string[];
+  /** The setting or flag that names it. */
+  setting: string;
+}
+
+const NAMES_SHOWN = 8;
+
+/** The key, the four coordinates, then the carried columns. */
+export function orderColumns({ key, origin, destination, carry, aliases }: OrderColumns): Wanted[] {
+  return wantedColumns(
+    { "input.key": [key], "input.origin": origin, "input.destination": destination, "input.carry": carry },
+    aliases,
+  );
+}
+
+export function wantedColumns(
+  bySetting: Record<string, readonly string[]>,
+  aliases: OrderColumns["aliases"],
+): Wanted[] {
+  const aliasesOf = (name: string): string[] =>
+    Object.entries(aliases).flatMap(([other, names]) => (fold(other) === fold(name) ? names : []));
+  return Object.entries(bySetting).flatMap(([setting, names]) =>
+    names.map((name) => ({ name, aliases: aliasesOf(name), setting })),
+  );
+}
+
+/** A name without its case, accents and spacing: `POC LONGITUDE` and `poc_longitude` fold alike. */
+export function fold(name: string): string {
+  return name
+    .normalize("NFKD")
+    .replace(/[\p{M}\p{Cf}\s_-]/gu, "")
+    .toLowerCase();
+}
+
+/** The positions that go by the column's own name or, if none does, by one of its aliases. */
+export function matches(names: readonly string[], wanted: Wanted): number[] {
+  const folded = names.map(fold);
+  const positions = (spellings: readonly string[]): number[] => {
+    const accepted = new Set(spellings.map(fold));
+    return folded.flatMap((name, position) => (accepted.has(name) ? [position] : []));
+  };
+  const own = positions([wanted.name]);
+  return own.length > 0 ? own : positions(wanted.aliases);
+}
+
+export function findColumns(file: string, names: readonly string[], columns: readonly Wanted[]): number[] {
+  const found = columns.map((wanted) => matches(names, wanted));
+  return columns.map((wanted, at) => {
+    const positions = found[at]!;
+    if (positions.length === 1) return positions[0]!;
+    if (positions.length > 1) {
+      const twins = positions.map((position) => `"${names[position]}"`).join(" and ");
+      throw new FileError(`${file} has more than one column for "${wanted.name}": ${twins}. Rename or remove one.`);
+    }
+    const spare = names.filter((name, position) => name !== "" && !found.flat().includes(position));
+    const guess = nearest(wanted.name, spare);
+    const others = names.filter((name) => name !== guess);
+    const listed = [...(guess === undefined ? [] : [guess]), ...others].slice(0, NAMES_SHOWN).map(quoted);
+    throw new FileError(
+      `${file} has no column "${wanted.name}" (it has ${listed.join(", ")}${names.length > NAMES_SHOWN ? ", …" : ""}). ` +
+        `Set ${wanted.setting}, or input.aliases${guess === undefined ? "" : ` to { ${wanted.name}: [${quoted(guess)}] } if that is the one`}.`,
+    );
+  });
+}
+
+function quoted(name: string): string {
+  return `"${name.length > 60 ? `${name.slice(0, 60)}…` : name}"`;
+}

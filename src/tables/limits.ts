@@ -1,0 +1,28 @@
+import { FileError } from "../core/errors.ts";
+import { formatCount } from "../core/words.ts";
+
+export const MB = 2 ** 20;
+
+/** Far above real use. They keep a damaged file from taking the machine's memory. */
+export const LIMITS = {
+  columns: 10_000,
+  footerBytes: 64 * MB,
+  /** One Parquet page, or one row group of a nested column, once decompressed. */
+  decodedBytes: 512 * MB,
+  lineBytes: 4 * MB,
+  /** How many times its size a gzip file may grow. Orders grow about 5 times. */
+  gzipRatio: 200,
+  /** The keys and carried columns of one block. */
+  blockBytes: 1024 * MB,
+} as const;
+
+export function megabytes(bytes: number): string {
+  return `${formatCount(Math.ceil(bytes / MB))} MB`;
+}
+
+export function checkColumnCount(file: string, count: number): void {
+  if (count <= LIMITS.columns) return;
+  throw new FileError(
+    `${file} has ${formatCount(count)} columns, over the limit of ${formatCount(LIMITS.columns)}. Export fewer columns.`,
+  );
+}

@@ -1,0 +1,150 @@
+// A Parquet footer as plain data, and back. The field numbers are those of parquet.thrift.
+import type { Stamp } from "../tables.ts";
+import { Byte, readStruct, type Struct, writeStruct } from "./thrift.ts";
+
+export const MAGIC = Buffer.from("PAR1");
+/** The footer's length and the magic number. */
+export const TRAILER_BYTES = 8;
+
+/** A top-level column. */
+export interface Column {
+  name: string;
+  /** Its `SchemaElement`s, depth first. */
+  elements: Struct[];
+  /** The positions of its chunks in a row group. */
+  leaves: number[];
+  /** One value per row, so that any page boundary is a row boundary. */
+  flat: boolean;
+}
+
+/** The pages of one leaf column in one row group. */
+export interface Chunk {
+  start: number;
+  bytes: number;
+  values: number;
+  /** From `start` to the first data page. */
+  dictionaryBytes: number;
+  /** Its `ColumnMetaData`, for the codec, encodings and statistics. */
+  details: Struct;
+}
+
+export interface RowGroup {
+  rows: number;
+  chunks: Chunk[];
+}
+
+export interface Footer {
+  columns: Column[];
+  groups: RowGroup[];
+  metadata: Stamp;
+  createdBy: string;
+}
+
+const REPEATED = 2;
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** The length of the footer in bytes that end as a Parquet file does. */
+export function footerLength(tail: Uint8Array): number {
+  return new DataView(tail.buffer, tail.byteOffset).getUint32(tail.length - TRAILER_BYTES, true);
+}
+
+/** Throws a plain error on bytes that are no footer. */
+export function parseFooter(tail: Uint8Array): Footer {
+  const end = tail.length - TRAILER_BYTES;
+  const { struct } = readStruct(tail.subarray(end - footerLength(tail), end));
+  const columns = columnsOf(struct.field_2);
+  const groups = (struct.field_4 as Struct[]).map((group) => ({
+    rows: count(group.field_3),
+    chunks: (group.field_1 as Struct[]).map((chunk) => chunkOf(chunk.field_3)),
+  }));
+  const leaves = columns.reduce((sum, column) => sum + column.leaves.length, 0);
+  if (groups.some(({ chunks }) => chunks.length !== leaves)) throw new Error("a row group does not match the schema");
+  if (rowsIn(groups) !== count(struct.field_3)) throw new Error("its row counts disagree");
+  const pairs = ((struct.field_5 ?? []) as Struct[]).map((pair) => [text(pair.field_1), text(pair.field_2)]);
+  return { columns, groups, metadata: Object.fromEntries(pairs), createdBy: text(struct.field_6) };
+}
+
+/** The end of a file: the footer, its length and the magic number. */
+export function writeFooter({ columns, groups, metadata, createdBy }: Footer): Uint8Array {
+  const root = { field_4: Buffer.from("schema"), field_5: columns.length };
+  const typeDefinedOrder = { field_1: {} };
+  const footer = writeStruct({
+    field_1: 1,
+    field_2: [root, ...columns.flatMap((column) => column.elements.map(withByteWidth))],
+    field_3: BigInt(rowsIn(groups)),
+    field_4: groups.map(({ rows, chunks }) => ({
+      field_1: chunks.map(chunkStruct),
+      field_2: chunks.reduce((sum, { details }) => sum + details.field_6, 0n),
+      field_3: BigInt(rows),
+    })),
+    field_5: Object.entries(metadata).map(([key, value]) => ({
+      field_1: Buffer.from(key),
+      field_2: Buffer.from(value),
+    })),
+    field_6: Buffer.from(createdBy),
+    field_7: columns.flatMap((column) => column.leaves.map(() => typeDefinedOrder)),
+  });
+  return Buffer.concat([footer, new Uint8Array(Uint32Array.of(footer.length).buffer), MAGIC]);
+}
+
+export function rowsIn(groups: readonly { rows: number }[]): number {
+  return groups.reduce((sum, group) => sum + group.rows, 0);
+}
+
+export function count(value: unknown): number {
+  const number = typeof value === "bigint" || typeof value === "number" ? Number(value) : Number.NaN;
+  if (!Number.isSafeInteger(number) || number < 0) throw new Error("a size or count in it is impossible");
+  return number;
+}
+
+function text(bytes: Uint8Array | undefined): string {
+  return decoder.decode(bytes);
+}
+
+function columnsOf([root, ...elements]: Struct[]): Column[] {
+  const columns: Column[] = [];
+  for (let at = 0, leaf = 0; at < elements.length; ) {
+    const first = elements[at]!;
+    const flat = !first.field_5 && first.field_3 !== REPEATED;
+    const column: Column = { name: text(first.field_4), elements: [], leaves: [], flat };
+    for (let open = 1; open > 0; open--) {
+      const element = elements[at++]!;
+      column.elements.push(element);
+      open += count(element.field_5 ?? 0);
+      if (!element.field_5 && element.field_1 !== undefined) column.leaves.push(leaf++);
+    }
+    columns.push(column);
+  }
+  if (columns.length !== (root!.field_5 ?? 0)) throw new Error("its schema is incomplete");
+  return columns;
+}
+
+function chunkOf(details: Struct): Chunk {
+  const [data, dictionary] = [count(details.field_9), count(details.field_11 ?? 0)];
+  // Some writers say 0 for a page that they did not write.
+  const start = dictionary > 0 && (dictionary < data || data === 0) ? dictionary : data;
+  return {
+    start,
+    bytes: count(details.field_7),
+    values: count(details.field_5),
+    dictionaryBytes: data - start,
+    details,
+  };
+}
+
+function chunkStruct({ start, bytes, values, dictionaryBytes, details }: Chunk): Struct {
+  const { field_1, field_2, field_3, field_4, field_6, field_12 } = details;
+  const place = {
+    field_5: BigInt(values),
+    field_7: BigInt(bytes),
+    field_9: BigInt(start + dictionaryBytes),
+    field_11: dictionaryBytes > 0 ? BigInt(start) : undefined,
+  };
+  return { field_2: 0n, field_3: { field_1, field_2, field_3, field_4, field_6, field_12, ...place } };
+}
+
+/** The width of a logical integer type is the one i8 in a footer. */
+function withByteWidth(element: Struct): Struct {
+  const integer = element.field_10?.field_10;
+  return integer ? { ...element, field_10: { field_10: { ...integer, field_1: new Byte(integer.field_1) } } } : element;
+}

@@ -1,0 +1,114 @@
+// Row groups are encoded a column at a time and joined under one footer, so that wasm's memory stays small.
+import { type Data, DataType, type Field } from "apache-arrow";
+import { VERSION } from "../../core/version.ts";
+import { cut, tableOf } from "../arrays.ts";
+import type { Slice } from "../sheet.ts";
+import type { Stamp } from "../tables.ts";
+import { MAGIC, parseFooter, type RowGroup, writeFooter } from "./footer.ts";
+import { Layout, type LooseGroup } from "./layout.ts";
+import { encodeRows } from "./wasm.ts";
+
+export const GROUP_ROWS = 2 ** 17;
+const SAMPLE_ROWS = 512;
+
+type Chunks = LooseGroup["chunks"];
+
+/** The chunk last written for each column that held one text throughout, as the audit columns do. */
+type Repeats = Map<string, { text: Uint8Array; rows: number; chunks: Chunks }>;
+
+/** A whole file, in pieces. */
+export function* writeParquet(
+  fields: readonly Field[],
+  slices: Iterable<Slice>,
+  stamp: Stamp,
+): Generator<Uint8Array[]> {
+  const layout = new Layout();
+  yield [MAGIC];
+  for (const group of encodeGroups(fields, slices)) yield layout.add(group);
+  yield [encodeFooter(fields, layout.groups, stamp)];
+}
+
+export function* encodeGroups(fields: readonly Field[], slices: Iterable<Slice>): Generator<LooseGroup> {
+  const repeats: Repeats = new Map();
+  for (const { rows, group } of inGroups(slices)) {
+    const chunks = fields.flatMap((field, at) =>
+      encodeColumn(
+        field,
+        group.map((slice) => slice[at]!),
+        rows,
+        repeats,
+      ),
+    );
+    yield { rows, chunks };
+  }
+}
+
+export function encodeFooter(fields: readonly Field[], groups: RowGroup[], stamp: Stamp): Uint8Array {
+  const empty = parseFooter(encodeRows(tableOf(fields.map(nullable), []), false));
+  const createdBy = `osrm-distance version ${VERSION} (build ${empty.createdBy.replace(" version ", "-")})`;
+  return writeFooter({ columns: empty.columns, groups, metadata: { ...empty.metadata, ...stamp }, createdBy });
+}
+
+function nullable(field: Field): Field {
+  return field.clone({ nullable: true });
+}
+
+function* inGroups(slices: Iterable<Slice>): Generator<{ rows: number; group: Slice[] }> {
+  let [rows, group] = [0, [] as Slice[]];
+  for (const slice of slices) {
+    for (let start = 0, length = slice[0]!.length; start < length; ) {
+      const end = Math.min(length, start + GROUP_ROWS - rows);
+      group.push(cut(slice, start, end));
+      [rows, start] = [rows + end - start, end];
+      if (rows < GROUP_ROWS) continue;
+      yield { rows, group };
+      [rows, group] = [0, []];
+    }
+  }
+  if (rows > 0) yield { rows, group };
+}
+
+function encodeColumn(field: Field, arrays: Data[], rows: number, repeats: Repeats): Chunks {
+  const text = soleText(arrays);
+  const known = repeats.get(field.name);
+  if (text && known?.rows === rows && Buffer.compare(known.text, text) === 0) return known.chunks;
+  const table = tableOf(
+    [nullable(field)],
+    arrays.map((data) => [data]),
+  );
+  const file = encodeRows(table, text !== null || repeatsItself(arrays[0]!));
+  const chunks = parseFooter(file).groups[0]!.chunks.map(({ start, bytes, ...chunk }) => ({
+    ...chunk,
+    pages: [file.subarray(start, start + bytes)],
+  }));
+  if (text) repeats.set(field.name, { text, rows, chunks });
+  return chunks;
+}
+
+/** The text that every row holds, if there is one. */
+function soleText(arrays: readonly Data[]): Uint8Array | null {
+  const first = arrays[0]!;
+  if (!DataType.isUtf8(first.type)) return null;
+  const text: Uint8Array = first.values.subarray(first.valueOffsets[0], first.valueOffsets[1]);
+  const holdsOnlyText = ({ values, valueOffsets, length, nullCount }: Data): boolean => {
+    const offsets: Int32Array = valueOffsets;
+    const [start, end, width] = [offsets[0]!, offsets[length]!, text.length];
+    if (nullCount > 0 || Buffer.compare(values.subarray(start, start + width), text) !== 0) return false;
+    if (Buffer.compare(values.subarray(start, end - width), values.subarray(start + width, end)) !== 0) return false;
+    for (let row = 1; row <= length; row++) if (offsets[row] !== start + row * width) return false;
+    return true;
+  };
+  return arrays.every(holdsOnlyText) ? text : null;
+}
+
+/** Building a dictionary for keys or distances would take longer than all the rest, only to be given up. */
+function repeatsItself(data: Data): boolean {
+  const rows = Math.min(data.length, SAMPLE_ROWS);
+  const { values, valueOffsets, stride } = data;
+  if (data.children.length > 0 || !values || DataType.isBool(data.type)) return true;
+  const startOf = (row: number): number => (valueOffsets ? Number(valueOffsets[row]) : row * stride);
+  const hashes = Array.from({ length: rows }, (_, row) =>
+    Bun.hash.crc32(values.subarray(startOf(row), startOf(row + 1))),
+  );
+  return new Set(hashes).size < rows * 0.75;
+}

@@ -1,0 +1,34 @@
+import type { Table } from "apache-arrow";
+import { pack, unpack } from "./arrays.ts";
+import type { Block, OrderFile, Tables } from "./tables.ts";
+import { Threads } from "./threads.ts";
+
+export function openTables(threads = new Threads()): Tables {
+  return {
+    async openOrders(source, columns): Promise<OrderFile> {
+      const [description] = await threads.call("describeOrders", source, columns);
+      return {
+        ...description!,
+        async *blocks(fromRow, blockRows): AsyncGenerator<Block> {
+          for await (const block of threads.stream("blocks", source, columns, fromRow, blockRows)) {
+            yield { ...block, carried: block.carried && unpack(block.carried) };
+          }
+        },
+      };
+    },
+    readKeys: (source, keyName) => threads.stream("keys", source, keyName),
+    async *readTable(source, columns): AsyncGenerator<Table> {
+      for await (const packed of threads.stream("table", source, columns)) yield unpack(packed);
+    },
+    encodeResults: async (results, stamp) =>
+      join(await threads.call("results", { ...results, carried: results.carried && pack(results.carried) }, stamp)),
+    encodeRejects: async (rejects, stamp) => join(await threads.call("rejects", rejects, stamp)),
+    encodeTables: async (tables, stamp) => join(await threads.call("tables", tables.map(pack), stamp)),
+    readStamp: async (source) => (await threads.call("stamp", source))[0]!,
+    close: async () => threads.close(),
+  };
+}
+
+function join(pieces: Uint8Array[]): Uint8Array {
+  return Bun.concatArrayBuffers(pieces, Infinity, true);
+}

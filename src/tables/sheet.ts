@@ -1,0 +1,14 @@
+import type { Data, Field } from "apache-arrow";
+
+/** Consecutive rows: one array per column, all of one length. */
+export type Slice = Data[];
+
+/** An open Parquet or CSV file. Columns go by position, since a header may hold a name twice. */
+export interface Sheet {
+  names: readonly string[];
+  /** Null when only reading tells. */
+  rows: number | null;
+  fields(columns: readonly number[]): Field[];
+  /** At most once per sheet. No slice is empty. */
+  scan(columns: readonly number[], fromRow: number): AsyncIterable<Slice>;
+}

@@ -1,0 +1,80 @@
+import type { ByteSource } from "../core/bytes.ts";
+import { FileError, messageOf, ServiceError } from "../core/errors.ts";
+import { type Jobs, jobs } from "./jobs.ts";
+import { MB } from "./limits.ts";
+import { buffersIn, type FromWorker, type SourceInfo, type Step, type ToWorker } from "./messages.ts";
+import { wasmBytes } from "./parquet/wasm.ts";
+
+declare const self: Worker;
+
+const MOST_WASM_BYTES = 96 * MB;
+/** Typed arrays barely stir the collector, so it is called after this many bytes have come or gone. */
+const COLLECT_AFTER_BYTES = 8 * MB;
+
+const reads = new Map<number, PromiseWithResolvers<Uint8Array>>();
+let lastRead = 0;
+let job: Iterator<unknown> | AsyncIterator<unknown> | undefined;
+let source: SourceInfo | null = null;
+let moved = 0;
+
+self.onmessage = ({ data: message }: MessageEvent<ToWorker>): void => {
+  if (message.kind === "range") {
+    const read = reads.get(message.id);
+    reads.delete(message.id);
+    if (message.bytes) read?.resolve(message.bytes);
+    else read?.reject(new ServiceError("A read failed."));
+  } else if (message.kind === "end") {
+    job = undefined;
+    reads.clear();
+  } else {
+    if (message.kind === "start") {
+      const start = jobs[message.job as keyof Jobs] as (...args: unknown[]) => typeof job;
+      source = message.source;
+      job = source ? start(remote(source), ...message.args) : start(...message.args);
+    }
+    void step().then(send);
+  }
+  collect(message);
+};
+
+async function step(): Promise<Step> {
+  try {
+    const { done, value } = await job!.next();
+    const spent = wasmBytes() > MOST_WASM_BYTES;
+    return done ? { kind: "done", spent } : { kind: "value", value, spent };
+  } catch (error) {
+    // Other columns may still be under way, and must not read from the next job's file.
+    source = null;
+    const panicked =
+      error instanceof WebAssembly.RuntimeError || (error as Error)?.cause instanceof WebAssembly.RuntimeError;
+    const blame = error instanceof FileError ? "file" : "machine";
+    return { kind: "error", message: messageOf(error), blame, spent: panicked || wasmBytes() > MOST_WASM_BYTES };
+  }
+}
+
+function remote(info: SourceInfo): ByteSource {
+  return {
+    ...info,
+    read(start: number, end: number): Promise<Uint8Array> {
+      const read = Promise.withResolvers<Uint8Array>();
+      if (info !== source) return read.promise;
+      reads.set(++lastRead, read);
+      send({ kind: "read", id: lastRead, start, end });
+      return read.promise;
+    },
+  };
+}
+
+function send(message: FromWorker): void {
+  const buffers = buffersIn(message);
+  for (const buffer of buffers) moved += buffer.byteLength;
+  self.postMessage(message, buffers);
+  collect(null);
+}
+
+function collect(received: ToWorker | null): void {
+  for (const buffer of buffersIn(received)) moved += buffer.byteLength;
+  if (moved < COLLECT_AFTER_BYTES) return;
+  moved = 0;
+  Bun.gc(true);
+}
