@@ -3,6 +3,7 @@ import { UsageError } from "../core/errors.ts";
 import { nearest } from "../core/words.ts";
 import { parseYaml, readSettingsFile } from "./file.ts";
 import { SETTINGS, type Settings, settingsSchema } from "./schema.ts";
+import { withoutSecrets } from "./sections/osrm.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -80,8 +81,7 @@ function validate(assignments: readonly Assignment[]): Settings {
     const issue = field.safeParse(value, { error: expectation }).error?.issues[0];
     if (issue) {
       const place = [path, ...issue.path].join(".");
-      // A URL may hold a password.
-      const shown = JSON.stringify(value).replace(/\/\/[^/]*@/, "//…@");
+      const shown = JSON.stringify(path === "osrm.url" ? withoutSecrets(String(value)) : value);
       throw new UsageError(`${place} ${issue.message}, but ${origin} gives ${shown}.`);
     }
     const [section, name] = path.split(".") as [string, string];

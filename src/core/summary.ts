@@ -32,6 +32,9 @@ export interface Summary {
   late_files: string[];
   errors: string[];
   seconds: number;
+  /** Time spent per stage. Stages overlap, so they may add up to more than `seconds`. */
+  stage_seconds: Record<string, number>;
+  traffic: { requests: number; retries: number; statuses: Record<string, number> };
   /** Where the run's report is, if it left one. */
   report: string | null;
 }

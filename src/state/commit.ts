@@ -61,7 +61,7 @@ async function settle(ledger: Ledger, intent: Intent): Promise<Settled> {
     if (await store.copy(from, to)) keys.add(to);
     else voided = true;
   }
-  const undone = voided && intent.swap === true;
+  const undone = voided && intent.all_or_nothing === true;
   const placed = undone ? [] : intent.moves.filter(({ to }) => keys.has(to));
   for (const move of intent.announce ? placed : []) {
     if (isPublished({ key: move.to })) await leaveAnnouncement(store, month, move);

@@ -37,8 +37,8 @@ const intent = z.object({
   outcome: facts.partial(),
   /** For publishing: the published files seen. Any other means that someone else has published meanwhile. */
   seen: z.array(doomed).optional(),
-  /** The moves repeat keys of `removes`, so if the intent is voided they must be taken back. */
-  swap: z.boolean().optional(),
+  /** If the intent is voided, take back the moves already made: they would be made again, or repeat `removes`. */
+  all_or_nothing: z.boolean().optional(),
   /** Leave an event in the outbox for each published file. */
   announce: z.boolean().optional(),
 });

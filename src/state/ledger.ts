@@ -10,13 +10,17 @@ const KIND: DocumentKind<LedgerState> = {
   remedy: "Restore an earlier version, or delete it: the month's files are then read again, and no key lands twice.",
 };
 
+export async function readLedger(store: Store, month: Month): Promise<LedgerState | undefined> {
+  return (await readDocument(store, ledgerKey(month), KIND))?.value;
+}
+
 export async function readLedgers(store: Store): Promise<Map<Month, LedgerState>> {
   const months = new Set((await store.list(LEDGERS)).flatMap(({ key }) => monthOfKey(key) ?? []));
   const ledgers = new Map<Month, LedgerState>();
   await Promise.all(
     Array.from(months, async (month) => {
-      const found = await readDocument(store, ledgerKey(month), KIND);
-      if (found) ledgers.set(month, found.value);
+      const ledger = await readLedger(store, month);
+      if (ledger) ledgers.set(month, ledger);
     }),
   );
   return ledgers;

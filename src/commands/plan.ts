@@ -1,0 +1,65 @@
+import { counted, printable } from "../core/words.ts";
+import { modeOf, type Plan, planNight, requireMonth } from "../pipeline/plan.ts";
+import { listSources } from "../pipeline/sources.ts";
+import { readSnapshot } from "../state/snapshot.ts";
+import type { Entry } from "../store/store.ts";
+import type { Command } from "./command.ts";
+import { monthFlag } from "./session.ts";
+import { configuredStore } from "./stores.ts";
+
+const names = (files: readonly Entry[]): string[] => files.map(({ key }) => key);
+
+export const plan: Command<{ month?: string }> = {
+  usage: "plan",
+  summary: "what run would do; writes nothing and needs no OSRM",
+  flags: { "--month <YYYY-MM>": "what run --month would do" },
+  examples: ["plan --config config/production.yaml", "plan --input orders/ --output results/ --now 2026-01-01 --json"],
+  async run({ settings, flags, today, stop }) {
+    const only = monthFlag(flags.month);
+    const input = configuredStore(settings, "input", stop);
+    const output = configuredStore(settings, "output", stop);
+    const sources = await listSources(input, settings.input.exclude);
+    requireMonth(sources, only);
+    const state = await readSnapshot(output);
+    const night = planNight(sources, state, today, only);
+    const unsettled = [...state.unsettled];
+    const json = {
+      months: night.months.map(({ month, standing, files, parts }) => ({
+        month,
+        mode: modeOf(standing),
+        files: names(files),
+        unpublished_parts: parts,
+      })),
+      late_files: names(night.lateFiles),
+      behind_bookmark: names(night.behindBookmark),
+      closing: closing(night),
+      unsettled,
+    };
+    return { status: "success", json, text: describe(night, unsettled) };
+  },
+};
+
+function closing({ claims }: Plan): string[] {
+  return [...claims].filter(([, claim]) => claim === "closed").map(([month]) => month);
+}
+
+function describe(night: Plan, unsettled: readonly string[]): string {
+  const section = (title: string, items: readonly string[]): string[] =>
+    items.length === 0 ? [] : [title, ...items.map((item) => `  ${printable(item)}`)];
+  const months = night.months.flatMap(({ month, standing, files, parts }) =>
+    section(`${month} (${modeOf(standing)}): ${counted(files.length, "file")} to read`, [
+      ...files.map(({ key, size }) => `${key}  ${(size / 1e6).toFixed(1)} MB`),
+      ...(parts > 0 ? [`${counted(parts, "part")} to publish`] : []),
+    ]),
+  );
+  return [
+    ...(months.length > 0 ? months : ["No new files."]),
+    ...section("Done, and about to close:", closing(night)),
+    ...section("Left in the middle of a commit, which the next run settles first:", unsettled),
+    ...section("Late, in a closed month (land them with run --month):", names(night.lateFiles)),
+    ...section(
+      "Unfinished and behind the bookmark, where the previous pipeline would miss them:",
+      names(night.behindBookmark),
+    ),
+  ].join("\n");
+}

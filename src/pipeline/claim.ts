@@ -1,0 +1,24 @@
+import type { Month } from "../core/months.ts";
+import { moveBookmark } from "../state/bookmark.ts";
+import { readLedger } from "../state/ledger.ts";
+import type { LedgerState } from "../state/ledger-format.ts";
+import type { Night } from "./context.ts";
+import { claimOf, type Standing } from "./plan.ts";
+import { sortSources } from "./sources.ts";
+
+/** Moves the bookmark as far as a published month has earned. Returns the ledger that it went by. */
+export function claimMonth(month: Month, standing: Standing, night: Night): Promise<LedgerState | undefined> {
+  const { input, output, settings, lease, log, tally } = night;
+  return tally.timed("bookmark", { month }, async () => {
+    // Listed afresh: a file that arrived while we worked is unfinished too.
+    const source = sortSources(await input.list(`${month}/`), settings.input.exclude).get(month);
+    const ledger = await readLedger(output, month);
+    await lease.confirm();
+    const claim = source ? claimOf(standing, source, ledger) : null;
+    if (claim !== null && (await moveBookmark(night, month, claim))) {
+      const news = claim === "closed" ? "is closed" : `is done up to ${new Date(claim).toISOString()}`;
+      log.info(`Bookmark: ${month} ${news}.`);
+    }
+    return ledger;
+  });
+}

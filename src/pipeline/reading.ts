@@ -1,0 +1,95 @@
+import type { Month } from "../core/months.ts";
+import { rejectsFolder, rejectsPrefix } from "../state/layout.ts";
+import { type Doomed, type FileRecord, type Move, toDoomed } from "../state/ledger-format.ts";
+import { type Entry, sourceOf } from "../store/store.ts";
+import type { Block } from "../tables/tables.ts";
+import type { Workshop } from "./context.ts";
+import type { Change } from "./saver.ts";
+
+/** Smaller files say too little for a share to mean anything. */
+const FEWEST_ROWS_JUDGED = 100;
+
+/**
+ * One pass over a source file, and what the ledger learns from it. A first reading records each block. A repeated one
+ * records nothing until its last block, when its rejects take the place of the earlier ones in one step.
+ */
+export class Reading {
+  private readonly heldRejects: Move[] = [];
+  /** One bit per row. */
+  private rejectedBefore = new Uint8Array();
+  private rows: number;
+
+  private constructor(
+    private readonly file: Entry,
+    readonly fromRow: number,
+    private rejected: number,
+    /** Null in a first reading. */
+    private readonly earlierRejects: Entry[] | null,
+    private readonly shop: Workshop,
+  ) {
+    this.rows = fromRow;
+  }
+
+  /** Goes on from the record, unless `again`. */
+  static async begin(
+    month: Month,
+    file: Entry,
+    record: FileRecord | undefined,
+    again: boolean,
+    shop: Workshop,
+  ): Promise<Reading> {
+    if (record?.next_row && !again) return new Reading(file, record.next_row, record.rejected, null, shop);
+    const prefix = rejectsPrefix(month, file);
+    const earlier = (await shop.output.list(rejectsFolder(month))).filter(({ key }) => key.startsWith(prefix));
+    return new Reading(file, 0, 0, earlier.length > 0 || record?.state === "done" ? earlier : null, shop);
+  }
+
+  async recallRejects(): Promise<void> {
+    const { tables, output } = this.shop;
+    for (const entry of this.earlierRejects ?? []) {
+      for await (const table of tables.readTable(sourceOf(output, entry), ["source_row"])) {
+        for (const row of table.getChildAt(0) ?? []) this.remember(Number(row));
+      }
+    }
+  }
+
+  wasRejected(row: number): boolean {
+    return ((this.rejectedBefore[row >> 3] ?? 0) & (1 << (row & 7))) !== 0;
+  }
+
+  /** Counts a whole block, and returns what the ledger should say once it is saved. */
+  advance(block: Block, rejected: number): Change["files"] {
+    this.rows = block.firstRow + block.rows;
+    this.rejected += rejected;
+    if (this.earlierRejects && !block.last) return {};
+    const { key, etag } = this.file;
+    // The cause may lie in the map or the settings, so such a file is read from its start again.
+    if (block.last && this.excessiveShare !== null)
+      return { [key]: { etag, state: "failed", next_row: 0, rejected: 0 } };
+    return { [key]: { etag, state: block.last ? "done" : "landing", next_row: this.rows, rejected: this.rejected } };
+  }
+
+  /** The rejects that go in with a whole block, and those that go out. Call it in the order of the blocks. */
+  release(staged: Move[], last: boolean): { rejects: Move[]; removes: Doomed[] } {
+    if (!this.earlierRejects) return { rejects: staged, removes: [] };
+    this.heldRejects.push(...staged);
+    return last
+      ? { rejects: this.heldRejects, removes: this.earlierRejects.map(toDoomed) }
+      : { rejects: [], removes: [] };
+  }
+
+  /** The share of the rows so far that were rejected, if it is more than allowed. */
+  get excessiveShare(): number | null {
+    const share = this.rejected / this.rows;
+    return this.rows >= FEWEST_ROWS_JUDGED && share > this.shop.settings.run.max_reject_share ? share : null;
+  }
+
+  private remember(row: number): void {
+    if (row >> 3 >= this.rejectedBefore.length) {
+      const larger = new Uint8Array((row >> 2) + 1);
+      larger.set(this.rejectedBefore);
+      this.rejectedBefore = larger;
+    }
+    this.rejectedBefore[row >> 3]! |= 1 << (row & 7);
+  }
+}
