@@ -1,25 +1,25 @@
 import { codeOf, messageOf, statusOf, UsageError } from "../core/errors.ts";
 import { readExtract } from "./osm/extract.ts";
 import { RoutingService } from "./service.ts";
-import type { Order, Report } from "./start.ts";
+import type { Instruction, Report } from "./start.ts";
 import { generateTown } from "./town.ts";
 
 declare const self: Worker;
 
 let server: Bun.Server<undefined> | undefined;
 
-self.onmessage = async ({ data }: MessageEvent<Order>) => {
+self.onmessage = async ({ data }: MessageEvent<Instruction>) => {
   const report = await obey(data).catch((error): Report => ({ error: messageOf(error), status: statusOf(error) }));
   self.postMessage(report);
 };
 
-async function obey(order: Order): Promise<Report> {
-  if (order === "close") {
+async function obey(instruction: Instruction): Promise<Report> {
+  if (instruction === "close") {
     await server?.stop(true);
     return { url: "" };
   }
-  const streets = order.map === null ? generateTown() : await readExtract(order.map);
-  server = listen(new RoutingService(streets), order.port);
+  const streets = instruction.map === null ? generateTown() : await readExtract(instruction.map);
+  server = listen(new RoutingService(streets), instruction.port);
   return { url: server.url.origin };
 }
 

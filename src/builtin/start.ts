@@ -6,7 +6,7 @@ export interface BuiltinRouter {
   close(): Promise<void>;
 }
 
-export type Order = { map: string | null; port: number } | "close";
+export type Instruction = { map: string | null; port: number } | "close";
 export type Report = { url: string } | { error: string; status: Status };
 
 /** Serves an `.osm.pbf` extract, or the generated town if null, on loopback. Port 0 takes any free port. */
@@ -17,11 +17,11 @@ export async function startBuiltinRouter(map: string | null, port = 0): Promise<
     worker.addEventListener("error", (event) => end(`failed: ${event.message}`));
     worker.addEventListener("close", () => end("ended unexpectedly."));
   });
-  const ask = (order: Order): Promise<Report> => {
+  const ask = (instruction: Instruction): Promise<Report> => {
     const answered = new Promise<Report>((resolve) => {
       worker.onmessage = ({ data }) => resolve(data);
     });
-    worker.postMessage(order);
+    worker.postMessage(instruction);
     return Promise.race([answered, ended]);
   };
 

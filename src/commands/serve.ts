@@ -5,7 +5,7 @@ import type { Command } from "./command.ts";
 
 export const serve: Command<{ port?: string }> = {
   usage: "serve",
-  summary: "Serve the built-in router on loopback, as a stand-in for OSRM in tests, until a signal.",
+  summary: "serve the built-in router on loopback, as a stand-in for OSRM in tests, until a signal",
   flags: { "--port <number>": "5000 unless given; 0 takes any free port" },
   examples: ["serve --port 5000", "serve --map city.osm.pbf"],
   hidden: true,

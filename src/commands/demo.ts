@@ -1,0 +1,87 @@
+import { relative } from "node:path";
+import { styleText } from "node:util";
+import { Failure } from "../core/errors.ts";
+import { REASONS } from "../core/rows.ts";
+import { LANDING, REJECTS } from "../state/layout.ts";
+import { openTables } from "../tables/pool.ts";
+import type { Tables } from "../tables/tables.ts";
+import { RunLog } from "../telemetry/log.ts";
+import type { Call, Command } from "./command.ts";
+import { closedMonths, createFolder, type DemoFolder, deliver, readRows, settingsOf } from "./demo-folder.ts";
+import { storyFor } from "./demo-story.ts";
+import { type Demo, type Night, narrate } from "./demo-text.ts";
+import { runNight } from "./run.ts";
+
+const SAMPLE_ROWS = 5;
+
+export const demo: Command<{ dir?: string }> = {
+  usage: "demo",
+  summary: "four nights on a generated town in a scratch folder, with no OSRM and no AWS",
+  flags: { "--dir <folder>": "a new or empty folder to use; a temporary one unless given" },
+  examples: ["demo", "demo --dir my-demo"],
+  async run(call) {
+    const folder = await createFolder(call.flags.dir, call.settings);
+    const tables = openTables();
+    try {
+      const nights = await playNights(call, folder, tables);
+      const json: Demo = {
+        router: "builtin",
+        ...folder,
+        nights,
+        ...(await readBack(folder, tables)),
+        report: nights[0]!.report,
+      };
+      return { status: "success", json, text: narrate(json, invocation(), (text) => styleText("bold", text)) };
+    } finally {
+      await tables.close();
+    }
+  },
+};
+
+async function playNights(call: Call, folder: DemoFolder, tables: Tables): Promise<Night[]> {
+  const settings = await settingsOf(folder);
+  const nights: Night[] = [];
+  for (const { date, ...scene } of storyFor(call.today)) {
+    call.stop.throwIfAborted();
+    for (const arrival of scene.arrivals) await deliver(arrival, settings, tables);
+    // Each night's log is kept in the output, so it need not scroll past.
+    const log = new RunLog({ write() {} }, call.clock);
+    const { status, json: summary } = await runNight({
+      ...call,
+      flags: {},
+      settings,
+      environment: {},
+      today: date,
+      log,
+    });
+    if (status !== "success") {
+      const cause = summary.errors[0] ?? `Its log is under ${folder.output}.`;
+      throw new Failure(`Night ${nights.length + 1} of the demo ended as ${status}. ${cause}`, status);
+    }
+    const closedBefore = nights.flatMap((night) => night.closed);
+    const closed = (await closedMonths(folder)).filter((month) => !closedBefore.includes(month));
+    nights.push({ ...scene, date: date.toISOString().slice(0, 10), ...summary, closed });
+  }
+  return nights;
+}
+
+async function readBack(folder: DemoFolder, tables: Tables): Promise<Pick<Demo, "published" | "samples">> {
+  const results = await readRows(folder, LANDING, tables);
+  const rejects = await readRows(folder, REJECTS, tables);
+  const oneOfEach = REASONS.flatMap((reason) => rejects.filter((row) => row.reason === reason).slice(0, 1));
+  return {
+    published: { rows: results.length, keys: new Set(results.map((row) => row.order_number)).size },
+    samples: {
+      results: results.slice(0, SAMPLE_ROWS),
+      rejects: oneOfEach.map(({ order_number, reason, detail }) => ({ order_number, reason, detail })),
+    },
+  };
+}
+
+/** The words that start this program again from the user's shell. */
+function invocation(): string[] {
+  if (!Bun.isStandaloneExecutable) return [process.execPath, Bun.main];
+  if (Bun.which("osrm-distance") === process.execPath) return ["osrm-distance"];
+  const path = relative(".", process.execPath);
+  return [path.startsWith("..") ? process.execPath : `./${path}`];
+}
