@@ -58,6 +58,13 @@ export function slicesOf(table: Table): Slice[] {
   return table.batches.filter((batch) => batch.numRows > 0).map((batch) => batch.data.children);
 }
 
+/** Roughly. `byteLength` would count all of a buffer that the array has only a part of. */
+export function bytesIn({ byteLength, values, valueOffsets, length, children }: Data): number {
+  if (!valueOffsets) return byteLength;
+  const items = valueOffsets[length] - valueOffsets[0];
+  return length * 4 + (values ? items : (items * children[0]!.byteLength) / Math.max(1, children[0]!.length));
+}
+
 export function cut(slice: Slice, start: number, end: number): Slice {
   return slice.map((data) => (start === 0 && end === data.length ? data : data.slice(start, end - start)));
 }

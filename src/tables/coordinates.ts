@@ -30,9 +30,13 @@ export function readCoordinates(columns: readonly Data[], into: Coordinates, fir
 
 /** NaN for a cell that is empty or says NaN, and Infinity for any other that is no number. */
 export function parseCoordinate(cell: string): number {
-  const text = cell.trim().replace(",", ".").replace("\u2212", "-");
+  const text = withDecimalPoint(cell);
   if (text === "" || /^[+-]?nan$/i.test(text)) return Number.NaN;
   return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : Number.POSITIVE_INFINITY;
+}
+
+export function withDecimalPoint(cell: string): string {
+  return cell.trim().replace(",", ".").replace("\u2212", "-");
 }
 
 function readNumbers(values: Float64Array, data: Data, { degrees, unreadable }: Coordinates, first: number): void {

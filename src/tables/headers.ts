@@ -39,19 +39,21 @@ export function fold(name: string): string {
     .toLowerCase();
 }
 
-/** The positions that go by the column's own name or, if none does, by one of its aliases. */
-export function matches(names: readonly string[], wanted: Wanted): number[] {
+/** For each column, the positions that go by its own name or, if none does, by one of its aliases. */
+export function matches(names: readonly string[], columns: readonly Wanted[]): number[][] {
   const folded = names.map(fold);
   const positions = (spellings: readonly string[]): number[] => {
     const accepted = new Set(spellings.map(fold));
     return folded.flatMap((name, position) => (accepted.has(name) ? [position] : []));
   };
-  const own = positions([wanted.name]);
-  return own.length > 0 ? own : positions(wanted.aliases);
+  return columns.map(({ name, aliases }) => {
+    const own = positions([name]);
+    return own.length > 0 ? own : positions(aliases);
+  });
 }
 
 export function findColumns(file: string, names: readonly string[], columns: readonly Wanted[]): number[] {
-  const found = columns.map((wanted) => matches(names, wanted));
+  const found = matches(names, columns);
   return columns.map((wanted, at) => {
     const positions = found[at]!;
     if (positions.length === 1) return positions[0]!;

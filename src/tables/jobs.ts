@@ -1,13 +1,15 @@
 // What a table worker can do. Each job is a generator that the main thread steps; tables cross packed.
 import type { ByteSource } from "../core/bytes.ts";
 import type { Keys, KeyType } from "../core/keys.ts";
+import { annotate } from "./annotate.ts";
 import { pack, slicesOf, tableOf, unpack } from "./arrays.ts";
 import { findColumns, wantedColumns } from "./headers.ts";
-import { joinKeys, keyTypeOf, readKeys } from "./keys.ts";
+import { keyTypeOf, readKeys } from "./keys.ts";
 import { openOrders, type PackedBlock, readBlocks } from "./orders.ts";
+import { ARROW_SCHEMA } from "./parquet/footer.ts";
 import { openParquet } from "./parquet/read.ts";
-import { writeParquet } from "./parquet/write.ts";
-import { rejectContents, resultContents } from "./results.ts";
+import { ParquetWriter } from "./parquet/write.ts";
+import { type Contents, rejectContents, resultContents } from "./results.ts";
 import type { OrderColumns, Rejects, Results, Stamp } from "./tables.ts";
 
 export type PackedResults = Omit<Results, "carried"> & { carried: Uint8Array | null };
@@ -38,7 +40,7 @@ export const jobs = {
     const field = sheet.fields(columns)[0]!;
     const type = keyTypeOf(field, source.name);
     for await (const [data] of sheet.scan(columns, 0)) {
-      yield { keys: joinKeys([readKeys(data!, field, source.name)]), type };
+      yield { keys: readKeys(data!, field, source.name), type };
     }
   },
 
@@ -50,29 +52,31 @@ export const jobs = {
   },
 
   async *stamp(source: ByteSource): AsyncGenerator<Stamp> {
-    const { "ARROW:schema": _, ...stamp } = (await openParquet(source)).footer.metadata;
+    const { [ARROW_SCHEMA]: _, ...stamp } = (await openParquet(source)).footer.metadata;
     yield stamp;
   },
 
-  *results(results: PackedResults, stamp: Stamp): Generator<Uint8Array> {
-    const { fields, slices } = resultContents({ ...results, carried: results.carried && unpack(results.carried) });
-    yield* joined(writeParquet(fields, slices, stamp));
+  annotate,
+
+  results(results: PackedResults, stamp: Stamp): Generator<Uint8Array> {
+    return encode(resultContents({ ...results, carried: results.carried && unpack(results.carried) }), stamp);
   },
 
-  *rejects(rejects: Rejects, stamp: Stamp): Generator<Uint8Array> {
-    const { fields, slices } = rejectContents(rejects);
-    yield* joined(writeParquet(fields, slices, stamp));
+  rejects(rejects: Rejects, stamp: Stamp): Generator<Uint8Array> {
+    return encode(rejectContents(rejects), stamp);
   },
 
-  *tables(packed: Uint8Array[], stamp: Stamp): Generator<Uint8Array> {
+  tables(packed: Uint8Array[], stamp: Stamp): Generator<Uint8Array> {
     const tables = packed.map(unpack);
-    yield* joined(writeParquet(tables[0]!.schema.fields, tables.flatMap(slicesOf), stamp));
+    return encode({ fields: tables[0]!.schema.fields, slices: tables.flatMap(slicesOf) }, stamp);
   },
 };
 
 export type Jobs = typeof jobs;
 
-/** Copies, since what a job yields is given away. */
-function* joined(pieces: Iterable<Uint8Array[]>): Generator<Uint8Array> {
-  for (const piece of pieces) yield Bun.concatArrayBuffers(piece, Infinity, true);
+function* encode({ fields, slices }: Contents, stamp: Stamp): Generator<Uint8Array> {
+  const writer = new ParquetWriter(fields, stamp);
+  yield writer.start();
+  yield* writer.write(slices);
+  yield writer.end();
 }

@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { type Data, DataType, type Decimal, type Field, Precision, type Table, Vector } from "apache-arrow";
 import { FileError } from "../core/errors.ts";
-import { type Keys, type KeyType, keyCount, keysFrom } from "../core/keys.ts";
+import { joinKeys, type Keys, type KeyType, keysFrom } from "../core/keys.ts";
+import { binaryText, isUuid, uuidText } from "./binary.ts";
 import { decimalText } from "./decimals.ts";
 import { firstNonInteger, integersAsKeys } from "./integers.ts";
 
@@ -25,7 +26,7 @@ export function keyTypeOf({ name, type }: Field, file: string): KeyType {
   throw new FileError(`${file} has ${type} in "${name}", but a key is text, binary or a number. Set input.key.`);
 }
 
-/** The result may share its bytes with `data`. */
+/** A copy, which may be given to another thread. */
 export function readKeys(data: Data, field: Field, file: string): Keys {
   const { type } = data;
   if (DataType.isInt(type)) return integersAsKeys(data, type.isSigned);
@@ -41,27 +42,14 @@ export function readKeys(data: Data, field: Field, file: string): Keys {
     const exactBelow = 2 ** { [Precision.HALF]: 11, [Precision.SINGLE]: 24, [Precision.DOUBLE]: 53 }[type.precision];
     return spell(data, (row) => wholeNumber(values.get(row), exactBelow, `${file} has, in "${field.name}",`));
   }
-  const isUuid = field.metadata.get("ARROW:extension:name") === "arrow.uuid";
-  return spell(data, (row) => (isUuid ? uuidText : binaryText)(Buffer.from(values.get(row) ?? "")));
-}
-
-export function joinKeys(pieces: readonly Keys[]): Keys {
-  const offsets = new Int32Array(pieces.reduce((sum, piece) => sum + keyCount(piece), 1));
-  const bytes = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.bytes.length, 0));
-  let [row, base] = [0, 0];
-  for (const piece of pieces) {
-    for (let i = 1; i < piece.offsets.length; i++) offsets[++row] = base + piece.offsets[i]!;
-    bytes.set(piece.bytes, base);
-    base += piece.bytes.length;
-  }
-  return { offsets, bytes };
+  return spell(data, (row) => (isUuid(field) ? uuidText : binaryText)(values.get(row) ?? new Uint8Array(0)));
 }
 
 /** Null when the bytes cannot be used as they lie: a null holds some, or a key is not text. */
 function bytesAsKeys(data: Data): Keys | null {
   const offsets: Int32Array = data.valueOffsets.slice(0, data.length + 1);
   const first = offsets[0] ?? 0;
-  const bytes: Uint8Array = data.values.subarray(first, offsets[data.length]);
+  const bytes: Uint8Array = new Uint8Array(data.values.subarray(first, offsets[data.length]));
   if (first > 0) for (let row = 0; row <= data.length; row++) offsets[row]! -= first;
   const binary = DataType.isBinary(data.type);
   if (binary && !isUtf8(bytes)) return null;
@@ -85,12 +73,4 @@ function wholeNumber(value: number, exactBelow: number, where: string): string {
   throw new FileError(
     `${where} the floating-point key ${value}, which may have lost digits. Export the key as text or as an integer.`,
   );
-}
-
-function binaryText(bytes: Buffer): string {
-  return isUtf8(bytes) ? bytes.toString() : `0x${bytes.toString("hex")}`;
-}
-
-function uuidText(bytes: Buffer): string {
-  return bytes.toString("hex").replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }

@@ -1,4 +1,8 @@
-/** Stands for the job's `ByteSource`, which stays on the main thread. */
+import type { Annotator } from "./tables.ts";
+
+/** What a job may ask of its `ByteSource` or `Annotator`, which stays on the main thread. */
+export type Question = Exclude<keyof Annotator, keyof SourceInfo>;
+
 export interface SourceInfo {
   name: string;
   size: number;
@@ -8,8 +12,8 @@ export type ToWorker =
   | { kind: "start"; job: string; source: SourceInfo | null; args: unknown[] }
   | { kind: "next" }
   | { kind: "end" }
-  /** Null when the read failed: the main thread keeps the reason. */
-  | { kind: "range"; id: number; bytes: Uint8Array | null };
+  /** The main thread keeps the reason of a failure, to throw it unchanged. */
+  | { kind: "answer"; id: number; failed: boolean; value?: unknown };
 
 /** `spent` asks that the worker be given no other job. */
 export type Step = { spent: boolean } & (
@@ -18,7 +22,9 @@ export type Step = { spent: boolean } & (
   | { kind: "error"; message: string; blame: "file" | "machine" }
 );
 
-export type FromWorker = Step | { kind: "read"; id: number; start: number; end: number };
+export type FromWorker = Step | { kind: "ask"; id: number; question: Question; args: unknown[] };
+
+const SMALL_BYTES = 2 ** 16;
 
 /** The buffers to move with a message rather than copy: those of the arrays in it that fill most of theirs. */
 export function buffersIn(value: unknown, found = new Set<ArrayBuffer>()): ArrayBuffer[] {
@@ -30,5 +36,3 @@ export function buffersIn(value: unknown, found = new Set<ArrayBuffer>()): Array
   }
   return [...found];
 }
-
-const SMALL_BYTES = 2 ** 16;

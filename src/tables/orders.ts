@@ -1,12 +1,12 @@
 import type { Field } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import { FileError } from "../core/errors.ts";
-import type { Keys, KeyType } from "../core/keys.ts";
+import { joinKeys, type Keys, type KeyType } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
 import { cut, pack, tableOf } from "./arrays.ts";
 import { checkCoordinateType, readCoordinates } from "./coordinates.ts";
 import { findColumns, orderColumns } from "./headers.ts";
-import { joinKeys, keyTypeOf, readKeys } from "./keys.ts";
+import { keyTypeOf, readKeys } from "./keys.ts";
 import { LIMITS, megabytes } from "./limits.ts";
 import { openSourceFile } from "./open.ts";
 import type { Sheet, Slice } from "./sheet.ts";
@@ -30,7 +30,9 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
   const file = source.name;
   const wanted = orderColumns(columns);
   const sheet = await openSourceFile(source, wanted);
-  const positions = findColumns(file, sheet.names, wanted);
+  const positions = findColumns(file, sheet.names, wanted).map((column, at) =>
+    at > 0 && at < FIRST_CARRIED ? sheet.asCoordinate(column) : column,
+  );
   const fields = sheet.fields(positions);
   for (const field of fields.slice(1, FIRST_CARRIED)) checkCoordinateType(field, file);
   const carried = fields.slice(FIRST_CARRIED).map((field, at) => field.clone({ name: columns.carry[at] }));

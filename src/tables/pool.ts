@@ -1,9 +1,9 @@
 import type { Table } from "apache-arrow";
 import { pack, unpack } from "./arrays.ts";
-import type { Block, OrderFile, Tables } from "./tables.ts";
+import type { Annotating, Block, OrderFile, Tables } from "./tables.ts";
 import { Threads } from "./threads.ts";
 
-export function openTables(threads = new Threads()): Tables {
+export function openTables(threads = new Threads()): Tables & Annotating {
   return {
     async openOrders(source, columns): Promise<OrderFile> {
       const [description] = await threads.call("describeOrders", source, columns);
@@ -25,6 +25,7 @@ export function openTables(threads = new Threads()): Tables {
     encodeRejects: async (rejects, stamp) => join(await threads.call("rejects", rejects, stamp)),
     encodeTables: async (tables, stamp) => join(await threads.call("tables", tables.map(pack), stamp)),
     readStamp: async (source) => (await threads.call("stamp", source))[0]!,
+    annotate: (file, annotation) => threads.stream("annotate", file, annotation),
     close: async () => threads.close(),
   };
 }

@@ -8,6 +8,8 @@ export interface Sheet {
   names: readonly string[];
   /** Null when only reading tells. */
   rows: number | null;
+  /** What to scan for a column that holds coordinates: CSV withholds those of a row whose cells have slipped. */
+  asCoordinate(column: number): number;
   fields(columns: readonly number[]): Field[];
   /** At most once per sheet. No slice is empty. */
   scan(columns: readonly number[], fromRow: number): AsyncIterable<Slice>;

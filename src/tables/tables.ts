@@ -1,7 +1,7 @@
 import type { Table } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import type { Keys, KeyType } from "../core/keys.ts";
-import type { Coordinates, Reason } from "../core/rows.ts";
+import type { Answers, Coordinates, Reason } from "../core/rows.ts";
 
 /** Which columns to read: the `input` settings. */
 export interface OrderColumns {
@@ -84,4 +84,31 @@ export interface Tables {
   readStamp(source: ByteSource): Promise<Stamp>;
   /** Ends the workers; calls under way reject. */
   close(): Promise<void>;
+}
+
+export interface CsvStyle {
+  delimiter: "," | "\t";
+  gzip: boolean;
+  /** Adds a byte order mark, and an apostrophe before text that would be taken for a formula. */
+  spreadsheet: boolean;
+}
+
+export interface Annotation extends Pick<OrderColumns, "origin" | "destination" | "aliases"> {
+  blockRows: number;
+  output: "parquet" | CsvStyle;
+  stamp: Stamp;
+}
+
+export type Outcomes = Pick<Answers, "verdicts" | "distances" | "durations">;
+
+/** A file, and who decides on its rows. A pipe has the size Infinity, is read in order, and ends with a short read. */
+export interface Annotator extends ByteSource {
+  /** Four degrees per row. Called for a block before the one before it has its answer. `total` is the file's rows. */
+  judge(degrees: Float64Array, total: number | null): Promise<Outcomes>;
+  warn(message: string): Promise<void>;
+}
+
+export interface Annotating {
+  /** The bytes of a file with every row and column of this one, then `distance`, `duration` and `status`. */
+  annotate(file: Annotator, annotation: Annotation): AsyncIterable<Uint8Array>;
 }

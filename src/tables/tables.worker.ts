@@ -1,9 +1,9 @@
-import type { ByteSource } from "../core/bytes.ts";
 import { FileError, messageOf, ServiceError } from "../core/errors.ts";
 import { type Jobs, jobs } from "./jobs.ts";
 import { MB } from "./limits.ts";
-import { buffersIn, type FromWorker, type SourceInfo, type Step, type ToWorker } from "./messages.ts";
+import { buffersIn, type FromWorker, type Question, type SourceInfo, type Step, type ToWorker } from "./messages.ts";
 import { wasmBytes } from "./parquet/wasm.ts";
+import type { Annotator } from "./tables.ts";
 
 declare const self: Worker;
 
@@ -11,21 +11,21 @@ const MOST_WASM_BYTES = 96 * MB;
 /** Typed arrays barely stir the collector, so it is called after this many bytes have come or gone. */
 const COLLECT_AFTER_BYTES = 8 * MB;
 
-const reads = new Map<number, PromiseWithResolvers<Uint8Array>>();
-let lastRead = 0;
+const questions = new Map<number, PromiseWithResolvers<unknown>>();
+let lastQuestion = 0;
 let job: Iterator<unknown> | AsyncIterator<unknown> | undefined;
 let source: SourceInfo | null = null;
 let moved = 0;
 
 self.onmessage = ({ data: message }: MessageEvent<ToWorker>): void => {
-  if (message.kind === "range") {
-    const read = reads.get(message.id);
-    reads.delete(message.id);
-    if (message.bytes) read?.resolve(message.bytes);
-    else read?.reject(new ServiceError("A read failed."));
+  if (message.kind === "answer") {
+    const question = questions.get(message.id);
+    questions.delete(message.id);
+    if (message.failed) question?.reject(new ServiceError("The main thread could not answer."));
+    else question?.resolve(message.value);
   } else if (message.kind === "end") {
     job = undefined;
-    reads.clear();
+    questions.clear();
   } else {
     if (message.kind === "start") {
       const start = jobs[message.job as keyof Jobs] as (...args: unknown[]) => typeof job;
@@ -52,16 +52,20 @@ async function step(): Promise<Step> {
   }
 }
 
-function remote(info: SourceInfo): ByteSource {
+function remote(info: SourceInfo): Annotator {
+  const ask = <Answer>(question: Question, args: unknown[]): Promise<Answer> => {
+    const answer = Promise.withResolvers<unknown>();
+    if (info === source) {
+      questions.set(++lastQuestion, answer);
+      send({ kind: "ask", id: lastQuestion, question, args });
+    }
+    return answer.promise as Promise<Answer>;
+  };
   return {
     ...info,
-    read(start: number, end: number): Promise<Uint8Array> {
-      const read = Promise.withResolvers<Uint8Array>();
-      if (info !== source) return read.promise;
-      reads.set(++lastRead, read);
-      send({ kind: "read", id: lastRead, start, end });
-      return read.promise;
-    },
+    read: (...args) => ask("read", args),
+    judge: (...args) => ask("judge", args),
+    warn: (...args) => ask("warn", args),
   };
 }
 

@@ -1,6 +1,6 @@
 import type { ByteSource } from "../core/bytes.ts";
 import { FileError, ServiceError } from "../core/errors.ts";
-import { buffersIn, type FromWorker, type Step, type ToWorker } from "./messages.ts";
+import { buffersIn, type FromWorker, type Question, type Step, type ToWorker } from "./messages.ts";
 
 const TICK_MS = 1000;
 
@@ -12,8 +12,9 @@ export class Thread {
   private source: ByteSource | null = null;
   private waiting: PromiseWithResolvers<Step> | null = null;
   private death: ServiceError | null = null;
-  private readFailure: { error: unknown } | null = null;
-  private reading = 0;
+  private sourceFailure: { error: unknown } | null = null;
+  /** Those that the worker is waiting on, which is no fault of its own. */
+  private questions = 0;
   private silentTicks = 0;
   private job = 0;
 
@@ -37,7 +38,7 @@ export class Thread {
     return this.step({ kind: "next" });
   }
 
-  /** Makes the step under way fail at its next read. */
+  /** Makes the step under way fail at its next question. */
   abandon(): void {
     this.source = null;
   }
@@ -45,7 +46,7 @@ export class Thread {
   /** Drops the job, between steps. */
   end(): void {
     this.job++;
-    [this.source, this.readFailure, this.reading] = [null, null, 0];
+    [this.source, this.sourceFailure, this.questions] = [null, null, 0];
     this.send({ kind: "end" });
   }
 
@@ -64,35 +65,36 @@ export class Thread {
     this.silentTicks = 0;
     // Ticks are counted, not time, so that a process that was frozen does not wake up to a timeout.
     const watchdog = setInterval(() => {
-      if (this.reading === 0 && ++this.silentTicks > this.patienceSeconds) this.kill("stopped answering");
+      if (this.questions === 0 && ++this.silentTicks > this.patienceSeconds) this.kill("stopped answering");
     }, TICK_MS);
     const step = await this.waiting.promise.finally(() => clearInterval(watchdog));
     this.waiting = null;
     if (step.spent) this.reusable = false;
     if (step.kind !== "error") return step.kind === "done" ? { done: true, value: undefined } : { value: step.value };
-    if (this.readFailure) throw this.readFailure.error;
+    if (this.sourceFailure) throw this.sourceFailure.error;
     if (step.blame === "file") throw new FileError(step.message);
     throw new ServiceError(`Could not ${this.source ? `read ${this.source.name}` : "write a table"}: ${step.message}`);
   }
 
   private receive(message: FromWorker): void {
     this.silentTicks = 0;
-    if (message.kind === "read") void this.serve(message);
+    if (message.kind === "ask") void this.serve(message);
     else this.waiting?.resolve(message);
   }
 
-  private async serve({ id, start, end }: FromWorker & { kind: "read" }): Promise<void> {
+  private async serve({ id, question, args }: FromWorker & { kind: "ask" }): Promise<void> {
     const { job, source } = this;
-    let bytes: Uint8Array | null = null;
-    this.reading++;
+    let answer: ToWorker = { kind: "answer", id, failed: true };
+    this.questions++;
     try {
-      bytes = (await source?.read(start, end)) ?? null;
+      const asked = source as Record<Question, (...args: unknown[]) => Promise<unknown>> | null;
+      if (asked) answer = { ...answer, failed: false, value: await asked[question](...args) };
     } catch (error) {
-      if (job === this.job) this.readFailure ??= { error };
+      if (job === this.job) this.sourceFailure ??= { error };
     }
     if (job !== this.job) return;
-    this.reading--;
-    this.send({ kind: "range", id, bytes });
+    this.questions--;
+    this.send(answer);
   }
 
   private send(message: ToWorker): void {

@@ -1,3 +1,4 @@
 import type { Command } from "../command.ts";
+import { route } from "./route.ts";
 
-export const fileCommands: Command[] = [];
+export const fileCommands: Command[] = [route];

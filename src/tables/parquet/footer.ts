@@ -6,6 +6,9 @@ export const MAGIC = Buffer.from("PAR1");
 /** The footer's length and the magic number. */
 export const TRAILER_BYTES = 8;
 
+/** The key under which Arrow writers leave their own schema. */
+export const ARROW_SCHEMA = "ARROW:schema";
+
 /** A top-level column. */
 export interface Column {
   name: string;
@@ -51,7 +54,8 @@ export function footerLength(tail: Uint8Array): number {
 /** Throws a plain error on bytes that are no footer. */
 export function parseFooter(tail: Uint8Array): Footer {
   const end = tail.length - TRAILER_BYTES;
-  const { struct } = readStruct(tail.subarray(end - footerLength(tail), end));
+  // A copy, since the result points into it and may outlive the file's other bytes.
+  const { struct } = readStruct(new Uint8Array(tail.subarray(end - footerLength(tail), end)));
   const columns = columnsOf(struct.field_2);
   const groups = (struct.field_4 as Struct[]).map((group) => ({
     rows: count(group.field_3),

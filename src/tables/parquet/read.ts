@@ -5,9 +5,9 @@ import { cut } from "../arrays.ts";
 import { checkColumnCount, LIMITS, MB, megabytes } from "../limits.ts";
 import type { Sheet, Slice } from "../sheet.ts";
 import { readColumn } from "./column.ts";
-import { type Footer, footerLength, MAGIC, parseFooter, rowsIn, TRAILER_BYTES, writeFooter } from "./footer.ts";
+import { type Footer, footerLength, MAGIC, parseFooter, rowsIn, TRAILER_BYTES } from "./footer.ts";
 import { Ranges } from "./ranges.ts";
-import { decodeFields } from "./wasm.ts";
+import { fieldsOf, shellOf } from "./types.ts";
 
 /** Holds most footers, and all of a small file. */
 const TAIL_BYTES = MB / 4;
@@ -20,10 +20,10 @@ export async function openParquet(remote: ByteSource): Promise<Sheet & { footer:
     footer,
     names: footer.columns.map((column) => column.name),
     rows: rowsIn(footer.groups),
+    asCoordinate: (column) => column,
     fields(columns: readonly number[]): Field[] {
       try {
-        const fields = decodeFields(Buffer.concat([MAGIC, writeFooter(shellOf(footer, columns))]));
-        return fields.map((field) => field.clone({ nullable: true }));
+        return fieldsOf(footer, columns);
       } catch (error) {
         throw damaged(source.name, error);
       }
@@ -75,11 +75,6 @@ function damaged(file: string, cause: unknown): Failure {
   return new FileError(`${file} is damaged: ${detail.slice(0, 200)}. Export it again.`, "pipeline_failed", { cause });
 }
 
-/** Without the writer's Arrow schema, dictionaries, large types and views all arrive as the plain type. */
-function shellOf(footer: Footer, columns: readonly number[]): Footer {
-  return { ...footer, columns: columns.map((column) => footer.columns[column]!), groups: [], metadata: {} };
-}
-
 async function* scan(
   source: ByteSource,
   footer: Footer,
@@ -97,8 +92,15 @@ async function* scan(
     source,
     groups.flatMap((group) => leaves.map((leaf) => group.chunks[leaf]!)),
   );
-  const readers = distinct.map((column) =>
-    readColumn({ file: source.name, shell: shellOf(footer, [column]), groups, ranges, skip }),
+  const fields = fieldsOf(footer, distinct);
+  const readers = distinct.map((column, at) =>
+    readColumn({
+      file: source.name,
+      shell: shellOf(footer, footer.columns[column]!, fields[at]!),
+      groups,
+      ranges,
+      skip,
+    }),
   );
   for await (const slice of sideBySide(readers)) yield columns.map((column) => slice[distinct.indexOf(column)]!);
 }

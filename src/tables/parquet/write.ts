@@ -1,10 +1,10 @@
 // Row groups are encoded a column at a time and joined under one footer, so that wasm's memory stays small.
 import { type Data, DataType, type Field } from "apache-arrow";
-import { VERSION } from "../../core/version.ts";
 import { cut, tableOf } from "../arrays.ts";
+import { isUuid } from "../binary.ts";
 import type { Slice } from "../sheet.ts";
 import type { Stamp } from "../tables.ts";
-import { MAGIC, parseFooter, type RowGroup, writeFooter } from "./footer.ts";
+import { type Column, MAGIC, parseFooter, writeFooter } from "./footer.ts";
 import { Layout, type LooseGroup } from "./layout.ts";
 import { encodeRows } from "./wasm.ts";
 
@@ -16,37 +16,41 @@ type Chunks = LooseGroup["chunks"];
 /** The chunk last written for each column that held one text throughout, as the audit columns do. */
 type Repeats = Map<string, { text: Uint8Array; rows: number; chunks: Chunks }>;
 
-/** A whole file, in pieces. */
-export function* writeParquet(
-  fields: readonly Field[],
-  slices: Iterable<Slice>,
-  stamp: Stamp,
-): Generator<Uint8Array[]> {
-  const layout = new Layout();
-  yield [MAGIC];
-  for (const group of encodeGroups(fields, slices)) yield layout.add(group);
-  yield [encodeFooter(fields, layout.groups, stamp)];
-}
+/** Makes a file's bytes in order. Each piece is a copy that the caller may give away. */
+export class ParquetWriter {
+  private readonly layout = new Layout();
+  private readonly repeats: Repeats = new Map();
 
-export function* encodeGroups(fields: readonly Field[], slices: Iterable<Slice>): Generator<LooseGroup> {
-  const repeats: Repeats = new Map();
-  for (const { rows, group } of inGroups(slices)) {
-    const chunks = fields.flatMap((field, at) =>
-      encodeColumn(
-        field,
-        group.map((slice) => slice[at]!),
-        rows,
-        repeats,
-      ),
-    );
-    yield { rows, chunks };
+  constructor(
+    private readonly fields: readonly Field[],
+    private readonly stamp: Stamp,
+  ) {}
+
+  start(): Uint8Array {
+    return new Uint8Array(MAGIC);
+  }
+
+  *write(slices: Iterable<Slice>): Generator<Uint8Array> {
+    for (const { rows, group } of inGroups(slices)) {
+      const arraysOf = (column: number): Data[] => group.map((slice) => slice[column]!);
+      const chunks = this.fields.flatMap((field, at) => encodeColumn(field, arraysOf(at), rows, this.repeats));
+      yield Bun.concatArrayBuffers(this.layout.add({ rows, chunks }), Infinity, true);
+    }
+  }
+
+  end(): Uint8Array {
+    const empty = parseFooter(encodeRows(tableOf(this.fields.map(nullable), []), false));
+    return writeFooter({
+      columns: empty.columns.map((column, at) => (isUuid(this.fields[at]!) ? asUuid(column) : column)),
+      groups: this.layout.groups,
+      metadata: { ...empty.metadata, ...this.stamp },
+      createdBy: empty.createdBy,
+    });
   }
 }
 
-export function encodeFooter(fields: readonly Field[], groups: RowGroup[], stamp: Stamp): Uint8Array {
-  const empty = parseFooter(encodeRows(tableOf(fields.map(nullable), []), false));
-  const createdBy = `osrm-distance version ${VERSION} (build ${empty.createdBy.replace(" version ", "-")})`;
-  return writeFooter({ columns: empty.columns, groups, metadata: { ...empty.metadata, ...stamp }, createdBy });
+function asUuid(column: Column): Column {
+  return { ...column, elements: [{ ...column.elements[0], field_10: { field_14: {} } }] };
 }
 
 function nullable(field: Field): Field {
