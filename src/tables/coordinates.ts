@@ -3,7 +3,7 @@ import { FileError } from "../core/errors.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
 import { decimalText, unscaledNumber } from "./decimals.ts";
 
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const LONGEST_KEPT_TEXT = 100;
 const [MINUS, COMMA, POINT, ZERO] = Buffer.from("-,.0") as unknown as [number, number, number, number];
 const POWERS_OF_TEN = Float64Array.from({ length: 77 }, (_, power) => Number(`1e${power}`));
@@ -35,8 +35,11 @@ export function parseCoordinate(cell: string): number {
   return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : Number.POSITIVE_INFINITY;
 }
 
+/** Also undoes a spreadsheet's number formats: `(51,2)`, `51,2-`, `−51,2°` and wide digits. */
 export function withDecimalPoint(cell: string): string {
-  return cell.trim().replace(",", ".").replace("\u2212", "-");
+  if (NUMBER.test(cell)) return cell;
+  const text = cell.normalize("NFKC").trim().replace(",", ".").replace("\u2212", "-").replace(/°$/, "");
+  return text.replace(/^\(([\d.]+)\)$|^([\d.]+)-$/, "-$1$2");
 }
 
 function readNumbers(values: Float64Array, data: Data, { degrees, unreadable }: Coordinates, first: number): void {

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { type Data, DataType, type Decimal, type Field, Precision, type Table, Vector } from "apache-arrow";
 import { FileError } from "../core/errors.ts";
 import { joinKeys, type Keys, type KeyType, keysFrom } from "../core/keys.ts";
-import { binaryText, isUuid, uuidText } from "./binary.ts";
+import { binaryText } from "./binary.ts";
 import { decimalText } from "./decimals.ts";
 import { firstNonInteger, integersAsKeys } from "./integers.ts";
 
@@ -42,7 +42,7 @@ export function readKeys(data: Data, field: Field, file: string): Keys {
     const exactBelow = 2 ** { [Precision.HALF]: 11, [Precision.SINGLE]: 24, [Precision.DOUBLE]: 53 }[type.precision];
     return spell(data, (row) => wholeNumber(values.get(row), exactBelow, `${file} has, in "${field.name}",`));
   }
-  return spell(data, (row) => (isUuid(field) ? uuidText : binaryText)(values.get(row) ?? new Uint8Array(0)));
+  return spell(data, (row) => binaryText(field)(values.get(row) ?? new Uint8Array(0)));
 }
 
 /** Null when the bytes cannot be used as they lie: a null holds some, or a key is not text. */

@@ -1,6 +1,6 @@
 // Arrow values as the text of a CSV cell. Arrow's own getters round times to milliseconds and misprint decimals.
 import { type Data, DataType, DateUnit, type Decimal, type Field, Precision, Vector } from "apache-arrow";
-import { binaryText, isUuid, uuidText } from "../binary.ts";
+import { binaryText } from "../binary.ts";
 import { decimalText } from "../decimals.ts";
 
 export type CellText = (row: number) => string | null;
@@ -27,7 +27,7 @@ function scalarsOf(data: Data, field: Field): (row: number) => string {
   if (DataType.isFloat(type) && type.precision === Precision.SINGLE) return (row) => shortestFloat(values[row]);
   const vector = new Vector([data]);
   if (DataType.isBinary(type) || DataType.isFixedSizeBinary(type)) {
-    return (row) => (isUuid(field) ? uuidText : binaryText)(vector.get(row));
+    return (row) => binaryText(field)(vector.get(row));
   }
   return (row) => `${vector.get(row)}`;
 }

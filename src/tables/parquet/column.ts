@@ -92,7 +92,8 @@ function looseChunk({ details }: Chunk, pages: readonly Page[], values: number):
     pages: pages.map((page) => page.bytes),
     values,
     dictionaryBytes: pages[0]?.isDictionary ? pages[0].bytes.length : 0,
-    details: { ...details, field_12: undefined },
+    // Neither the list of encodings nor the statistics are needed, and some writers get them wrong.
+    details: { ...details, field_2: [0], field_12: undefined },
   };
 }
 

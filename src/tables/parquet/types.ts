@@ -1,8 +1,8 @@
 // Which Arrow type a Parquet column is read as.
 import { DataType, type Field, Timestamp, TimeUnit } from "apache-arrow";
 import { pack, tableOf } from "../arrays.ts";
-import { UUID_METADATA } from "../binary.ts";
 import { ARROW_SCHEMA, type Column, type Footer, MAGIC, writeFooter } from "./footer.ts";
+import { metadataOf, withIntervalsAsBytes } from "./meanings.ts";
 import { decodeFields } from "./wasm.ts";
 
 const [INT64, INT96] = [2, 3];
@@ -14,20 +14,19 @@ const OPTIONAL = 1;
  */
 export function fieldsOf(footer: Footer, columns: readonly number[]): Field[] {
   const chosen = columns.map((column) => footer.columns[column]!);
-  const plain = decodeFields(emptyFile({ ...footer, columns: chosen, metadata: {} }));
+  const plain = decodeFields(emptyFile({ ...footer, columns: chosen.map(withIntervalsAsBytes), metadata: {} }));
   const written = chosen.some(mayBeTime) ? writtenFields(footer) : [];
   return plain.map((field, at) => {
     const column = chosen[at]!;
     const int96 = column.elements.some((element) => element.field_1 === INT96);
     const type = restored(field.type, written[columns[at]!]?.type, int96);
-    const isUuid = column.flat && column.elements[0]!.field_10?.field_14;
-    return field.clone({ type, nullable: true, metadata: new Map(isUuid ? [UUID_METADATA] : []) });
+    return field.clone({ type, nullable: true, metadata: metadataOf(column) });
   });
 }
 
 /** The footer of a file without rows that has this column alone, and reads it as `field`. */
 export function shellOf(footer: Footer, column: Column, field: Field): Footer {
-  const shell = { ...footer, columns: [column], groups: [], metadata: {} };
+  const shell = { ...footer, columns: [withIntervalsAsBytes(column)], groups: [], metadata: {} };
   if (!mayBeTime(column)) return shell;
   const nullable = column.elements[0]!.field_3 === OPTIONAL;
   const hint = pack(tableOf([field.clone({ nullable })], [])).toBase64();

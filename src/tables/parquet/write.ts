@@ -1,11 +1,11 @@
 // Row groups are encoded a column at a time and joined under one footer, so that wasm's memory stays small.
 import { type Data, DataType, type Field } from "apache-arrow";
 import { cut, tableOf } from "../arrays.ts";
-import { isUuid } from "../binary.ts";
 import type { Slice } from "../sheet.ts";
 import type { Stamp } from "../tables.ts";
-import { type Column, MAGIC, parseFooter, writeFooter } from "./footer.ts";
+import { MAGIC, parseFooter, writeFooter } from "./footer.ts";
 import { Layout, type LooseGroup } from "./layout.ts";
+import { withMeaning } from "./meanings.ts";
 import { encodeRows } from "./wasm.ts";
 
 export const GROUP_ROWS = 2 ** 17;
@@ -41,16 +41,12 @@ export class ParquetWriter {
   end(): Uint8Array {
     const empty = parseFooter(encodeRows(tableOf(this.fields.map(nullable), []), false));
     return writeFooter({
-      columns: empty.columns.map((column, at) => (isUuid(this.fields[at]!) ? asUuid(column) : column)),
+      columns: empty.columns.map((column, at) => withMeaning(column, this.fields[at]!)),
       groups: this.layout.groups,
       metadata: { ...empty.metadata, ...this.stamp },
       createdBy: empty.createdBy,
     });
   }
-}
-
-function asUuid(column: Column): Column {
-  return { ...column, elements: [{ ...column.elements[0], field_10: { field_14: {} } }] };
 }
 
 function nullable(field: Field): Field {
