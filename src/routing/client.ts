@@ -1,25 +1,18 @@
 import PQueue from "p-queue";
 import { type Clock, unlessAborted } from "../core/clock.ts";
-import { ServiceError } from "../core/errors.ts";
 import { backoff } from "../core/retry.ts";
-import { formatCount } from "../core/words.ts";
-import type { Endpoint } from "./endpoint.ts";
 import { exchange, type Reply } from "./exchange.ts";
+import type { ClientPolicy } from "./messages.ts";
 import type { Query } from "./queries.ts";
+import { RetryBudget } from "./retry-budget.ts";
 import type { Traffic } from "./router.ts";
 
-/** Retries that a run may make before anything has worked. Each request that works earns one more. */
-const RETRY_ALLOWANCE = 1000;
+/**
+ * OSRM 6 holds each reply on a kept-alive connection back for 44 ms, and a connection per request costs a third more
+ * CPU. So most connections are kept, and the rest keep a local server busy while those wait.
+ */
+const KEPT_ALIVE_SHARE = 7 / 8;
 const FAULTS_THAT_OPEN_THE_BREAKER = 5;
-
-export interface ClientPolicy {
-  endpoint: Endpoint;
-  concurrency: number;
-  attempts: number;
-  requestsPerSecond: number | null;
-  /** The longest `Retry-After` that is obeyed in full. */
-  longestWaitSeconds: number;
-}
 
 /** On whose behalf a request is sent. */
 export interface Sender {
@@ -30,8 +23,8 @@ export interface Sender {
 /** Gets requests through to an OSRM that may be slow, overloaded or restarting. */
 export class Client {
   private readonly queue: PQueue;
-  private retries = 0;
-  private successes = 0;
+  private readonly budget: RetryBudget;
+  private keptAlive = 0;
   private faultsInARow = 0;
   private successesAtThisConcurrency = 0;
   private lastShed = Number.NEGATIVE_INFINITY;
@@ -45,6 +38,7 @@ export class Client {
     private readonly untilReady: () => Promise<void>,
   ) {
     this.queue = new PQueue({ concurrency: policy.concurrency });
+    this.budget = new RetryBudget(policy, clock);
   }
 
   /** Null while more requests can be taken on. */
@@ -55,18 +49,20 @@ export class Client {
 
   /** A fault comes back only when it outlasted all attempts. */
   async send<T>(query: Query<T>, sender: Sender, attempts = this.policy.attempts): Promise<Reply<T>> {
+    // Tables go ahead of the next hubs' probes, so that even a short run has answers to save.
+    const priority = query.service === "table" ? 1 : 0;
     for (let attempt = 1, tries = 1; ; tries++) {
-      const successesBefore = this.successes;
-      const reply = await this.queue.add(() => this.sendOnce(query, sender));
+      const successesBefore = this.budget.successes;
+      const reply = await this.queue.add(() => this.sendOnce(query, sender), { priority });
       if (reply.kind !== "fault") return reply;
 
       // The last attempts are not spent on a server that is down.
       if (this.queue.isPaused || attempt >= Math.min(2, attempts - 1))
         await unlessAborted(this.recover(), sender.signal);
       // Being told to wait one's turn is no failure while others are served.
-      const queued = reply.status === "429" && this.successes > successesBefore;
+      const queued = reply.status === "429" && this.budget.successes > successesBefore;
       if (!queued && ++attempt > attempts) return reply;
-      this.spendRetry(reply.problem);
+      this.budget.spend(reply.problem);
       await this.clock.sleep(backoff(tries), sender.signal);
       sender.traffic.retries++;
     }
@@ -78,7 +74,10 @@ export class Client {
     const sent = this.clock.elapsed();
     if (this.policy.requestsPerSecond) this.notBefore = sent + 1000 / this.policy.requestsPerSecond;
 
-    const reply = await exchange(this.policy.endpoint, query, signal);
+    const { endpoint, concurrency } = this.policy;
+    const keep = !endpoint.loopback || this.keptAlive < concurrency * KEPT_ALIVE_SHARE;
+    if (keep) this.keptAlive++;
+    const reply = await exchange(endpoint, query, signal, keep).finally(() => keep && this.keptAlive--);
     traffic.requests++;
     traffic.statuses[reply.status] = (traffic.statuses[reply.status] ?? 0) + 1;
     if (reply.kind === "fault") this.slowDown(reply, sent);
@@ -102,7 +101,7 @@ export class Client {
   }
 
   private speedUp(): void {
-    this.successes++;
+    this.budget.earn();
     this.faultsInARow = 0;
     const { concurrency } = this.queue;
     if (concurrency < this.policy.concurrency && ++this.successesAtThisConcurrency >= 4 * concurrency) {
@@ -122,13 +121,5 @@ export class Client {
         setTimeout(() => this.queue.start());
       });
     return this.recovery;
-  }
-
-  private spendRetry(problem: string): void {
-    if (++this.retries <= RETRY_ALLOWANCE + this.successes) return;
-    throw new ServiceError(
-      `OSRM at ${this.policy.endpoint.base} fails more requests than it answers (${formatCount(this.retries)} retries); ` +
-        `the last time it ${problem}. Check its log and its load, or lower run.concurrency.`,
-    );
   }
 }

@@ -14,7 +14,12 @@ const TOO_LONG = [413, 414, 431];
 const BUSY = [429, 503, 504];
 
 /** Sends one request, once. It throws only the signal's reason. */
-export async function exchange<T>(endpoint: Endpoint, query: Query<T>, signal?: AbortSignal): Promise<Reply<T>> {
+export async function exchange<T>(
+  endpoint: Endpoint,
+  query: Query<T>,
+  signal?: AbortSignal,
+  keepalive = true,
+): Promise<Reply<T>> {
   signal?.throwIfAborted();
   const call = new AbortController();
   const abort = (): void => call.abort();
@@ -26,6 +31,7 @@ export async function exchange<T>(endpoint: Endpoint, query: Query<T>, signal?: 
       {
         headers: endpoint.headers,
         signal: call.signal,
+        keepalive,
         // A redirect would take our headers to a server that nobody chose.
         redirect: "manual",
         ...(endpoint.loopback && { proxy: false as never }),

@@ -1,13 +1,24 @@
 // What the pool and its workers say to each other.
 import type { Answers, Pairs } from "../core/rows.ts";
-import type { ClientPolicy } from "./client.ts";
+import type { Endpoint } from "./endpoint.ts";
 import type { Traffic } from "./router.ts";
+
+export interface ClientPolicy {
+  endpoint: Endpoint;
+  concurrency: number;
+  attempts: number;
+  requestsPerSecond: number | null;
+  /** The longest `Retry-After` that is obeyed in full. */
+  longestWaitSeconds: number;
+}
 
 export interface WorkerSetup extends ClientPolicy {
   method: "table" | "route";
   tableSize: number;
   /** Infinity accepts any distance from a road. */
   maxSnapMeters: number;
+  /** Whether every answer needs its distances from the road. */
+  allSnaps: boolean;
 }
 
 /** A few thousand distinct pairs, in the plan's order. */
@@ -33,7 +44,7 @@ export type ToWorker =
   | { type: "readiness"; failure: string | null };
 
 export type FromWorker =
-  /** The last errand is all under way, so there is room for another. */
+  /** There is room for another errand. */
   | { type: "hungry" }
   | { type: "report"; report: Report }
   /** Asks for a `readiness` message. */

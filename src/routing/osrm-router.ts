@@ -51,6 +51,7 @@ export class OsrmRouter implements Router {
         method: osrm.method,
         tableSize: osrm.table_size,
         maxSnapMeters: osrm.max_snap_meters ?? Number.POSITIVE_INFINITY,
+        allSnaps: settings.output.quality_columns,
       },
     });
   }

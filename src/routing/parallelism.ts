@@ -14,7 +14,11 @@ export interface Parallelism {
 export function parallelismOf({ run, osrm }: Settings, cores: number, loopback: boolean): Parallelism {
   const wanted = run.workers === "auto" ? (loopback ? Math.min(8, Math.ceil(cores / 4)) : 1) : run.workers;
   // One worker can space all requests evenly, and is fast enough for any server that needs a cap.
-  const workers = osrm.max_requests_per_second ? 1 : wanted;
-  const inFlight = loopback ? Math.min(MOST_IN_FLIGHT, 32 * cores) : REMOTE_IN_FLIGHT;
-  return { workers, concurrency: run.concurrency === "auto" ? Math.ceil(inFlight / workers) : run.concurrency };
+  const cap = osrm.max_requests_per_second;
+  const workers = cap ? 1 : wanted;
+  const inFlight = Math.min(loopback ? MOST_IN_FLIGHT : REMOTE_IN_FLIGHT, cap ? cap + 1 : MOST_IN_FLIGHT);
+  return {
+    workers,
+    concurrency: run.concurrency === "auto" ? Math.max(1, Math.floor(inFlight / workers)) : run.concurrency,
+  };
 }

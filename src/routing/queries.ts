@@ -31,6 +31,7 @@ export interface Route {
 export interface Table {
   distances: (number | null)[];
   durations: (number | null)[];
+  /** Empty when they were not asked for. */
   snaps: number[];
 }
 
@@ -55,18 +56,32 @@ export function routeQuery(points: ArrayLike<number>): Query<Route> {
 }
 
 /** From the first of `points` to all of them, or with `inbound` from all of them to the first. */
-export function tableQuery(points: Int32Array, inbound: boolean): Query<Table> {
+export function tableQuery(points: Int32Array, inbound: boolean, withSnaps: boolean): Query<Table> {
   const count = points.length / 2;
   const hub = inbound ? "destinations=0" : "sources=0";
+  const waypoints = withSnaps ? "generate_hints=false" : "skip_waypoints=true";
   return {
     service: "table",
-    text: `polyline6(${polyline(points)})?${hub}&annotations=distance,duration&generate_hints=false`,
+    text: `polyline6(${polyline(points)})?${hub}&annotations=distance,duration&${waypoints}`,
     read(body) {
       const distances = cellsOf(body.distances, count);
       const durations = cellsOf(body.durations, count);
-      const snaps = snapsOf(inbound ? body.sources : body.destinations, count);
+      const snaps = withSnaps ? snapsOf(inbound ? body.sources : body.destinations, count) : [];
       return distances && durations && snaps && { distances, durations, snaps };
     },
+  };
+}
+
+/**
+ * Metres from a point to the road that a table would move it to. OSRM leaves points on a road island only when all
+ * those of a request lie on the same one, and no island is nearest to both poles.
+ */
+export function mainlandQuery(longitude: number, latitude: number): Query<{ snap: number }> {
+  const points = Int32Array.of(longitude, latitude, longitude, 80e6, longitude, -80e6);
+  return {
+    service: "table",
+    text: `polyline6(${polyline(points)})?sources=0&destinations=0&generate_hints=false`,
+    read: (body) => snapsOf(body.sources, 1)?.map((snap) => ({ snap }))[0],
   };
 }
 

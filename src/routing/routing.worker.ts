@@ -9,9 +9,12 @@ import { TableLimit } from "./table-limit.ts";
 declare const self: Worker;
 
 const RECALLED = Symbol("recalled");
+/** Enough to keep OSRM busy, and few enough that a stop loses little and no table waits long for its turn. */
+const MOST_ERRANDS = 3;
 const errands = new Map<number, AbortController>();
 let tools: [WorkerSetup, Client, TableLimit];
 let readiness: PromiseWithResolvers<void>;
+let owesHunger = false;
 
 self.onmessage = ({ data: message }: MessageEvent<ToWorker>): void => {
   if (message.type === "setup") {
@@ -49,8 +52,8 @@ async function runErrand(errand: Errand): Promise<void> {
     if (backlog) await unlessAborted(backlog, signal).catch(end);
     if (signal.aborted) break;
   }
-  if (!signal.aborted) post({ type: "hungry" });
-  const fed = !signal.aborted;
+  owesHunger = true;
+  if (!signal.aborted) askForMore();
   await unlessAborted(Promise.all(batches), signal).catch(end);
 
   errands.delete(errand.id);
@@ -58,5 +61,11 @@ async function runErrand(errand: Errand): Promise<void> {
   const failure = signal.aborted && signal.reason !== RECALLED ? messageOf(signal.reason) : null;
   const buffers = Object.values(answers).map((column) => column.buffer);
   post({ type: "report", report: { id: errand.id, answers, traffic, failure } }, buffers);
-  if (!fed) post({ type: "hungry" });
+  askForMore();
+}
+
+function askForMore(): void {
+  if (!owesHunger || errands.size >= MOST_ERRANDS) return;
+  owesHunger = false;
+  post({ type: "hungry" });
 }

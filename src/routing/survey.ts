@@ -3,11 +3,30 @@ import { type Answers, emptyAnswers, type Pairs, Verdict } from "../core/rows.ts
 import type { Client, Sender } from "./client.ts";
 import type { Errand, WorkerSetup } from "./messages.ts";
 import { evenPieces } from "./plan.ts";
-import { type Route, routeQuery, type Table, tableQuery } from "./queries.ts";
+import { mainlandQuery, type Route, routeQuery, type Table, tableQuery } from "./queries.ts";
 import type { TableLimit } from "./table-limit.ts";
+import { areSurelyNearRoads, isTrustedCell } from "./trust.ts";
 
 /** A table costs its own request and an island probe, so fewer pairs than this are cheaper one by one. */
 const FEWEST_FOR_A_TABLE = 3;
+/** From this many pairs, tables without waypoints repay the second probe that they need. */
+const FEWEST_FOR_LEAN_TABLES = 500;
+const ROUTES_AT_A_TIME = 32;
+
+/** The refusals of a lone /route whose reason lies in the pair. */
+const VERDICTS = new Map<string, number>([
+  ["NoRoute", Verdict.no_route],
+  ["NoSegment", Verdict.far_from_road],
+  ["InvalidValue", Verdict.invalid_coordinate],
+]);
+
+/** What probes tell about a hub, in metres. NaN is unknown. */
+interface Hub {
+  /** To the nearest road, on an island or not. */
+  nearest: number;
+  /** To the road that tables move it to. */
+  mainland: number;
+}
 
 /** Answers the pairs of one errand: by /table where that can be trusted, by /route elsewhere. */
 export class Survey {
@@ -33,9 +52,14 @@ export class Survey {
     const count = this.pairs.length / 4;
     for (let from = 0, to = 1; from < count; from = to++) {
       while (this.setup.method === "table" && to < count && this.shareHub(from, to)) to++;
-      let probe: Promise<number> | undefined;
-      const hubSnap = (): Promise<number> => (probe ??= this.nearestRoad(from * 4 + this.hubAt));
-      for (const [start, end] of evenPieces(from, to, this.limit.pairs)) yield this.byTable(start, end, hubSnap);
+      if (Math.min(to - from, this.limit.pairs) < FEWEST_FOR_A_TABLE) {
+        for (let row = from; row < to; row++) yield this.byRoute(row);
+      } else {
+        const hub = this.probeHub(from * 4 + this.hubAt, to - from);
+        for (const [start, end] of evenPieces(from, to, this.limit.pairs)) {
+          yield hub.then((probed) => this.byTable(start, end, probed));
+        }
+      }
     }
   }
 
@@ -44,23 +68,33 @@ export class Survey {
     return pairs[a * 4 + hubAt] === pairs[b * 4 + hubAt] && pairs[a * 4 + hubAt + 1] === pairs[b * 4 + hubAt + 1];
   }
 
-  private async byTable(from: number, to: number, hubSnap: () => Promise<number>, attempts?: number): Promise<unknown> {
-    const size = to - from;
-    if (size < FEWEST_FOR_A_TABLE) return Promise.all(evenPieces(from, to, 1).map(([row]) => this.byRoute(row)));
+  private async probeHub(at: number, spokes: number): Promise<Hub> {
+    const lean = spokes >= FEWEST_FOR_LEAN_TABLES && !this.setup.allSnaps;
+    const [nearest, reply] = await Promise.all([
+      this.nearestRoad(at),
+      lean ? this.client.send(mainlandQuery(this.pairs[at]!, this.pairs[at + 1]!), this.sender, 1) : undefined,
+    ]);
+    return { nearest, mainland: reply?.kind === "answer" ? reply.answer.snap : Number.NaN };
+  }
 
+  private async byTable(from: number, to: number, hub: Hub, attempts?: number): Promise<void> {
+    const size = to - from;
+    if (size < FEWEST_FOR_A_TABLE || hub.mainland > hub.nearest) {
+      return this.byRoutes(Array.from({ length: size }, (_, i) => from + i));
+    }
     if (size <= this.limit.pairs) {
-      const query = tableQuery(this.points(from, to), this.errand.inbound);
-      const [nearest, reply] = await Promise.all([hubSnap(), this.client.send(query, this.sender, attempts)]);
+      const points = this.points(from, to);
+      const lean = hub.mainland === hub.nearest && areSurelyNearRoads(points, hub.nearest, this.setup.maxSnapMeters);
+      const reply = await this.client.send(tableQuery(points, this.errand.inbound, !lean), this.sender, attempts);
       if (reply.kind === "answer") {
         this.limit.answered(size);
-        return Promise.all(this.takeTable(reply.answer, from, nearest).map((row) => this.byRoute(row)));
+        return this.byRoutes(this.takeTable(reply.answer, from, hub));
       }
       if (reply.kind === "fault") this.limit.dropped(size);
       else if (reply.code === "TooBig") this.limit.refused(size);
     }
     // Halving finds the server's limit, or the row that it cannot take. Each half has /route to fall back on.
-    for (const [start, end] of evenPieces(from, to, Math.ceil(size / 2))) await this.byTable(start, end, hubSnap, 1);
-    return undefined;
+    for (const [start, end] of evenPieces(from, to, Math.ceil(size / 2))) await this.byTable(start, end, hub, 1);
   }
 
   /** The hub, then the spokes of the rows `from .. to`. */
@@ -76,21 +110,28 @@ export class Survey {
   }
 
   /** Writes the cells that can be trusted, and returns the other rows. */
-  private takeTable({ distances, durations, snaps }: Table, from: number, nearest: number): number[] {
+  private takeTable({ distances, durations, snaps }: Table, from: number, hub: Hub): number[] {
     // A table moves a hub off its road island; /route leaves it there for the spokes on the same island.
-    const onIsland = snaps[0] !== nearest;
-    const [origin, destination] = this.errand.inbound ? [1, 0] : [0, 1];
+    const onIsland = (snaps[0] ?? hub.mainland) !== hub.nearest;
     const doubtful: number[] = [];
-    for (let cell = 1; cell < distances.length; cell++) {
-      const row = from + cell - 1;
+    for (let cell = 1, row = from; cell < distances.length; cell++, row++) {
       const distance = distances[cell] ?? 0;
       const duration = durations[cell] ?? 0;
-      const far = Math.max(snaps[0]!, snaps[cell]!) > this.setup.maxSnapMeters;
-      // /table goes to zero or below when both ends share a segment, and can be null where /route finds a way.
-      if (onIsland || (!far && (distance <= 0 || duration < 1))) doubtful.push(row);
-      else this.write(row, Verdict.routed, snaps[cell * origin]!, snaps[cell * destination]!, distance, duration);
+      const snap = snaps[cell] ?? Number.NaN;
+      const far = Math.max(hub.nearest, snap) > this.setup.maxSnapMeters;
+      if (onIsland || !(far || isTrustedCell(distance, duration, Math.min(hub.nearest, snap)))) doubtful.push(row);
+      else if (this.errand.inbound) this.write(row, Verdict.routed, snap, hub.nearest, distance, duration);
+      else this.write(row, Verdict.routed, hub.nearest, snap, distance, duration);
     }
     return doubtful;
+  }
+
+  /** A few at a time, as the tables of a hub on an island would otherwise queue thousands. */
+  private async byRoutes(rows: number[]): Promise<void> {
+    const lane = async (): Promise<void> => {
+      for (let row = rows.pop(); row !== undefined; row = rows.pop()) await this.byRoute(row);
+    };
+    await Promise.all(rows.slice(0, ROUTES_AT_A_TIME).map(lane));
   }
 
   private async byRoute(row: number): Promise<void> {
@@ -116,8 +157,8 @@ export class Survey {
     const query = routeQuery(points);
     const reply = await this.client.send(query, this.sender);
     if (reply.kind === "answer") return reply.answer;
-    if (reply.kind === "refusal" && reply.code === "NoRoute") return Verdict.no_route;
-    if (reply.kind === "refusal" && reply.code === "NoSegment") return Verdict.far_from_road;
+    const verdict = reply.kind === "refusal" && VERDICTS.get(reply.code);
+    if (verdict) return verdict;
     throw new ServiceError(
       `OSRM at ${this.setup.endpoint.base} ${reply.problem} each time it was asked for the route ` +
         `${query.text.split("?")[0]}. Check its log, osrm.profile and any proxy in front of it.`,

@@ -11,7 +11,7 @@ export interface FakeRequest {
   headers: IncomingHttpHeaders;
   service?: "route" | "table";
   points: Point[];
-  /** A route from a point to itself, which is how the product probes. */
+  /** A route or table from a point to itself, which is how the product probes. */
   probe: boolean;
 }
 
@@ -24,7 +24,8 @@ export async function fakeOsrm() {
     const url = incoming.url ?? "";
     const parsed = parseOsrmUrl(url);
     const { service, points = [] } = parsed ?? {};
-    const probe = service === "route" && String(points[0]) === String(points[1]);
+    const probe =
+      service === "route" ? String(points[0]) === String(points[1]) : url.includes("sources=0&destinations=0");
     const request = { number: ++fake.requests, url, headers: incoming.headers, service, points, probe };
 
     fake.mostInFlight = Math.max(fake.mostInFlight, ++fake.inFlight);
