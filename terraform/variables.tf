@@ -1,0 +1,172 @@
+variable "name" {
+  description = "The prefix of every resource's name, so that deployments can share an account."
+  type        = string
+  default     = "osrm-distance"
+
+  validation {
+    condition     = can(regex("^[a-z][a-z0-9-]{0,39}$", var.name))
+    error_message = "The name is up to 40 lower-case letters, digits and hyphens."
+  }
+}
+
+variable "enabled" {
+  description = "The cut-over. While false, no schedule, alarm or job runs."
+  type        = bool
+  default     = false
+}
+
+variable "ami_id" {
+  description = "The image from packer build. Changing it replaces the instance."
+  type        = string
+
+  validation {
+    condition     = can(regex("^ami-[0-9a-f]+$", var.ami_id))
+    error_message = "Give one image's id, as in ami-0123456789abcdef0."
+  }
+}
+
+variable "subnet_id" {
+  description = "An existing subnet with a way to S3, EC2 and Systems Manager."
+  type        = string
+}
+
+variable "input" {
+  description = "The existing source: s3://bucket/prefix, the key that encrypts it, and a role to read it with."
+  type = object({
+    url         = string
+    region      = optional(string)
+    kms_key_arn = optional(string)
+    role_arn    = optional(string)
+  })
+
+  validation {
+    condition     = can(regex("^s3://[a-z0-9.-]+(/[^*?$]*)?$", var.input.url))
+    error_message = "Write input.url as s3://bucket/prefix, without *, ? or $."
+  }
+}
+
+variable "output" {
+  description = "The existing place for results, in this region: s3://bucket/prefix, and the key to encrypt them with."
+  type = object({
+    url         = string
+    kms_key_arn = optional(string)
+  })
+
+  validation {
+    condition     = can(regex("^s3://[a-z0-9.-]+(/[^*?$]*)?$", var.output.url))
+    error_message = "Write output.url as s3://bucket/prefix, without *, ? or $."
+  }
+}
+
+variable "settings" {
+  description = "Any other settings, as in { run = { block_rows = 1000000 } }. They apply from the next boot."
+  type        = any
+  default     = {}
+
+  validation {
+    condition     = can([for section in values(var.settings) : keys(section)])
+    error_message = "Write settings by section, as in { run = { block_rows = 1000000 } }."
+  }
+
+  validation {
+    condition = !anytrue([
+      can(var.settings.host), can(var.settings.run.deadline_seconds), can(var.settings.run.work_dir),
+      can(var.settings.input.url), can(var.settings.input.role_arn), can(var.settings.events.queue_url),
+      can(var.settings.output.url), can(var.settings.output.kms_key_id),
+    ])
+    error_message = "Locations, roles, keys, the queue and the deadline follow from input, output, events_queue and windows; host and run.work_dir belong to the image."
+  }
+}
+
+variable "windows" {
+  description = "When the instance is started each day, and after how many minutes the safety stop comes."
+  type        = list(object({ start = string, minutes = optional(number, 30) }))
+  default     = [{ start = "04:00" }, { start = "12:00" }]
+
+  validation {
+    condition = length(var.windows) > 0 && alltrue([
+      for window in var.windows :
+      can(regex("^([01][0-9]|2[0-3]):[0-5][0-9]$", window.start)) && contains(range(10, 721), window.minutes)
+    ])
+    error_message = "Give at least one window, each with a start as HH:MM and 10 to 720 whole minutes."
+  }
+
+  validation {
+    condition = try(alltrue(flatten([
+      for i, a in var.windows : [
+        for j, b in var.windows : i == j || (
+          1440 + (substr(b.start, 0, 2) - substr(a.start, 0, 2)) * 60 + substr(b.start, 3, 2) - substr(a.start, 3, 2)
+        ) % 1440 >= max(var.windows[*].minutes...) + 5
+      ]
+    ])), true)
+    error_message = "Windows must start at least the longest window plus 5 minutes apart, or one's stop ends the other's job."
+  }
+}
+
+variable "time_zone" {
+  description = "The windows' time zone."
+  type        = string
+  default     = "America/Sao_Paulo"
+}
+
+variable "emails" {
+  description = "Addresses to subscribe to the topic of outcomes and alarms."
+  type        = set(string)
+  default     = []
+}
+
+variable "events_queue" {
+  description = "standard or fifo creates an SQS queue that is told of each published file."
+  type        = string
+  default     = "none"
+
+  validation {
+    condition     = contains(["none", "standard", "fifo"], var.events_queue)
+    error_message = "The queue is none, standard or fifo."
+  }
+}
+
+variable "region" {
+  type    = string
+  default = "us-west-2"
+}
+
+variable "architecture" {
+  description = "The image's architecture, which chooses the default instance type."
+  type        = string
+  default     = "x86_64"
+
+  validation {
+    condition     = contains(["x86_64", "arm64"], var.architecture)
+    error_message = "The architecture is x86_64 or arm64."
+  }
+}
+
+variable "instance_type" {
+  description = "A Nitro type. By default t3a.xlarge, or t4g.xlarge for arm64."
+  type        = string
+  default     = null
+}
+
+variable "volume_gb" {
+  description = "At least the image's volume_gb."
+  type        = number
+  default     = 30
+}
+
+variable "volume_kms_key_arn" {
+  description = "An existing key for the volume. Needed too when the account's default EBS key is your own."
+  type        = string
+  default     = null
+}
+
+variable "lambda_dir" {
+  description = "Where scripts/build-lambdas left its files. By default, this checkout's dist/lambda."
+  type        = string
+  default     = null
+}
+
+variable "tags" {
+  type    = map(string)
+  default = {}
+}
