@@ -1,0 +1,89 @@
+// The plot of where the rejects lie.
+import { REASONS, type Reason } from "../../core/rows.ts";
+import { quantile, roundStep } from "../histogram.ts";
+import type { Place, Profile } from "../profile.ts";
+import { card, html, type Markup, nothing, percent, swatch } from "./markup.ts";
+
+/** Width over height, as in the style sheet. */
+const ASPECT = 4 / 3;
+const LEAST_HEIGHT_DEGREES = 0.02;
+
+interface Frame {
+  west: number;
+  north: number;
+  width: number;
+  height: number;
+}
+
+interface Reject {
+  reason: Reason;
+  place: Place;
+}
+
+export function rejectPlots({ routed_places, rejected_places }: Profile): Markup[] {
+  const title = "Where the rejects lie";
+  const rejects = REASONS.flatMap((reason) => (rejected_places[reason] ?? []).map((place) => ({ reason, place })));
+  if (rejects.length === 0) return [card(title, null, nothing("No reject has a place on the map."))];
+
+  const all = [...routed_places, ...rejects.map(({ place }) => place)];
+  const around = routed_places.length > 0 ? frameAround(routed_places, 0.01, 3) : frameAround(all, 0, 1);
+  const nearby = rejects.filter(({ place }) => holds(around, place)).map(({ place }) => place);
+  const close = frameAround([...routed_places.filter((place) => holds(around, place)), ...nearby], 0, 1.12);
+  const note = "A sample, each at its customer; at its store where that is off the road or the only known place.";
+  const cards = [card(title, note, plot(close, routed_places, rejects))];
+  if (rejects.every(({ place }) => holds(close, place))) return cards;
+  const far = "Some lie far from the routed orders. A mirror image of them means swapped axes.";
+  return [...cards, card("The wider view", far, plot(frameAround(all, 0, 1.2), routed_places, rejects))];
+}
+
+/** Holds the places but for the `trimmed` share on each side, enlarged by `zoom`, with kilometres equal both ways. */
+function frameAround(places: readonly Place[], trimmed: number, zoom: number): Frame {
+  const [[west, east], [south, north]] = [0, 1].map((axis) => {
+    const sorted = Float64Array.from(places, (place) => place[axis]!).sort();
+    return [quantile(sorted, trimmed), quantile(sorted, 1 - trimmed)];
+  }) as [Place, Place];
+  const stretch = ASPECT / Math.max(0.2, Math.cos((((south + north) / 2) * Math.PI) / 180));
+  const height = zoom * Math.max(LEAST_HEIGHT_DEGREES, north - south, (east - west) / stretch) * 1.001;
+  const width = height * stretch;
+  return { west: (west + east - width) / 2, north: (south + north + height) / 2, width, height };
+}
+
+function holds({ west, north, width, height }: Frame, [longitude, latitude]: Place): boolean {
+  return longitude >= west && longitude <= west + width && latitude <= north && latitude >= north - height;
+}
+
+function plot(frame: Frame, routed: readonly Place[], rejects: readonly Reject[]): Markup {
+  const x = (longitude: number): string => percent((longitude - frame.west) / frame.width);
+  const y = (latitude: number): string => percent((frame.north - latitude) / frame.height);
+  const meridians = gridLines(frame.west, frame.width, 180).map(
+    (at) =>
+      html`<line class="rule" x1="${x(at)}" x2="${x(at)}" y2="100%"/><text x="${x(at)}" y="100%" dx="4" dy="-6">${at}°</text>`,
+  );
+  const parallels = gridLines(frame.north - frame.height, frame.height, 90).map(
+    (at) =>
+      html`<line class="rule" y1="${y(at)}" y2="${y(at)}" x2="100%"/><text x="6" y="${y(at)}" dy="-4">${at}°</text>`,
+  );
+  const backdrop = routed
+    .filter((place) => holds(frame, place))
+    .map(([longitude, latitude]) => html`<circle cx="${x(longitude)}" cy="${y(latitude)}" r="1.6"/>`);
+  const shown = rejects.filter(({ place }) => holds(frame, place));
+  const dots = shown.map(
+    ({ reason, place: [longitude, latitude] }) =>
+      html`<circle class="${reason}" cx="${x(longitude)}" cy="${y(latitude)}" r="4"><title>${reason} near ${longitude}, ${latitude}</title></circle>`,
+  );
+  const legend = [...new Set(shown.map(({ reason }) => reason))].map(
+    (reason) => html`<li>${swatch(reason)}${reason}</li>`,
+  );
+  return html`<svg class="plot" role="img" aria-label="Rejects by longitude and latitude">${meridians}${parallels}<g class="rest">${backdrop}</g><g class="dots">${dots}</g></svg>
+<ul class="legend">${legend}${backdrop.length > 0 && html`<li>${swatch("rest")}routed</li>`}</ul>`;
+}
+
+/** Round degrees, clear of the frame's edges where their labels would be cut or collide. */
+function gridLines(from: number, span: number, limit: number): number[] {
+  const step = roundStep(span / 5);
+  const first = Math.ceil((from + span * 0.12) / step);
+  const count = Math.floor((from + span * 0.86) / step) - first + 1;
+  return Array.from({ length: count }, (_, i) => Number(((first + i) * step).toFixed(3))).filter(
+    (degrees) => Math.abs(degrees) <= limit,
+  );
+}
