@@ -1,15 +1,27 @@
 import { UsageError } from "../core/errors.ts";
+import { finishJob } from "../pipeline/backfill/finish.ts";
+import type { Night } from "../pipeline/context.ts";
 import { Deadline } from "../pipeline/deadline.ts";
 import { requireDistinctColumns } from "../pipeline/encode.ts";
-import { runNight as night } from "../pipeline/night.ts";
+import { runNight as workNight } from "../pipeline/night.ts";
 import { RoutingDesk } from "../pipeline/routing-desk.ts";
+import type { Router } from "../routing/router.ts";
+import { Job } from "../state/job.ts";
 import { shutDown } from "./appliance/shutdown.ts";
 import type { Call, Command } from "./command.ts";
 import { openRouter } from "./router.ts";
 import { inSession, monthFlag, type RunOutcome } from "./session.ts";
+import { callShard, parseShard } from "./shard.ts";
 import { configuredStore } from "./stores.ts";
 
-export type RunFlags = { month?: string; reprocess?: boolean; shutdown?: boolean };
+export type RunFlags = {
+  month?: string;
+  reprocess?: boolean;
+  shutdown?: boolean;
+  job?: string;
+  shard?: string;
+  finish?: boolean;
+};
 
 export const run: Command<RunFlags> = {
   usage: "run",
@@ -17,12 +29,17 @@ export const run: Command<RunFlags> = {
   flags: {
     "--month <YYYY-MM>": "take that month alone, closed or not, and land what is missing",
     "--reprocess": "with --month: replace the month's results",
+    "--job <name>": "the backfill that --shard or --finish belongs to",
+    "--shard <I/N>": "route share I (from 0, or auto) of N and store the answers",
+    "--finish": "publish a backfill whose shares are all complete",
     "--shutdown": "turn the machine off afterwards",
   },
   examples: [
     "run --input s3://orders/exports --output s3://results/osrm_distance",
     "run --config config/production.yaml --set run.deadline_seconds=1500",
     "run --config config/production.yaml --month 2025-11 --reprocess",
+    "run --config config/production.yaml --job backlog --shard 0/8",
+    "run --config config/production.yaml --job backlog --finish",
   ],
   async run(call) {
     const outcome = await runNight(call);
@@ -33,16 +50,38 @@ export const run: Command<RunFlags> = {
 
 export async function runNight(call: Call<RunFlags>): Promise<RunOutcome> {
   const { settings, flags, clock } = call;
-  const request = { month: monthFlag(flags.month), reprocess: flags.reprocess ?? false };
-  if (request.reprocess && !request.month)
-    throw new UsageError("--reprocess replaces one month. Name it with --month.");
+  checkFlags(flags);
   requireDistinctColumns(settings);
+  const request = { month: monthFlag(flags.month), reprocess: flags.reprocess ?? false };
+  if (flags.job && flags.shard) return callShard(call, flags.job, parseShard(flags.shard, call.environment), request);
+
   const input = configuredStore(settings, "input", call.abandon);
   using deadline = new Deadline(settings.run.deadline_seconds, clock);
   return await inSession(call, async (writer) => {
+    const shop = { ...writer, input, stop: AbortSignal.any([writer.stop, deadline.signal]) };
+    const nightOn = (router: Router): Night => ({
+      ...shop,
+      desk: new RoutingDesk(router, shop, () => deadline.noteProgress()),
+    });
     const router = await openRouter(call);
-    const shop = { ...writer, stop: AbortSignal.any([writer.stop, deadline.signal]) };
-    const desk = new RoutingDesk(router, shop, () => deadline.noteProgress());
-    await night(request, { ...shop, input, desk }).finally(() => router.close());
+    try {
+      if (flags.job) await finishJob(new Job(writer.output, flags.job), request, router, nightOn);
+      else await workNight(request, nightOn(router));
+    } finally {
+      await router.close();
+    }
   });
+}
+
+function checkFlags({ month, reprocess, job, shard, finish }: RunFlags): void {
+  if (reprocess && !month) throw new UsageError("--reprocess replaces one month. Name it with --month.");
+  const steps = Number(Boolean(shard)) + Number(Boolean(finish));
+  if (job === undefined) {
+    if (shard !== undefined || finish)
+      throw new UsageError("--shard and --finish belong to a backfill. Name it with --job.");
+  } else if (!/^\w[\w.-]{0,99}$/.test(job)) {
+    throw new UsageError(`--job ${job} is not a name. Use letters, digits, dots, dashes and underscores.`);
+  } else if (steps !== 1) {
+    throw new UsageError("--job takes either --shard I/N or --finish.");
+  }
 }

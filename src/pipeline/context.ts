@@ -2,7 +2,6 @@ import type { Settings } from "../config/schema.ts";
 import { BUILTIN } from "../config/sections/osrm.ts";
 import type { Clock } from "../core/clock.ts";
 import type { Log } from "../core/log.ts";
-import type { Month } from "../core/months.ts";
 import type { Answers } from "../core/rows.ts";
 import type { Stage } from "../core/stages.ts";
 import type { Lease } from "../state/lease.ts";
@@ -51,7 +50,7 @@ export interface Night extends Writer {
 /** Answers that were worked out beforehand, by the shards of a backfill. */
 export interface Precomputed {
   /** Fills in the pending answers that it has for these rows of the file. */
-  fill(month: Month, file: Entry, firstRow: number, answers: Answers): Promise<void>;
+  fill(file: Entry, firstRow: number, answers: Answers): Promise<void>;
 }
 
 export const BUILTIN_STAMP: Stamp = { "osrm-distance.router": BUILTIN };

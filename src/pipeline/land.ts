@@ -90,7 +90,7 @@ async function judgeBlock(
     answers: screenRows(block),
     wasRejected: (row: number) => reading.wasRejected(block.firstRow + row),
   }));
-  await night.precomputed?.fill(month.name, file, block.firstRow, evidence.answers);
+  await night.precomputed?.fill(file, block.firstRow, evidence.answers);
   let shown = 0;
   const judged = await judge(evidence, (rows) =>
     night.desk.route(block, rows, about, (share) => {

@@ -1,4 +1,4 @@
-import { ServiceError } from "../core/errors.ts";
+import { Stopped } from "../core/errors.ts";
 import { type Answers, takePairs } from "../core/rows.ts";
 import type { Stage } from "../core/stages.ts";
 import { addTraffic, type Routed, type Router } from "../routing/router.ts";
@@ -40,7 +40,7 @@ export class RoutingDesk {
       addTraffic(tally.traffic, routed.traffic);
       Object.assign(stage.extras, routed.traffic);
       stage.error = routed.unfinished;
-      if (routed.unfinished instanceof ServiceError) this.usable = Promise.resolve(false);
+      if (routed.unfinished && !(routed.unfinished instanceof Stopped)) this.usable = Promise.resolve(false);
       return routed;
     });
   }

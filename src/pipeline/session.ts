@@ -1,5 +1,4 @@
 // What surrounds any change to an output: the disk check, the lease, the summary and the log.
-import { BUILTIN } from "../config/sections/osrm.ts";
 import { closingLines } from "../core/closing-lines.ts";
 import { randomId } from "../core/digest.ts";
 import { messageOf } from "../core/errors.ts";
@@ -37,7 +36,6 @@ export function newRunId(started: Date): string {
 /** Never throws: whatever happens is in the summary, and in the log. */
 export async function runSession(session: Session, work: (writer: Writer) => Promise<void>): Promise<Summary> {
   const { runId, settings, output, clock, log, started, workDir, recorder } = session;
-  const start = clock.elapsed();
   const kept = new KeptLog(log, started, output.url, workDir);
   const tally = new Tally(log, clock, recorder);
   log.info(`osrm-distance ${VERSION}, run ${runId}, writing to ${output.url}`);
@@ -55,11 +53,7 @@ export async function runSession(session: Session, work: (writer: Writer) => Pro
     await lease.release();
   });
 
-  const summary = tally.summary({
-    run_id: runId,
-    router: settings.osrm.url === BUILTIN ? "builtin" : "osrm",
-    seconds: Math.round((clock.elapsed() - start) / 10) / 100,
-  });
+  const summary = tally.summary(runId, settings);
   summary.report = await recorder.finish(summary);
   for (const line of closingLines(summary)) log.info(line);
   await kept.upload(session.logStore, summary.status);

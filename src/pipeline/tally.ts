@@ -1,3 +1,5 @@
+import type { Settings } from "../config/schema.ts";
+import { BUILTIN } from "../config/sections/osrm.ts";
 import type { Clock } from "../core/clock.ts";
 import { Failure, messageOf, type Status, statusOf, worstStatus } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
@@ -33,6 +35,7 @@ export class Tally {
   readonly lateFiles = new Set<string>();
   readonly traffic = noTraffic();
   mapVersion: string | null = null;
+  private readonly start: number;
   private readonly months = new Map<Month, MonthSummary>();
   private readonly failures = new Map<string, Status>();
   private readonly stageSeconds: Record<string, number> = {};
@@ -41,7 +44,9 @@ export class Tally {
     private readonly log: Log,
     private readonly clock: Clock,
     readonly observer?: Observer,
-  ) {}
+  ) {
+    this.start = clock.elapsed();
+  }
 
   get status(): Status {
     return worstStatus([...this.failures.values()]);
@@ -109,14 +114,15 @@ export class Tally {
     }
   }
 
-  summary(run: Pick<Summary, "run_id" | "router" | "seconds">): Summary {
+  summary(runId: string, { osrm }: Settings): Summary {
     const routed = this.rows[Verdict.routed]!;
     const duplicates = this.rows[Verdict.duplicate]!;
     const rejected = rejectedIn(this.rows);
     const reasons = REASONS.map((reason) => [reason, this.rows[Verdict[reason]]!] as const);
     return {
       status: this.status,
-      ...run,
+      run_id: runId,
+      router: osrm.url === BUILTIN ? "builtin" : "osrm",
       map_version: this.mapVersion,
       rows: { read: routed + duplicates + rejected, routed, duplicates, rejected },
       rejects: Object.fromEntries(reasons.filter(([, rows]) => rows > 0)),
@@ -124,6 +130,7 @@ export class Tally {
       failed_files: [...this.failedFiles],
       late_files: [...this.lateFiles],
       errors: [...this.failures.keys()],
+      seconds: Math.round((this.clock.elapsed() - this.start) / 10) / 100,
       stage_seconds: this.stageSeconds,
       traffic: this.traffic,
       report: null,

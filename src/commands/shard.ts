@@ -1,0 +1,69 @@
+import type { Environment } from "../config/load.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { formatCount } from "../core/words.ts";
+import { requireFreeDisk } from "../host/disk.ts";
+import { runShard } from "../pipeline/backfill/shard.ts";
+import type { Shard } from "../pipeline/backfill/share.ts";
+import { Deadline } from "../pipeline/deadline.ts";
+import type { Request } from "../pipeline/night.ts";
+import { RoutingDesk } from "../pipeline/routing-desk.ts";
+import { newRunId } from "../pipeline/session.ts";
+import { Tally } from "../pipeline/tally.ts";
+import { Job } from "../state/job.ts";
+import { openTables } from "../tables/pool.ts";
+import type { Call } from "./command.ts";
+import { openRouter } from "./router.ts";
+import type { RunOutcome } from "./session.ts";
+import { configuredStore, workDir } from "./stores.ts";
+
+const INDEX_VARIABLES = ["AWS_BATCH_JOB_ARRAY_INDEX", "JOB_COMPLETION_INDEX"];
+
+export function parseShard(text: string, environment: Environment): Shard {
+  const [, first, count] = /^(auto|\d+)\/(\d+)$/.exec(text) ?? [];
+  const index = first === "auto" ? INDEX_VARIABLES.map((name) => environment[name]).find(Boolean) : first;
+  if (first === "auto" && index === undefined) {
+    throw new UsageError(
+      `--shard ${text} needs ${INDEX_VARIABLES.join(" or ")}. Outside an array job, give the index.`,
+    );
+  }
+  if (/^\d+$/.test(index ?? "") && Number(index) < Number(count)) return { index: Number(index), count: Number(count) };
+  const given = first === "auto" ? `${text} with index ${index}` : text;
+  throw new UsageError(`--shard ${given} is not a share. Write I/N with I from 0 to N-1, as in 0/8, or auto/N.`);
+}
+
+/** A shard's log goes beside its answers: under success or failure, monitors would take it for a night's. */
+export async function callShard(
+  call: Call<unknown>,
+  name: string,
+  shard: Shard,
+  request: Request,
+): Promise<RunOutcome> {
+  const { settings, clock, log, abandon } = call;
+  const input = configuredStore(settings, "input", abandon);
+  const output = configuredStore(settings, "output", abandon);
+  const job = new Job(output, name);
+  const runId = newRunId(clock.now());
+  const tally = new Tally(log, clock);
+  log.info(`Shard ${shard.index}/${shard.count} of job ${name}, run ${runId}`);
+
+  await tally.attempt(async () => {
+    await requireFreeDisk(workDir(call), settings.run.min_free_disk_gb);
+    await using cleanup = new AsyncDisposableStack();
+    const deadline = cleanup.use(new Deadline(settings.run.deadline_seconds, clock));
+    const tables = cleanup.adopt(openTables(), (each) => each.close());
+    const router = cleanup.adopt(await openRouter(call), (each) => each.close());
+    const stop = AbortSignal.any([call.stop, deadline.signal]);
+    const shop = { ...call, runId, input, output, tables, tally, stop, workDir: workDir(call) };
+    await runShard(job, shard, request, {
+      ...shop,
+      desk: new RoutingDesk(router, shop, () => deadline.noteProgress()),
+    });
+  });
+
+  const summary = tally.summary(runId, settings);
+  log.info(`Answered ${formatCount(summary.rows.read)} rows. Status: ${summary.status} after ${summary.seconds} s`);
+  await output
+    .put(`${job.folder}logs/${shard.index}-${runId}.txt`, log.text())
+    .catch((error) => log.warn(`Cannot store the log: ${messageOf(error)}`));
+  return { status: summary.status, json: summary };
+}
