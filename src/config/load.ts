@@ -10,6 +10,8 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 /** One setting's value, and where it came from for the error message. */
 export interface Assignment {
   path: string;
+  /** Sets only this entry of a mapping, as in `input.aliases.poc_latitude`. */
+  entry?: string;
   value: unknown;
   origin: string;
 }
@@ -35,7 +37,9 @@ export function parseSetFlag(text: string): Assignment[] {
     throw new UsageError(`--set ${text} has no value. Write it as in --set run.block_rows=500000.`);
   }
   if (SECTIONS.includes(path)) return flatten({ [path]: parseYaml(value, `--set ${path}`) }, "--set");
-  return [fromText(path.trim(), value, "--set")];
+  const [, setting = "", entry] = /^(\w+\.\w+)\.(.+)$/.exec(path) ?? [];
+  if (entry === undefined || !SETTINGS.has(setting)) return [fromText(path.trim(), value, "--set")];
+  return [{ path: setting, entry, value: parseYaml(value, `--set ${path}`), origin: "--set" }];
 }
 
 export function variableOf(path: string): string {
@@ -74,8 +78,13 @@ function entriesOf(value: unknown, complaint: string): [string, unknown][] {
 }
 
 function validate(assignments: readonly Assignment[]): Settings {
+  const latest = new Map<string, Assignment>();
+  for (const { path, entry, value, origin } of assignments) {
+    const whole = entry === undefined ? value : { ...(latest.get(path)?.value as object), [entry]: value };
+    latest.set(path, { path, value: whole, origin });
+  }
   const tree: Record<string, Record<string, unknown>> = {};
-  for (const { path, value, origin } of new Map(assignments.map((each) => [each.path, each])).values()) {
+  for (const { path, value, origin } of latest.values()) {
     const field = SETTINGS.get(path);
     if (!field) throw unknownName(path, origin, [...SETTINGS.keys()]);
     const issue = field.safeParse(value, { error: expectation }).error?.issues[0];
