@@ -65,6 +65,6 @@ test("a misspelt variable is refused too", async () => {
 });
 
 test("docs/settings.md has every setting, and no other", () => {
-  const documented = readFileSync(join(ROOT, "docs/settings.md"), "utf8").matchAll(/^\| `(\w+\.\w+)` \|/gm);
+  const documented = readFileSync(join(ROOT, "docs/settings.md"), "utf8").matchAll(/^\| `(\w+\.\w+)` +\|/gm);
   expect(Array.from(documented, (match) => match[1]).sort()).toEqual([...SETTINGS.keys()].sort());
 });

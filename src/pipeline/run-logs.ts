@@ -13,6 +13,7 @@ import type { RunLog } from "../telemetry/log.ts";
 /** The run's start in milliseconds, its process, and its status once it has one. */
 const KEPT_NAME = /^(\d+)-(\d+)\.(\w+)\.log$/;
 const RUNNING = "running";
+const UNKNOWN_END = "The run ended without closing its log: it was killed, it crashed, or the machine was stopped.";
 
 /** The logs that this process is writing. Any other that bears its id is from an earlier boot or container. */
 const growing = new Set<string>();
@@ -80,8 +81,8 @@ export async function uploadLog(output: Store, time: Date, status: Status, text:
   }
 }
 
-/** Uploads the logs that dead runs on this output left on disk, and returns how many. */
-export async function uploadKeptLogs(output: Store, workDir: string, log: Log): Promise<number> {
+/** Uploads the logs that dead runs on this output left on disk, and returns how many. `cause` ends an unclosed one. */
+export async function uploadKeptLogs(output: Store, workDir: string, log: Log, cause = UNKNOWN_END): Promise<number> {
   const folder = folderFor(output.url, workDir);
   let uploaded = 0;
   for (const name of await readdir(folder).catch(() => [])) {
@@ -90,7 +91,7 @@ export async function uploadKeptLogs(output: Store, workDir: string, log: Log): 
     if (!started || growing.has(path) || mayBeAlive(Number(pid), (await stat(path)).mtimeMs)) continue;
     const finished = Object.hasOwn(EXIT_CODES, ending);
     const time = new Date(Number(started));
-    const text = (await readFile(path, "utf8")) + (finished ? "" : epitaph(time));
+    const text = (await readFile(path, "utf8")) + (finished ? "" : epitaph(time, cause));
     const key = await uploadLog(output, time, finished ? (ending as Status) : "pipeline_failed", text);
     await rm(path, { force: true });
     log.warn(`Uploaded the log that an earlier run had left on disk: ${key}`);
@@ -99,8 +100,7 @@ export async function uploadKeptLogs(output: Store, workDir: string, log: Log): 
   return uploaded;
 }
 
-function epitaph(time: Date): string {
-  const cause = "The run ended without closing its log: it was killed, it crashed, or the machine was stopped.";
+function epitaph(time: Date, cause: string): string {
   return `${time.toISOString().slice(0, 19)}Z ERROR ${cause} The next run goes on from its last block.\n`;
 }
 
