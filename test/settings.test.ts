@@ -58,6 +58,11 @@ test.each([
   await expect(loadSettings(file(text), {}, [])).rejects.toThrow(words);
 });
 
+test("quoted numbers and no-break spaces are understood", async () => {
+  const settings = await loadSettings(file('input:\n\u00a0\u00a0key:\u00a0"07"\nrun:\n  workers: "3"'), {}, []);
+  expect([settings.input.key, settings.run.workers]).toEqual(["07", 3]);
+});
+
 test("a misspelt variable is refused too", async () => {
   await expect(loadSettings(undefined, { OSRM_DISTANCE_RUN_WORKER: "1" }, [])).rejects.toThrow(
     "OSRM_DISTANCE_RUN_WORKERS?",

@@ -13,7 +13,11 @@ export async function readSettingsFile(path: string): Promise<unknown> {
     const problem = FILE_PROBLEMS[codeOf(error) ?? ""] ?? messageOf(error);
     throw new UsageError(`Cannot read the settings in ${path}: ${problem}. Check --config.`);
   });
-  return parseYaml(decode(bytes).replace(/\r\n?/g, "\n"), path);
+  // Text pasted from a web page has no-break spaces where YAML needs plain ones.
+  const text = decode(bytes)
+    .replace(/\r\n?/g, "\n")
+    .replace(/(?<=(^|[:-])\s*)\u00a0/gm, " ");
+  return parseYaml(text, path);
 }
 
 export function parseYaml(text: string, origin: string): unknown {

@@ -67,7 +67,12 @@ function flatten(tree: unknown, origin: string): Assignment[] {
   return entriesOf(tree, `${origin} must hold sections such as input: and output:.`).flatMap(([section, fields]) => {
     if (!SECTIONS.includes(section)) throw unknownName(section, origin, [...SECTIONS, ...SETTINGS.keys()]);
     const complaint = `${section} (from ${origin}) must hold settings, each on an indented line as name: value.`;
-    return entriesOf(fields, complaint).map(([name, value]) => ({ path: `${section}.${name}`, value, origin }));
+    return entriesOf(fields, complaint).map(([name, value]) => {
+      const path = `${section}.${name}`;
+      // Templates tend to quote numbers and booleans.
+      const quoted = typeof value === "string" && /^(\d+(\.\d+)?|true|false)$/.test(value);
+      return quoted ? fromText(path, value, origin) : { path, value, origin };
+    });
   });
 }
 

@@ -3,7 +3,6 @@ import { FileError, Stopped } from "../core/errors.ts";
 import { type KeyType, keyAt } from "../core/keys.ts";
 import { REASONS, Verdict } from "../core/rows.ts";
 import { counted, formatCount } from "../core/words.ts";
-import { recordOf } from "../state/ledger-format.ts";
 import type { Entry } from "../store/store.ts";
 import { firstMisfit } from "../tables/keys.ts";
 import type { Block } from "../tables/tables.ts";
@@ -36,7 +35,7 @@ export async function landFile(file: Entry, landing: Landing, night: Night): Pro
 
 async function landBlocks(file: Entry, { month, saver, how }: Landing, night: Night): Promise<void> {
   const { settings, tally, log } = night;
-  const reading = await Reading.begin(month.name, file, recordOf(month.ledger.state, file), how !== "resume", night);
+  const reading = Reading.begin(month, file, how !== "resume", night);
   if (how !== "afresh") await reading.recallRejects();
   const orders = await night.tables.openOrders(stoppableSource(night.input, file, night.stop), settings.input);
   const size = orders.rows === null ? "" : `, ${counted(orders.rows, "row")}`;

@@ -3,7 +3,7 @@ import type { Month } from "../core/months.ts";
 import type { MonthSummary } from "../core/summary.ts";
 import { counted } from "../core/words.ts";
 import { commit, recover, type Settled } from "../state/commit.ts";
-import { baseName, fileNumberOf, isPart, isPublished, landingFolder } from "../state/layout.ts";
+import { baseName, fileNumberOf, isPart, isPublished, landingFolder, rejectsFolder } from "../state/layout.ts";
 import { Ledger } from "../state/ledger.ts";
 import type { Intent } from "../state/ledger-format.ts";
 import type { Entry } from "../store/store.ts";
@@ -27,6 +27,8 @@ export class OpenMonth implements Disposable {
     readonly summary: MonthSummary,
     /** As found, and as this run has changed it by publishing. */
     public landing: Entry[],
+    /** As found. */
+    readonly rejects: readonly Entry[],
     private readonly writer: Writer,
   ) {
     this.index = new KeyIndex(writer.workDir);
@@ -37,7 +39,8 @@ export class OpenMonth implements Disposable {
   static async open(summary: MonthSummary, writer: Writer): Promise<OpenMonth> {
     const ledger = await Ledger.fence(writer.output, summary.month, writer.runId, writer.lease);
     report(await recover(ledger, writer.lease), summary, writer);
-    return new OpenMonth(ledger, summary, await listLanding(summary.month, writer), writer);
+    const rejects = await writer.output.list(rejectsFolder(summary.month));
+    return new OpenMonth(ledger, summary, await listLanding(summary.month, writer), rejects, writer);
   }
 
   get name(): Month {

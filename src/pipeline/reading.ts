@@ -1,9 +1,9 @@
-import type { Month } from "../core/months.ts";
-import { rejectsFolder, rejectsPrefix } from "../state/layout.ts";
-import { type Doomed, type FileRecord, type Move, toDoomed } from "../state/ledger-format.ts";
+import { rejectsPrefix } from "../state/layout.ts";
+import { type Doomed, type Move, recordOf, toDoomed } from "../state/ledger-format.ts";
 import { type Entry, sourceOf } from "../store/store.ts";
 import type { Block } from "../tables/tables.ts";
 import type { Workshop } from "./context.ts";
+import type { OpenMonth } from "./open-month.ts";
 import type { Change } from "./saver.ts";
 
 /** Smaller files say too little for a share to mean anything. */
@@ -31,16 +31,11 @@ export class Reading {
   }
 
   /** Goes on from the record, unless `again`. */
-  static async begin(
-    month: Month,
-    file: Entry,
-    record: FileRecord | undefined,
-    again: boolean,
-    shop: Workshop,
-  ): Promise<Reading> {
+  static begin(month: OpenMonth, file: Entry, again: boolean, shop: Workshop): Reading {
+    const record = recordOf(month.ledger.state, file);
     if (record?.next_row && !again) return new Reading(file, record.next_row, record.rejected, null, shop);
-    const prefix = rejectsPrefix(month, file);
-    const earlier = (await shop.output.list(rejectsFolder(month))).filter(({ key }) => key.startsWith(prefix));
+    const prefix = rejectsPrefix(month.name, file);
+    const earlier = month.rejects.filter(({ key }) => key.startsWith(prefix));
     return new Reading(file, 0, 0, earlier.length > 0 || record?.state === "done" ? earlier : null, shop);
   }
 
