@@ -26,7 +26,7 @@ type Section = [heading: string, lines: string[]];
 
 const COUNTS = ["read", "routed", "duplicates", "rejected"] as const satisfies (keyof RowCounts)[];
 
-export function narrate(demo: Demo, program: string[], emphasize: (text: string) => string): string {
+export function narrate(demo: Demo, program: string, emphasize: (text: string) => string): string {
   const sections: Section[] = [
     [
       "osrm-distance: four nights of the real job",
@@ -104,9 +104,9 @@ function whereabouts(): string[] {
   ]);
 }
 
-function suggestions({ config, samples }: Demo, program: string[]): string[] {
+function suggestions({ config, samples }: Demo, program: string): string[] {
   const island = samples.rejects.find((row) => row.reason === "no_route");
-  const command = (...words: string[]): string => [...program, ...words, "--config", config].map(quote).join(" ");
+  const command = (...words: string[]): string => [program, ...words, "--config", config].map(quote).join(" ");
   return [
     "# Where does each month stand?",
     command("status"),

@@ -1,4 +1,5 @@
-import { relative } from "node:path";
+import { realpathSync } from "node:fs";
+import { join, relative } from "node:path";
 import { styleText } from "node:util";
 import { Failure } from "../core/errors.ts";
 import { REASONS } from "../core/rows.ts";
@@ -78,10 +79,11 @@ async function readBack(folder: DemoFolder, tables: Tables): Promise<Pick<Demo, 
   };
 }
 
-/** The words that start this program again from the user's shell. */
-function invocation(): string[] {
-  if (!Bun.isStandaloneExecutable) return [process.execPath, Bun.main];
-  if (Bun.which("osrm-distance") === process.execPath) return ["osrm-distance"];
-  const path = relative(".", process.execPath);
-  return [path.startsWith("..") ? process.execPath : `./${path}`];
+/** What starts this program again from the user's shell. */
+function invocation(): string {
+  const program = Bun.isStandaloneExecutable ? process.execPath : join(Bun.main, "../../bin/osrm-distance");
+  const installed = Bun.which("osrm-distance");
+  if (installed && realpathSync(installed) === program) return "osrm-distance";
+  const path = relative(".", program);
+  return path.startsWith("..") ? program : `./${path}`;
 }
