@@ -40,9 +40,9 @@ export class Ledger {
       const found = await readDocument(store, ledgerKey(month), KIND);
       // Confirmed between the read and the write, so that a run which has been overtaken cannot fence out its successor.
       await lease.confirm();
-      const ledger = new Ledger(store, month, found?.value ?? EMPTY_LEDGER, found?.etag);
+      const ledger = new Ledger(store, month, { ...(found?.value ?? EMPTY_LEDGER), writer: runId }, found?.etag);
       try {
-        await ledger.write({ writer: runId });
+        await ledger.write({});
         return ledger;
       } catch (error) {
         if (!(error instanceof LockedError)) throw error;
@@ -54,16 +54,22 @@ export class Ledger {
     return this.current;
   }
 
-  /** `files` are added to those that the ledger has. After a failure, fence again: the write may have been applied. */
+  /** `files` are added to those that the ledger has. If a write that sets or clears an intent fails, fence again. */
   async write(change: Partial<LedgerState>): Promise<void> {
-    const { files, revision } = this.current;
+    const { files, revision, writer } = this.current;
     const next = { ...this.current, ...change, files: { ...files, ...change.files }, revision: revision + 1 };
     try {
       const condition = this.etag ? { ifMatch: this.etag } : { ifAbsent: true as const };
       this.etag = await this.store.put(ledgerKey(this.month), toJson(next), condition);
       this.current = next;
     } catch (error) {
-      throw error instanceof ConflictError ? new LockedError(`Another run took over ${this.month}`) : error;
+      if (!(error instanceof ConflictError)) throw error;
+      // An earlier write of ours may have been applied though it reported an error.
+      const found = await readDocument(this.store, ledgerKey(this.month), KIND);
+      const own = found?.value.writer === writer && found.value.revision === next.revision && !found.value.intent;
+      if (!own) throw new LockedError(`Another run took over ${this.month}`);
+      [this.current, this.etag] = [found.value, found.etag];
+      await this.write(change);
     }
   }
 }

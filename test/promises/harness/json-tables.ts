@@ -1,0 +1,88 @@
+// Tables whose files are JSON, on the caller's thread: a night takes milliseconds, and the same turns every time.
+import { Field } from "apache-arrow";
+import type { ByteSource } from "../../../src/core/bytes.ts";
+import { FileError } from "../../../src/core/errors.ts";
+import { keyAt, keysFrom } from "../../../src/core/keys.ts";
+import { numberArray, tableOf, textsArray } from "../../../src/tables/arrays.ts";
+import type { Tables } from "../../../src/tables/tables.ts";
+import { coordinatesOf, idAt } from "./orders.ts";
+
+export const encode = (value: unknown) => new TextEncoder().encode(JSON.stringify(value));
+
+const decoded = new WeakMap();
+
+export const decode = (bytes: Uint8Array) =>
+  decoded.getOrInsertComputed(bytes, () => JSON.parse(new TextDecoder().decode(bytes)));
+
+export const rowsIn = (files: { bytes: Uint8Array }[]) => files.flatMap(({ bytes }) => decode(bytes));
+
+const load = async (source: ByteSource) => decode(await source.read(0, source.size));
+
+function rowsOf(table) {
+  const columns = table.schema.fields.map(({ name }) => [name, [...table.getChild(name)]]);
+  return Array.from({ length: table.numRows }, (_, row) =>
+    Object.fromEntries(columns.map(([name, values]) => [name, values[row]])),
+  );
+}
+
+export const jsonTables: Tables = {
+  async openOrders(source) {
+    const { orders, damaged } = await load(source);
+    const damage = new FileError(`${source.name} is damaged.`);
+    if (damaged && orders.length === 0) throw damage;
+    async function* blocks(fromRow: number, blockRows: number) {
+      for (let firstRow = fromRow, last = false; !last; firstRow += blockRows) {
+        await source.read(0, 1);
+        if (damaged && firstRow >= orders.length) throw damage;
+        const rows = orders.slice(firstRow, firstRow + blockRows);
+        last = !damaged && firstRow + blockRows >= orders.length;
+        const coordinates = { degrees: Float64Array.from(rows.flatMap(coordinatesOf)), unreadable: new Map() };
+        yield {
+          firstRow,
+          rows: rows.length,
+          last,
+          keys: keysFrom(rows.map(({ key }) => key)),
+          coordinates,
+          carried: null,
+        };
+      }
+    }
+    return { keyType: "text", rows: orders.length, blocks };
+  },
+  async *readKeys(source) {
+    yield { keys: keysFrom((await load(source)).map((row) => row.order_number)), type: "text" };
+  },
+  async *readTable(source, columns) {
+    const rows = await load(source);
+    const names = columns ?? Object.keys(rows[0]);
+    const arrays = names
+      .map((name) => rows.map((row) => row[name]))
+      .map((values) => (typeof values[0] === "string" ? textsArray(values) : numberArray(Float64Array.from(values))));
+    yield tableOf(
+      names.map((name, i) => new Field(name, arrays[i].type, true)),
+      [arrays],
+    );
+  },
+  encodeResults: async ({ keys, leading: { distance, duration, source_file } }) =>
+    encode(
+      Array.from(distance, (_, row) => ({
+        order_number: keyAt(keys, row),
+        distance: distance[row],
+        duration: duration[row],
+        source_file,
+      })),
+    ),
+  encodeRejects: async ({ keys, reasons, sourceFile, sourceRows, coordinates }) =>
+    encode(
+      reasons.map((reason, row) => ({
+        order_number: keyAt(keys, row),
+        reason,
+        source_file: sourceFile,
+        source_row: sourceRows[row],
+        id: idAt(coordinates.degrees[row * 4 + 2]),
+      })),
+    ),
+  encodeTables: async (tables) => encode(tables.flatMap(rowsOf)),
+  readStamp: async () => ({}),
+  close: async () => {},
+};

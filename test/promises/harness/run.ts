@@ -1,0 +1,190 @@
+// One run of the real pipeline in this process. Every call that it makes to a store or the router passes a gate.
+import { ServiceError, Stopped } from "../../../src/core/errors.ts";
+import { emptyAnswers, Verdict } from "../../../src/core/rows.ts";
+import type { Summary } from "../../../src/core/summary.ts";
+import { publishLeftovers, runNight } from "../../../src/pipeline/night.ts";
+import { RoutingDesk } from "../../../src/pipeline/routing-desk.ts";
+import { runSession } from "../../../src/pipeline/session.ts";
+import { noTraffic } from "../../../src/routing/router.ts";
+import { RunLog } from "../../../src/telemetry/log.ts";
+import { jsonTables } from "./json-tables.ts";
+import type { MemoryStore } from "./memory-store.ts";
+import { idAt, type SourceFile, verdictOf } from "./orders.ts";
+import { VirtualClock } from "./virtual-clock.ts";
+import type { World } from "./world.ts";
+
+export interface Call {
+  verb: string;
+  keys: string[];
+  /** Both count from 1; `write` is 0 for a call that changes nothing. */
+  number: number;
+  write: number;
+}
+
+export interface Fault {
+  /** The error comes before the call takes effect, after it, after half of a delete, or before a delayed effect. */
+  when: "before" | "after" | "partly" | "late";
+  /** The run is dead: none of its later calls arrives. */
+  fatal?: boolean;
+}
+
+export interface RunOptions {
+  month?: string;
+  reprocess?: boolean;
+  dedupe?: boolean;
+  /** Sees each call before it is made, and may hold it up or fail it. */
+  script?(call: Call, run: Run): Fault | undefined | Promise<Fault | undefined>;
+  /** Freezes after this many steps. A call has two: one before it takes effect, and one before the run hears so. */
+  freezeAfter?: number;
+}
+
+const WRITES = ["put", "copy", "delete"];
+const CALL_MS = 100;
+
+export class Run {
+  readonly calls: Call[] = [];
+  /** The ids of the orders that the router answered. */
+  readonly answered = new Set<number>();
+  readonly ended: Promise<Summary>;
+  readonly map: number;
+  /** The source files as this run listed them. */
+  listing: SourceFile[] = [];
+  summary?: Summary;
+  faults = 0;
+  dead = false;
+  /** Another run, or a delayed write, was about while this one was. */
+  rivalled = false;
+  private readonly clock: VirtualClock;
+  private readonly stopper = new AbortController();
+  private writes = 0;
+  private stepsLeft: number;
+  private frozen = Promise.withResolvers<void>();
+  private woken = Promise.withResolvers<void>();
+
+  constructor(
+    private readonly world: World,
+    readonly number: number,
+    readonly options: RunOptions,
+  ) {
+    this.map = world.map;
+    this.stepsLeft = options.freezeAfter ?? Number.POSITIVE_INFINITY;
+    this.clock = new VirtualClock(() => new Date(world.time));
+    this.ended = this.perform().then((summary) => {
+      this.summary = summary;
+      return summary;
+    });
+  }
+
+  get stopped() {
+    return this.stopper.signal.aborted;
+  }
+
+  /** As SIGTERM or the deadline would. */
+  stop() {
+    this.stopper.abort(new Stopped("Stopped.", "interrupted"));
+  }
+
+  /** Resolves when the run is frozen or has ended. */
+  atRest() {
+    return Promise.race([this.frozen.promise, this.ended]);
+  }
+
+  wake(steps = Number.POSITIVE_INFINITY) {
+    this.stepsLeft = steps;
+    this.woken.resolve();
+    this.woken = Promise.withResolvers();
+    if (Bun.peek.status(this.frozen.promise) !== "pending") this.frozen = Promise.withResolvers();
+    return this.atRest();
+  }
+
+  private perform() {
+    const { world, clock, options } = this;
+    const { month = null, reprocess = false } = options;
+    const output = this.gated(world.output);
+    const session = {
+      runId: `run-${this.number}`,
+      settings: world.settings,
+      workDir: world.workDir,
+      started: clock.now(),
+      today: clock.now(),
+      clock,
+      output,
+      logStore: output,
+      tables: jsonTables,
+      log: new RunLog({ write: (line) => world.trace.push(`  run ${this.number}: ${line.slice(21, -1)}`) }, clock),
+      stop: this.stopper.signal,
+      recorder: { stage() {}, block() {}, finish: async () => null },
+    };
+    return runSession(session, (writer) => {
+      if (options.dedupe) return publishLeftovers(month, writer);
+      const router = {
+        ready: () => this.gate("ready", [], () => ({ version: null })),
+        route: (pairs, { signal }) => this.route(pairs, signal),
+      };
+      const night = { ...writer, input: this.gated(world.input), desk: new RoutingDesk(router, writer) };
+      return runNight({ month, reprocess }, night);
+    });
+  }
+
+  /** A distance is the order's id, and a duration the number of the run that asked. */
+  private async route(pairs: Int32Array, signal: AbortSignal) {
+    const failure = await this.gate("route", [], () => null).catch((error) => error);
+    const unfinished = failure ?? (signal.aborted ? signal.reason : null);
+    const answers = emptyAnswers(pairs.length / 4);
+    for (let row = 0; row < answers.verdicts.length; row++) {
+      if (unfinished && this.world.chance.oneIn(3)) continue;
+      const order = this.world.orders.get(idAt(pairs[row * 4 + 2] / 1e6));
+      answers.verdicts[row] = Verdict[order ? verdictOf(order, this.map) : "far_from_road"];
+      [answers.distances[row], answers.durations[row]] = [order?.id, this.number];
+      if (order) this.answered.add(order.id);
+    }
+    return { answers, traffic: noTraffic(), unfinished };
+  }
+
+  private gated(store: MemoryStore) {
+    const method =
+      (verb: string) =>
+      (first, ...rest) => {
+        const keys = verb === "copy" ? [rest[0]] : [first.key ?? first].flat();
+        return this.gate(verb, keys, (partly) => {
+          if (store === this.world.input && first === "") this.listing = [...this.world.sources.values()];
+          return store[verb](partly ? first.slice(first.length / 2) : first, ...rest);
+        });
+      };
+    const verbs = ["list", "stat", "get", "read", ...WRITES];
+    return { url: store.url, ...Object.fromEntries(verbs.map((verb) => [verb, method(verb)])) };
+  }
+
+  private async gate(verb: string, keys: string[], effect: (partly?: boolean) => unknown) {
+    const { world, clock } = this;
+    const call = { verb, keys, number: this.calls.length + 1, write: WRITES.includes(verb) ? ++this.writes : 0 };
+    this.calls.push(call);
+    // Until its first write, a run can only be waiting for the lease.
+    clock.idle = this.writes === 0;
+    clock.advance(CALL_MS);
+    world.time += CALL_MS;
+
+    const fault = await this.options.script?.(call, this);
+    await this.step();
+    const error = new ServiceError(`The ${verb} of ${keys} failed.`);
+    if (this.dead) throw error;
+    const apply = (partly = false) => world.act(this, call, () => effect(partly));
+    if (!fault) return await Promise.try(apply).finally(() => this.step());
+
+    world.trace.push(`  run ${this.number}: FAULT ${JSON.stringify(fault)} at ${verb} ${keys}`);
+    this.faults++;
+    this.dead = fault.fatal ?? false;
+    if (fault.when === "late" && call.write) world.delayed.push(apply);
+    else if (fault.when !== "before")
+      await Promise.try(apply, fault.when === "partly" && verb === "delete").catch(() => {});
+    throw error;
+  }
+
+  private async step() {
+    while (this.stepsLeft <= 0) {
+      this.frozen.resolve();
+      await this.woken.promise;
+    }
+    this.stepsLeft--;
+  }
+}

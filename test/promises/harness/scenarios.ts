@@ -1,0 +1,68 @@
+// The outputs that the sweeps start from, each with the run that they disturb.
+import { previousNight } from "./previous-pipeline.ts";
+import type { RunOptions } from "./run.ts";
+import { World } from "./world.ts";
+
+export interface Scenario {
+  name: string;
+  command: RunOptions;
+  prepare(world: World): Promise<void>;
+}
+
+export const NIGHT: Scenario = {
+  name: "a night of three months",
+  command: {},
+  async prepare(world) {
+    world.arrive("2025-12/a.parquet", "a b c! d e");
+    previousNight(world, { writes: 2, drops: ({ key }) => key === "b" });
+    world.arrive("2025-12/b.parquet", "a f! f g h? i i - h j# c k");
+    world.arrive("2025-12/c.parquet", "j l! b");
+    world.arrive("2025-11/a.parquet", "a b! b a");
+    world.arrive("2025-11/damaged.parquet", "c d e! f", { flaw: "damaged", modified: world.time + 1000 });
+    world.arrive("2025-11/z.parquet", "e c", { modified: world.time + 2000 });
+    world.arrive("2025-09/a.parquet", "a b c d e! f");
+  },
+};
+
+export const MONTH: Scenario = {
+  name: "run --month",
+  command: { month: "2025-09" },
+  async prepare(world) {
+    world.arrive("2025-09/a.parquet", "a! b c a d? e");
+    await world.run();
+    world.arrive("2025-09/late.parquet", "f! g b h i! i j k l# l");
+    // It dies with one block of the late file landed.
+    const parted = () => world.parts().length > 0;
+    await world.run({ month: "2025-09", script: ({ verb }) => (verb === "delete" && parted() ? DEATH : undefined) });
+    world.arrive("2025-09/later.parquet", "f d m!");
+  },
+};
+
+export const REPROCESS: Scenario = {
+  name: "a reprocess",
+  command: { month: "2025-12", reprocess: true },
+  async prepare(world) {
+    world.arrive("2025-12/a.parquet", "gone a b");
+    await world.run();
+    world.arrive("2025-12/a.parquet", "a b~ c! c d e~ f g e");
+    world.arrive("2025-12/b.parquet", "a h? i");
+    await world.run();
+    world.map = 2;
+  },
+};
+
+export const DEATH = { when: "before", fatal: true } as const;
+
+export async function worldFor(scenario: Scenario, seed = 0) {
+  const world = new World({ seed, encrypted: seed % 2 === 1 });
+  await scenario.prepare(world);
+  return world;
+}
+
+/** The results before and after the run when nothing disturbs it, and the calls that it makes. */
+export async function undisturbed(scenario: Scenario) {
+  using world = await worldFor(scenario);
+  const before = world.results();
+  const { calls } = await world.run(scenario.command);
+  return { before, after: world.results(), calls };
+}

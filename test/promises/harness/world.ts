@@ -1,0 +1,159 @@
+// An input, an output and a calendar, with the model watching every change.
+import { rmSync } from "node:fs";
+import { settingsSchema } from "../../../src/config/schema.ts";
+import { scratch } from "../../support/scratch.ts";
+import { Chance } from "./chance.ts";
+import { decode, encode, rowsIn } from "./json-tables.ts";
+import { MemoryStore } from "./memory-store.ts";
+import { Model } from "./model.ts";
+import { type Order, type SourceFile, spell } from "./orders.ts";
+import { judgeRun } from "./outcome.ts";
+import { BOOKMARK, landingOf, rejectsOf } from "./places.ts";
+import { type Call, Run, type RunOptions } from "./run.ts";
+
+export class World implements Disposable {
+  time = Date.parse("2025-12-10T04:00:00Z");
+  map = 1;
+  readonly input = new MemoryStore("memory://input");
+  readonly output = new MemoryStore("memory://output", () => this.time);
+  readonly workDir = scratch();
+  readonly sources = new Map<string, SourceFile>();
+  readonly orders = new Map<number, Order & { file: SourceFile; row: number }>();
+  readonly runs: Run[] = [];
+  /** Writes that were reported as failed, and are still on their way. */
+  readonly delayed: (() => Promise<unknown>)[] = [];
+  readonly trace: string[] = [];
+  readonly chance: Chance;
+  readonly settings;
+  readonly model = new Model(this);
+  private readonly broken: string[] = [];
+  private arrivals = 0;
+  private actor?: Run;
+
+  constructor({ seed = 0, blockRows = 4, fileRows = 6, encrypted = false } = {}) {
+    this.chance = new Chance(seed);
+    this.settings = settingsSchema.parse({
+      events: { queue_url: "http://127.0.0.1:9/loaders" },
+      output: { file_rows: fileRows },
+      run: { block_rows: blockRows, lease_seconds: 10, min_free_disk_gb: 0 },
+    });
+    this.output.encrypted = encrypted;
+    this.output.onChange = (key, before, after) => this.model.changed(this.actor, key, before, after);
+  }
+
+  /** A source file appears, or takes the place of one of that name. */
+  arrive(key: string, content: string | Omit<Order, "id">[], { modified = this.time, flaw = undefined } = {}) {
+    const rows = typeof content === "string" ? spell(content) : content;
+    const orders = rows.map((row, i) => ({ ...row, id: this.orders.size + i + 1 }));
+    const arrival = ++this.arrivals;
+    const stored = this.input.set(key, encode({ arrival, orders, damaged: flaw === "damaged" }), modified);
+    const file = { key, month: key.slice(0, 7), modified: stored.modified, arrival, orders, flaw };
+    for (const [row, order] of orders.entries()) this.orders.set(order.id, { ...order, file, row });
+    this.sources.set(key, file);
+    const listed = orders.map(({ id, key, fate }) => `${id}:${key}${fate === "routed" ? "" : `(${fate})`}`);
+    this.trace.push(
+      `${key} arrives, stamped ${new Date(file.modified).toISOString()}: ${listed.join(" ")} ${flaw ?? ""}`,
+    );
+  }
+
+  /** Returns when the run has ended or is frozen. */
+  async run(options: RunOptions = {}) {
+    this.time += 60_000;
+    const rivals = this.runs.filter((run) => !run.summary);
+    const before = { bookmark: this.bookmark, today: this.time, arrivals: this.arrivals };
+    this.trace.push(
+      `Run ${this.runs.length + 1} starts at ${new Date(this.time).toISOString()} ${JSON.stringify(options)}`,
+    );
+    const run = new Run(this, this.runs.length + 1, options);
+    this.runs.push(run);
+    run.rivalled = rivals.length + this.delayed.length > 0;
+    for (const rival of rivals) rival.rivalled = true;
+    await run.atRest();
+    if (run.summary) await judgeRun(this, run, { ...before, inputChanged: this.arrivals > before.arrivals });
+    return run;
+  }
+
+  /** Lets the delayed writes arrive and the frozen runs end. */
+  async calm() {
+    for (const run of this.runs) await run.wake();
+    await this.deliverDelayed();
+  }
+
+  async deliverDelayed() {
+    for (const write of this.delayed.splice(0)) {
+      for (const run of this.runs) run.rivalled ||= !run.summary || run.faults > 0;
+      await write().catch(() => {});
+    }
+  }
+
+  act(run: Run, call: Call, effect: () => unknown) {
+    if (call.write) this.trace.push(`    run ${run.number} ${call.verb} ${call.keys}`);
+    this.actor = run;
+    try {
+      return effect();
+    } finally {
+      this.actor = undefined;
+    }
+  }
+
+  get bookmark() {
+    const stored = this.output.files.get(BOOKMARK);
+    return { completed_partitions: [], delta_timestamps: {}, ...(stored && decode(stored.bytes)) };
+  }
+
+  filesOf(month: string) {
+    return [...this.sources.values()].filter((file) => file.month === month);
+  }
+
+  get months() {
+    return [...new Set(this.sources.values().map(({ month }) => month))].sort();
+  }
+
+  parts(month = "") {
+    return this.output.under(landingOf(month)).filter(({ key }) => key.includes("/part-"));
+  }
+
+  published(month = "") {
+    return this.output.under(landingOf(month)).filter(({ key }) => !key.includes("/part-"));
+  }
+
+  rejects(month = "") {
+    return rowsIn(this.output.under(rejectsOf(month)));
+  }
+
+  /** What a user can tell two outputs apart by, times and names aside. */
+  results() {
+    this.throwIfBroken();
+    const mapOf = (row) => this.runs[row.duration - 1]?.map;
+    return {
+      rows: rowsIn(this.published())
+        .map((row) => `${row.order_number} ${row.distance} m, map ${mapOf(row)}`)
+        .sort(),
+      rejects: this.rejects()
+        .map((row) => `${row.source_file} ${row.source_row} ${row.reason}`)
+        .sort(),
+      bookmark: { ...this.bookmark, last_updated: null },
+      leftovers: [...this.parts(), ...this.output.under("control/staging/")].map(({ key }) => key),
+    };
+  }
+
+  /** Notes a broken promise. Throwing would only hand it to the run, as one more failure of the store. */
+  require(holds: unknown, complaint: string) {
+    if (holds) return;
+    this.broken.push(complaint);
+    this.trace.push(`BROKEN: ${complaint}`);
+  }
+
+  [Symbol.dispose]() {
+    rmSync(this.workDir, { recursive: true, force: true });
+    this.throwIfBroken();
+  }
+
+  /** The error tells all that led there. */
+  private throwIfBroken() {
+    const [complaint] = this.broken.splice(0);
+    if (!complaint) return;
+    const story = this.trace.slice(0, this.trace.findIndex((line) => line.startsWith("BROKEN")) + 1);
+    throw new Error(`${complaint}\n\n${story.join("\n")}`);
+  }
+}
