@@ -1,0 +1,41 @@
+import type { Clock } from "../core/clock.ts";
+import { ServiceError } from "../core/errors.ts";
+import { formatCount, formatSeconds } from "../core/words.ts";
+import type { ClientPolicy } from "./messages.ts";
+
+const SPARE_RETRIES = 100;
+
+/** Bounds, in number and in time, the retries against an OSRM that passes its probes and still fails our requests. */
+export class RetryBudget {
+  successes = 0;
+  private retries = 0;
+  private failingSince: number | undefined;
+
+  constructor(
+    private readonly policy: ClientPolicy,
+    private readonly clock: Clock,
+  ) {}
+
+  earn(): void {
+    this.successes++;
+    this.failingSince = undefined;
+  }
+
+  /** Throws when there is none left. */
+  spend(problem: string): void {
+    const { endpoint, attempts, concurrency, longestWaitSeconds } = this.policy;
+    this.failingSince ??= this.clock.elapsed();
+    const seconds = (this.clock.elapsed() - this.failingSince) / 1000;
+    // Before anything has worked, all that is in flight or queued may use up its attempts.
+    const tooMany = ++this.retries > SPARE_RETRIES + 2 * concurrency * attempts + this.successes;
+    if (!tooMany && seconds <= longestWaitSeconds + attempts * endpoint.timeoutSeconds) return;
+
+    const state = tooMany
+      ? `fails more requests than it answers (${formatCount(this.retries)} retries)`
+      : `has answered only probes for ${formatSeconds(seconds)}`;
+    throw new ServiceError(
+      `OSRM at ${endpoint.base} ${state}; the last time it ${problem}. ` +
+        "Check its log and its load, or lower run.concurrency or osrm.table_size.",
+    );
+  }
+}
