@@ -9,6 +9,7 @@ import { shutDown } from "./shutdown.ts";
 
 /** The exit code of timeout(1). */
 const TIMED_OUT = "124";
+const JOURNAL = "See journalctl --unit osrm-distance-boot on the instance.";
 
 export const afterJob: Command<{ shutdown?: boolean }> = {
   usage: "after-job",
@@ -17,22 +18,22 @@ export const afterJob: Command<{ shutdown?: boolean }> = {
   examples: ["after-job --shutdown"],
   hidden: true,
   async run(call) {
-    if (!call.flags.shutdown) return { status: "success", json: { uploaded: await uploadLeftovers(call) } };
+    const cause = `The job ${causeOfDeath(call.environment)}.`;
+    if (!call.flags.shutdown) return { status: "success", json: { uploaded: await uploadLeftovers(call, cause) } };
     const machine = await Machine.open(call.settings.host, call.log);
     if ((await machine.readNote("finished")) !== null) return { status: "success", json: { uploaded: 0 } };
 
-    const cause = `The job ${causeOfDeath(call.environment)}. See journalctl --unit osrm-distance-boot.`;
-    const uploaded = await uploadLeftovers(call);
-    if (uploaded === 0) await leaveFailureLog(call, "pipeline_failed", cause);
-    else call.log.error(cause);
+    const uploaded = await uploadLeftovers(call, cause);
+    if (uploaded === 0) await leaveFailureLog(call, "pipeline_failed", `${cause} ${JOURNAL}`);
     await shutDown(call, "pipeline_failed");
     return { status: "success", json: { uploaded } };
   },
 };
 
-async function uploadLeftovers(call: Call): Promise<number> {
+async function uploadLeftovers(call: Call, cause: string): Promise<number> {
   try {
-    return await uploadKeptLogs(configuredStore(call.settings, "output", call.abandon), workDir(call), call.log);
+    const output = configuredStore(call.settings, "output", call.abandon);
+    return await uploadKeptLogs(output, workDir(call), call.log, cause);
   } catch (error) {
     call.log.warn(`The logs in ${workDir(call)} wait for the next run: ${messageOf(error)}`);
     return 0;
@@ -43,6 +44,8 @@ async function uploadLeftovers(call: Call): Promise<number> {
 function causeOfDeath({ SERVICE_RESULT = "unknown", EXIT_CODE, EXIT_STATUS }: Environment): string {
   if (SERVICE_RESULT === "oom-kill") return "was killed for lack of memory; lower run.block_rows";
   if (SERVICE_RESULT === "timeout" || EXIT_STATUS === TIMED_OUT) return "hung and was ended";
+  // timeout(1) ends a job that ignores SIGTERM by killing its whole group, itself included.
+  if (EXIT_STATUS === "KILL") return "was killed by SIGKILL, by hand or because it hung";
   if (EXIT_CODE === "killed" || EXIT_CODE === "dumped") return `was killed by SIG${EXIT_STATUS}`;
   return `ended without a log (${SERVICE_RESULT}, exit code ${EXIT_STATUS ?? "unknown"})`;
 }

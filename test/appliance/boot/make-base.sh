@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Writes FOLDER/{base.img,vmlinuz,initrd.img,key}: a Debian guest that stands in for Canonical's AMI.
+# It already holds the packages that the Packer scripts ask for, because the guest has no way out.
+set -euo pipefail
+folder=$1
+root=$folder/root
+packages=(linux-image-cloud-amd64 systemd-sysv udev dbus openssh-server sudo ca-certificates
+  apparmor docker.io curl polkitd)
+
+rm -rf "$folder"
+mkdir -p "$folder"
+mmdebstrap --variant=apt --include="${packages[*]}" bookworm "$root"
+
+ssh-keygen -q -t ed25519 -N "" -C boot-test -f "$folder/key"
+chroot "$root" useradd --create-home --shell /bin/bash ubuntu
+install -D -m 644 "$folder/key.pub" "$root/home/ubuntu/.ssh/authorized_keys"
+echo "ubuntu ALL=(ALL) NOPASSWD:ALL" >"$root/etc/sudoers.d/ubuntu"
+echo guest >"$root/etc/hostname"
+echo "127.0.0.1 localhost guest" >"$root/etc/hosts"
+: >"$root/etc/resolv.conf"
+printf '[Match]\nName=e*\n[Network]\nAddress=10.0.2.15/24\nLinkLocalAddressing=no\n' >"$root/etc/systemd/network/guest.network"
+chroot "$root" systemctl enable systemd-networkd
+
+cp "$root"/boot/vmlinuz-* "$folder/vmlinuz"
+cp "$root"/boot/initrd.img-* "$folder/initrd.img"
+mkfs.ext4 -q -d "$root" "$folder/base.partial" 12G
+rm -rf "$root"
+mv "$folder/base.partial" "$folder/base.img"
