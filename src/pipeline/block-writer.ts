@@ -41,7 +41,7 @@ export class BlockWriter {
       results: resultsOf(block, judged, provenance, settings),
       rejects: whole ? rejectsOf(block, judged, this.file.key, settings) : null,
       firstRow: block.firstRow,
-      last: whole && block.last,
+      end: whole ? { row: block.firstRow + block.rows, last: block.last } : null,
       known: {
         files: whole ? this.reading.advance(block, rejectedIn(counts)) : {},
         counts,
@@ -50,7 +50,7 @@ export class BlockWriter {
     });
   }
 
-  private staging({ results, rejects, firstRow, last, known }: Prepared): () => Promise<Change> {
+  private staging({ results, rejects, firstRow, end, known }: Prepared): () => Promise<Change> {
     const { month, file, fileNumber, shop } = this;
     const stamp = stampFor(shop.settings);
     return () =>
@@ -71,7 +71,13 @@ export class BlockWriter {
           ? [await put(key, rejects.reasons.length, shop.tables.encodeRejects(rejects, stamp))]
           : [];
         Object.assign(extras, { rows: parts.reduce((sum, { rows }) => sum + rows, 0), bytes: size });
-        return { parts, ...this.reading.release(staged, last), ...known };
+        return {
+          parts,
+          rejects: [],
+          removes: [],
+          ...(end && this.reading.release(staged, end.row, end.last)),
+          ...known,
+        };
       });
   }
 }
@@ -80,6 +86,7 @@ interface Prepared {
   results: Results[];
   rejects: Rejects | null;
   firstRow: number;
-  last: boolean;
+  /** Null when the block is unfinished. */
+  end: { row: number; last: boolean } | null;
   known: Pick<Change, "files" | "counts" | "keys">;
 }

@@ -1,8 +1,10 @@
 import type { Month } from "../core/months.ts";
 import { moveBookmark } from "../state/bookmark.ts";
+import { isPart } from "../state/layout.ts";
 import { readLedger } from "../state/ledger.ts";
 import type { LedgerState } from "../state/ledger-format.ts";
 import type { Night } from "./context.ts";
+import { listLanding } from "./open-month.ts";
 import { claimOf, type Standing } from "./plan.ts";
 import { sortSources } from "./sources.ts";
 
@@ -13,8 +15,10 @@ export function claimMonth(month: Month, standing: Standing, night: Night): Prom
     // Listed afresh: a file that arrived while we worked is unfinished too.
     const source = sortSources(await input.list(`${month}/`), settings.input.exclude).get(month);
     const ledger = await readLedger(output, month);
+    // Looked for after the ledger was read: an overtaken run may have landed parts since the plan.
+    const unpublished = (await listLanding(month, night)).some(isPart);
     await lease.confirm();
-    const claim = source ? claimOf(standing, source, ledger) : null;
+    const claim = source && !unpublished ? claimOf(standing, source, ledger) : null;
     if (claim !== null && (await moveBookmark(night, month, claim))) {
       const news = claim === "closed" ? "is closed" : `is done up to ${new Date(claim).toISOString()}`;
       log.info(`Bookmark: ${month} ${news}.`);

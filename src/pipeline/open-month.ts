@@ -33,7 +33,9 @@ export class OpenMonth implements Disposable {
   ) {
     this.index = new KeyIndex(writer.workDir);
     this.keyType = ledger.state.key_type;
-    this.nextFile = this.parts.reduce((next, part) => Math.max(next, fileNumberOf(part) + 1), ledger.state.next_file);
+    // A ledger that was deleted or restored has forgotten numbers that are in use.
+    const numbers = [...this.parts, ...rejects].map(fileNumberOf);
+    this.nextFile = numbers.reduce((next, number) => Math.max(next, number + 1), ledger.state.next_file);
   }
 
   static async open(summary: MonthSummary, writer: Writer): Promise<OpenMonth> {

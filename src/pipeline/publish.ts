@@ -41,7 +41,8 @@ export async function prepareMonth(summary: MonthSummary, writer: Writer): Promi
 export async function publishMonth(month: OpenMonth, writer: Writer): Promise<void> {
   await publishing(month.name, async () => {
     if (month.spoiled) {
-      using _reopened = await prepareMonth(month.summary, writer);
+      // A run that was asked to stop still publishes.
+      using _reopened = await prepareMonth(month.summary, { ...writer, stop: writer.lease.lost });
     } else if (month.fresh.length > 0) {
       const fresh = new Set(month.fresh.map(({ key }) => key));
       const parts = (await listLanding(month.name, writer)).filter((entry) => isPart(entry) && fresh.has(entry.key));

@@ -11,12 +11,13 @@ const FEWEST_ROWS_JUDGED = 100;
 
 /**
  * One pass over a source file, and what the ledger learns from it. A first reading records each block. A repeated one
- * records nothing until its last block, when its rejects take the place of the earlier ones in one step.
+ * records nothing until it has caught up with the earlier one, whose rejects its own then replace in one step.
  */
 export class Reading {
   private readonly heldRejects: Move[] = [];
   /** One bit per row. */
   private rejectedBefore = new Uint8Array();
+  private lastRejectedBefore = -1;
   private rows: number;
 
   private constructor(
@@ -24,7 +25,8 @@ export class Reading {
     readonly fromRow: number,
     private rejected: number,
     /** Null in a first reading. */
-    private readonly earlierRejects: Entry[] | null,
+    private earlierRejects: Entry[] | null,
+    private readonly wasDone: boolean,
     private readonly shop: Workshop,
   ) {
     this.rows = fromRow;
@@ -33,10 +35,11 @@ export class Reading {
   /** Goes on from the record, unless `again`. */
   static begin(month: OpenMonth, file: Entry, again: boolean, shop: Workshop): Reading {
     const record = recordOf(month.ledger.state, file);
-    if (record?.next_row && !again) return new Reading(file, record.next_row, record.rejected, null, shop);
+    if (record?.next_row && !again) return new Reading(file, record.next_row, record.rejected, null, false, shop);
     const prefix = rejectsPrefix(month.name, file);
     const earlier = month.rejects.filter(({ key }) => key.startsWith(prefix));
-    return new Reading(file, 0, 0, earlier.length > 0 || record?.state === "done" ? earlier : null, shop);
+    const wasDone = record?.state === "done";
+    return new Reading(file, 0, 0, earlier.length > 0 || wasDone ? earlier : null, wasDone, shop);
   }
 
   async recallRejects(): Promise<void> {
@@ -56,7 +59,7 @@ export class Reading {
   advance(block: Block, rejected: number): Change["files"] {
     this.rows = block.firstRow + block.rows;
     this.rejected += rejected;
-    if (this.earlierRejects && !block.last) return {};
+    if (this.earlierRejects && !this.hasCaughtUp(this.rows, block.last)) return {};
     const { key, etag } = this.file;
     // The cause may lie in the map or the settings, so such a file is read from its start again.
     if (block.last && this.excessiveShare !== null)
@@ -65,12 +68,13 @@ export class Reading {
   }
 
   /** The rejects that go in with a whole block, and those that go out. Call it in the order of the blocks. */
-  release(staged: Move[], last: boolean): { rejects: Move[]; removes: Doomed[] } {
+  release(staged: Move[], endRow: number, last: boolean): { rejects: Move[]; removes: Doomed[] } {
     if (!this.earlierRejects) return { rejects: staged, removes: [] };
     this.heldRejects.push(...staged);
-    return last
-      ? { rejects: this.heldRejects, removes: this.earlierRejects.map(toDoomed) }
-      : { rejects: [], removes: [] };
+    if (!this.hasCaughtUp(endRow, last)) return { rejects: [], removes: [] };
+    const removes = this.earlierRejects.map(toDoomed);
+    this.earlierRejects = null;
+    return { rejects: this.heldRejects, removes };
   }
 
   /** The share of the rows so far that were rejected, if it is more than allowed. */
@@ -79,7 +83,13 @@ export class Reading {
     return this.rows >= FEWEST_ROWS_JUDGED && share > this.shop.settings.run.max_reject_share ? share : null;
   }
 
+  /** Past an unfinished reading, rows are new: their rejects must go in with their parts, or a crash would lose them. */
+  private hasCaughtUp(endRow: number, last: boolean): boolean {
+    return last || (!this.wasDone && endRow > this.lastRejectedBefore);
+  }
+
   private remember(row: number): void {
+    this.lastRejectedBefore = Math.max(this.lastRejectedBefore, row);
     if (row >> 3 >= this.rejectedBefore.length) {
       const larger = new Uint8Array((row >> 2) + 1);
       larger.set(this.rejectedBefore);
