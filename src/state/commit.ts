@@ -8,6 +8,9 @@ import type { Ledger } from "./ledger.ts";
 import type { Intent, Move } from "./ledger-format.ts";
 import { leaveAnnouncement } from "./outbox.ts";
 
+/** Up to this many files cost less to look up one by one than by listing their month. */
+const MOST_LOOKED_UP = 4;
+
 export interface Settled {
   intent: Intent;
   /** The intent no longer fitted the month. Nothing that it would have removed is gone. */
@@ -30,7 +33,8 @@ export async function stage(store: Store, month: Month, to: string, rows: number
 /** `nextFile` is recorded with the intent, since its names are used up whether it is carried out or not. */
 export async function commit(ledger: Ledger, intent: Intent, nextFile: number): Promise<Settled> {
   await ledger.write({ intent, next_file: nextFile });
-  const settled = await settle(ledger, intent);
+  // Nothing of a new intent is in place yet. Listing for every block would be slow in a month of many files.
+  const settled = await settle(ledger, intent, intent.seen ? await listMonth(ledger) : []);
   await ledger.store.delete(intent.moves.map((move) => move.from));
   await collectGarbage(ledger);
   return settled;
@@ -39,7 +43,7 @@ export async function commit(ledger: Ledger, intent: Intent, nextFile: number): 
 /** Finishes what an earlier writer left, and deletes whatever else it had staged. */
 export async function recover(ledger: Ledger, lease: Lease): Promise<Settled | null> {
   const { intent } = ledger.state;
-  const settled = intent && (await settle(ledger, intent));
+  const settled = intent && (await settle(ledger, intent, await listMonth(ledger)));
   const staged = await ledger.store.list(stagingFolder(ledger.month));
   if (staged.length > 0) {
     // Confirmed after listing, so that none of these is a successor's.
@@ -50,9 +54,8 @@ export async function recover(ledger: Ledger, lease: Lease): Promise<Settled | n
   return settled;
 }
 
-async function settle(ledger: Ledger, intent: Intent): Promise<Settled> {
+async function settle(ledger: Ledger, intent: Intent, present: readonly Entry[]): Promise<Settled> {
   const { store, month } = ledger;
-  const present = await listMonth(store, month);
   const keys = new Set(present.map(({ key }) => key));
   let voided = publishedMeanwhile(intent, present);
   for (const { from, to } of intent.moves) {
@@ -84,13 +87,16 @@ function publishedMeanwhile({ seen, moves }: Intent, present: readonly Entry[]):
 async function collectGarbage(ledger: Ledger): Promise<void> {
   const { garbage } = ledger.state;
   if (garbage.length === 0) return;
+  const found = await (garbage.length > MOST_LOOKED_UP
+    ? listMonth(ledger)
+    : Promise.all(garbage.map(({ key }) => ledger.store.stat(key))));
   // The previous pipeline does reuse names: a part that it has written anew holds rows that we never saw.
-  const present = new Map((await listMonth(ledger.store, ledger.month)).map(({ key, etag }) => [key, etag]));
+  const present = new Map(found.map((entry) => [entry?.key, entry?.etag]));
   const doomed = garbage.filter(({ key, etag }) => etag === null || present.get(key) === etag);
   await ledger.store.delete(doomed.map(({ key }) => key));
   await ledger.write({ garbage: [] });
 }
 
-async function listMonth(store: Store, month: Month): Promise<Entry[]> {
+async function listMonth({ store, month }: Ledger): Promise<Entry[]> {
   return (await Promise.all([store.list(landingFolder(month)), store.list(rejectsFolder(month))])).flat();
 }
