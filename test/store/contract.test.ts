@@ -1,15 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { ChangedError, ConflictError } from "../../src/store/store.ts";
+import { MemoryStore } from "../promises/harness/memory-store.ts";
 import { hasMinio } from "../support/minio.ts";
 import { scratch } from "../support/scratch.ts";
 import { newSite } from "../support/stores.ts";
 
 const text = (bytes) => new TextDecoder().decode(bytes);
 
-for (const kind of ["folder", "s3"] as const) {
+for (const kind of ["folder", "s3", "memory"] as const) {
   describe.skipIf(kind === "s3" && !hasMinio())(`a store on ${kind}`, () => {
-    const newStore = async () => (await newSite(kind)).output;
+    const newStore = async () => (kind === "memory" ? new MemoryStore() : (await newSite(kind)).output);
 
     test("gives back what was put, under any name", async () => {
       const store = await newStore();

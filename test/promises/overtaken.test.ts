@@ -1,0 +1,60 @@
+// A run is frozen at each of its steps in turn, overtaken, and woken: with a call on its way, or its answer.
+import { expect, test } from "bun:test";
+import { NIGHT, REPROCESS, undisturbed, worldFor } from "./harness/scenarios.ts";
+
+/** How many moments in the midst of the successor's work to try for each step, besides its end. */
+const WAKINGS = Number(process.env.WAKINGS ?? 1);
+
+const RACES = [
+  ["a night that a night overtakes", NIGHT, NIGHT.command],
+  ["a night that a reprocess overtakes", NIGHT, REPROCESS.command],
+  ["a reprocess that a night overtakes", REPROCESS, NIGHT.command],
+  ["a reprocess that a reprocess overtakes", REPROCESS, REPROCESS.command],
+] as const;
+
+for (const [name, scenario, successor] of RACES) {
+  test(
+    `${name} damages nothing, wherever it was frozen`,
+    async () => {
+      const { before, after, calls } = await undisturbed(scenario);
+      const statuses = new Set();
+      for (let step = 0; step < calls.length * 2; step++) {
+        for (let waking = 0; waking <= WAKINGS; waking++) {
+          using world = await worldFor(scenario, step * 1000 + waking + step);
+          const frozen = await world.run({ ...scenario.command, freezeAfter: step });
+          const [moment, steps] = [1 + world.chance.below(40), world.chance.pick([1, 3, 10, 1000])];
+          const script = async ({ write }) => {
+            if (waking > 0 && write >= moment) await frozen.wake(steps);
+          };
+          await world.run({ ...successor, script });
+          const overtaken = world.results();
+          await world.calm();
+          statuses.add(frozen.summary.status);
+          // What it may still stage, the next run sweeps away.
+          if (waking === 0 && scenario.command === successor) {
+            expect({ ...world.results(), leftovers: [] }).toEqual(overtaken);
+          }
+
+          await world.run();
+          if (scenario.command === successor) expect(world.results()).toEqual(after);
+          else if (scenario === REPROCESS) expect([before, after]).toContainEqual(world.results());
+        }
+      }
+      expect(statuses).toContain("locked");
+      if (process.env.WAKINGS) console.log(`${calls.length * 2} steps`);
+    },
+    120_000 * WAKINGS,
+  );
+}
+
+test("of two runs that start together, exactly one is locked out, however their first steps interleave", async () => {
+  for (let lead = 0; lead <= 8; lead++) {
+    for (let reply = 1; reply <= 8; reply++) {
+      using world = await worldFor(NIGHT);
+      const runs = [await world.run({ freezeAfter: lead }), await world.run({ freezeAfter: reply })];
+      while (runs.some((run) => !run.summary))
+        for (const run of runs) await run.wake(run.calls.some((call) => call.write) ? 10 : 1);
+      expect(runs.filter((run) => run.summary.status === "locked")).toHaveLength(1);
+    }
+  }
+});
