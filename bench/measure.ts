@@ -2,7 +2,9 @@
 import { readFileSync } from "node:fs";
 
 const TICKS_PER_SECOND = 100;
-const SAMPLE_MS = 1000;
+const SAMPLE_MS = 50;
+/** Adding up a family's pages is slow, so it is done for one sample in this many. */
+const FAMILY_EVERY = 20;
 
 export interface Measure {
   seconds: number;
@@ -16,21 +18,23 @@ export async function measure(command: string[], serverPid: number, env: object 
   const serverBefore = cpuSeconds(serverPid);
   const started = performance.now();
   const child = Bun.spawn(command, { env: { ...process.env, ...env }, stderr: "pipe" });
-  let familyPeak = 0;
+  // The exit status has a peak too, but it starts from that of the process that spawned it.
+  let peakBytes = 0;
+  let samples = 0;
   const sampler = setInterval(() => {
-    familyPeak = Math.max(familyPeak, familyBytes(child.pid));
+    const family = ++samples % FAMILY_EVERY ? 0 : familyBytes(child.pid);
+    peakBytes = Math.max(peakBytes, family, bytesIn(`${child.pid}/status`, "VmHWM"));
   }, SAMPLE_MS);
   const [stdout, stderr, code] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
   const seconds = (performance.now() - started) / 1000;
   clearInterval(sampler);
   if (code !== 0) throw new Error(`${command.join(" ")} exited with ${code}:\n${stderr.slice(-2000)}`);
 
-  const usage = child.resourceUsage()!;
   return {
     seconds,
-    clientCpuSeconds: Number(usage.cpuTime.total) / 1e6,
+    clientCpuSeconds: Number(child.resourceUsage()!.cpuTime.total) / 1e6,
     serverCpuSeconds: cpuSeconds(serverPid) - serverBefore,
-    peakBytes: Math.max(usage.maxRSS, familyPeak),
+    peakBytes,
     stdout,
   };
 }
@@ -40,12 +44,15 @@ function cpuSeconds(pid: number): number {
   return (user! + system!) / TICKS_PER_SECOND;
 }
 
-/** The memory of a process that has children, with shared pages counted once. The kernel tracks a lone one's peak. */
+/** The memory of a process that has children, with shared pages counted once. */
 function familyBytes(pid: number): number {
   const children = readProc(`${pid}/task/${pid}/children`).split(" ").filter(Boolean);
   if (children.length === 0) return 0;
-  const kilobytes = [pid, ...children].map((member) => /^Pss:\s+(\d+)/m.exec(readProc(`${member}/smaps_rollup`))?.[1]);
-  return kilobytes.reduce((sum, size) => sum + Number(size ?? 0) * 1024, 0);
+  return [pid, ...children].reduce<number>((sum, member) => sum + bytesIn(`${member}/smaps_rollup`, "Pss"), 0);
+}
+
+function bytesIn(path: string, field: string): number {
+  return Number(new RegExp(`^${field}:\\s+(\\d+) kB`, "m").exec(readProc(path))?.[1] ?? 0) * 1024;
 }
 
 /** Empty for a process that has just ended. */

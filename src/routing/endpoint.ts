@@ -17,7 +17,7 @@ export interface Endpoint {
 
 export function endpointOf(osrm: Settings["osrm"], environment: Environment): Endpoint {
   const url = new URL(osrm.url);
-  const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
+  const loopback = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(url.hostname);
   // OSRM compresses when it is allowed to, which on one machine only costs time.
   const headers: Record<string, string> = { "accept-encoding": loopback ? "identity" : "gzip" };
   if (url.username || url.password) {

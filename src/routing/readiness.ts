@@ -43,9 +43,8 @@ export async function waitUntilReady({ endpoint, osrm, clock, log, signal, check
     }
 
     const subject = `OSRM at ${endpoint.base}`;
-    if (DENIED.includes(reply.status)) {
-      throw new Failure(`${subject} ${problem}. Check the credentials: osrm.header_variables.`, "osrm_timeout");
-    }
+    const mistake = mistakeOf(reply.status, problem);
+    if (mistake) throw new Failure(`${subject} ${problem}. ${mistake}`, "osrm_timeout");
     if (checkHope) await unlessAborted(checkHope(), signal);
     if (msLeft() <= 0) {
       const wayOut =
@@ -65,6 +64,15 @@ export async function waitUntilReady({ endpoint, osrm, clock, log, signal, check
     );
     await clock.sleep(Math.min(msLeft(), Math.max(asked, Math.min(backoff(attempt), LONGEST_PAUSE_MS))), signal);
   }
+}
+
+/** The way out of a problem that waiting will not cure. */
+function mistakeOf(status: string, problem: string): string | null {
+  if (DENIED.includes(status)) return "Check the credentials in osrm.header_variables or osrm.url.";
+  if (/CERT|UNABLE_TO_VERIFY/.test(problem)) {
+    return "Check its certificate. For a private authority, set NODE_EXTRA_CA_CERTS to that authority's PEM file.";
+  }
+  return null;
 }
 
 function problemOf(reply: Reply<Route>, osrm: Settings["osrm"]): string | null {

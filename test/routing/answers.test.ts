@@ -1,11 +1,19 @@
-import { test } from "bun:test";
-import { FAR_FROM_ROAD, fakeOsrm, NO_ROUTE } from "../support/fake-osrm.ts";
-import { expectAllAnswered, orders, routerFor } from "./harness.ts";
+import { expect, test } from "bun:test";
+import { FAR_FROM_ROAD, fakeOsrm, fakeSnap, NO_ROUTE, refusal } from "../support/fake-osrm.ts";
+import { expectAllAnswered, orders, pairsOf, readable, routerFor, type Trip } from "./harness.ts";
+
+const [[store, home]] = orders(1);
+
+/** A table for `store` that says the same about every spoke. */
+function table(points: unknown[], { distance = 100, duration = 10, snap = fakeSnap(store), spokeSnap = 5 }) {
+  const waypoints = points.map((_, i) => ({ distance: i ? spokeSnap : snap }));
+  const [distances, durations] = [distance, duration].map((cell) => [points.map(() => cell)]);
+  return Response.json({ code: "Ok", distances, durations, sources: [waypoints[0]], destinations: waypoints });
+}
 
 test.each(["table", "route"])("method: %s answers every row in its place", async (method) => {
   const fake = await fakeOsrm();
-  const [[store, home]] = orders(1);
-  const odd = [
+  const odd: Trip[] = [
     [store, FAR_FROM_ROAD],
     [store, NO_ROUTE],
     [store, store],
@@ -13,4 +21,119 @@ test.each(["table", "route"])("method: %s answers every row in its place", async
     [home, store],
   ];
   await expectAllAnswered(routerFor(fake.url, { osrm: { method } }), [...orders(900), ...odd, ...orders(50)]);
+});
+
+test("no pairs need no request", async () => {
+  const fake = await fakeOsrm();
+  await expectAllAnswered(routerFor(fake.url), []);
+  expect(fake.requests).toBe(0);
+});
+
+test.each([
+  ["origins", (trip) => trip],
+  ["destinations", (trip) => trip.toReversed()],
+])("pairs that share %s are asked once each, in full tables", async (_, turn) => {
+  const fake = await fakeOsrm();
+  const trips = orders(2000, 4).map(turn);
+  const { traffic } = await expectAllAnswered(routerFor(fake.url), [...trips, ...trips]);
+  expect(fake.pairs).toBe(2000);
+  expect(traffic).toEqual({ requests: 4 * (2 + 2), retries: 0, statuses: { 200: 16 } });
+});
+
+test("several workers and overlapping calls keep their answers apart", async () => {
+  const fake = await fakeOsrm();
+  const router = routerFor(fake.url, { run: { workers: 3, concurrency: 2 } });
+  await Promise.all([expectAllAnswered(router, orders(20_000)), expectAllAnswered(router, orders(9000, 70))]);
+  expect(fake.mostInFlight).toBeLessThanOrEqual(6);
+});
+
+test("progress rises to the number of pairs", async () => {
+  const seen: number[] = [];
+  const trips = [...orders(20_000), ...orders(100)];
+  await routerFor((await fakeOsrm()).url).route(pairsOf(trips), { onProgress: (pairs) => seen.push(pairs) });
+  expect(seen.length).toBeGreaterThan(1);
+  expect(seen).toEqual(seen.toSorted((a, b) => a - b));
+  expect(seen.at(-1)).toBe(trips.length);
+});
+
+test.each([
+  ["a null cell", { distance: null, duration: null }],
+  ["a negative cell", { distance: -0.5, duration: 0 }],
+  ["a zero cell", { distance: 0, duration: 0 }],
+  ["a short cell that ends right on a road", { distance: 3.6, duration: 0.2, spokeSnap: 0 }],
+  ["an origin that was moved off its island", { snap: 40 }],
+])("/route overrules %s", async (_, cells) => {
+  const fake = await fakeOsrm();
+  fake.fault = ({ service, points }) => (service === "table" ? table(points, cells) : undefined);
+  await expectAllAnswered(routerFor(fake.url), orders(20, 1));
+});
+
+test("a busy origin on an island gets no table at all", async () => {
+  const fake = await fakeOsrm();
+  const tables: boolean[] = [];
+  fake.fault = ({ service, points, probe }) => {
+    if (service !== "table") return undefined;
+    tables.push(probe);
+    return table(points, { snap: 40 });
+  };
+  await expectAllAnswered(routerFor(fake.url), orders(500, 1));
+  expect(tables).toEqual([true]);
+});
+
+test("a table goes without waypoints only when no point of it can be far from a road", async () => {
+  const fake = await fakeOsrm();
+  const lean: boolean[] = [];
+  fake.fault = ({ service, probe, url }) =>
+    void (service === "table" && !probe && lean.push(url.includes("skip_waypoints")));
+  // The fake's roads end at latitude -60.
+  const trips = Array.from(
+    { length: 1000 },
+    (_, i): Trip => [
+      [-51, -59.9],
+      [-51, -59.901 - (i < 990 ? i / 1e6 : i / 1e3)],
+    ],
+  );
+  const { answers } = await expectAllAnswered(routerFor(fake.url), trips);
+  expect(lean.toSorted()).toEqual([false, true, true, true]);
+  expect(answers.destinationSnaps[999]).toBe(50_000);
+
+  const all = await expectAllAnswered(routerFor(fake.url, { output: { quality_columns: true } }), trips);
+  expect([...all.answers.originSnaps]).toEqual(trips.map(([from]) => fakeSnap(from)));
+  expect([...all.answers.destinationSnaps]).toEqual(trips.map(([, to]) => fakeSnap(to)));
+});
+
+test("max_snap_meters: null accepts any distance from a road", async () => {
+  const router = routerFor((await fakeOsrm()).url, { osrm: { max_snap_meters: null } });
+  const { answers } = await router.route(pairsOf([...orders(10, 1), [store, FAR_FROM_ROAD]]));
+  expect(readable(answers).at(-1).status).toBe("ok");
+});
+
+test.each([
+  ["InvalidValue", "invalid_coordinate"],
+  ["NoSegment", "far_from_road"],
+])("a point that OSRM refuses as %s costs only its own row", async (code, status) => {
+  const fake = await fakeOsrm();
+  const trips = orders(400, 1);
+  fake.fault = ({ points }) => (points.some((point) => `${point}` === `${home}`) ? refusal(code) : undefined);
+  const got = readable((await routerFor(fake.url).route(pairsOf(trips))).answers);
+  expect(got.map((answer) => answer.status)).toEqual([status, ...Array(399).fill("ok")]);
+  expect(fake.requests).toBeLessThan(30);
+});
+
+test("points on the equator, the meridian and the edges of the globe are written as OSRM reads them", async () => {
+  const fake = await fakeOsrm();
+  const urls: string[] = [];
+  fake.fault = ({ url }) => void urls.push(url);
+  const points = [
+    [-51.07, 1e-6],
+    [-1e-6, 5],
+    [180, 59],
+    [-180, -59],
+    [0, -1e-6],
+  ];
+  await expectAllAnswered(
+    routerFor(fake.url),
+    points.flatMap((from) => points.map((to) => [from, to])),
+  );
+  expect(urls.filter((url) => /\de-\d/.test(url))).toEqual([]);
 });

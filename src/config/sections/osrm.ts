@@ -27,10 +27,7 @@ export const osrm = z.strictObject({
     .describe("table batches pairs; route asks for each distinct pair alone."),
   table_size: wholeNumber.max(5000).default(250).describe("The most pairs in one /table request."),
   header_variables: z
-    .record(
-      z.string().regex(/^[\w-]+$/, "must be the name of an HTTP header"),
-      z.string().regex(/^[A-Za-z_]\w*$/, "must be the name of an environment variable, not its value"),
-    )
+    .record(z.string().regex(/^[\w-]+$/, "must be the name of an HTTP header"), name)
     .default({})
     .describe("Headers to send, each with the environment variable that holds its value: { X-Api-Key: OSRM_KEY }."),
   max_requests_per_second: z
