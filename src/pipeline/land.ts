@@ -3,6 +3,7 @@ import { FileError, Stopped } from "../core/errors.ts";
 import { type KeyType, keyAt } from "../core/keys.ts";
 import { REASONS, Verdict } from "../core/rows.ts";
 import { counted, formatCount } from "../core/words.ts";
+import { collectAfter } from "../host/memory.ts";
 import type { Entry } from "../store/store.ts";
 import { firstMisfit } from "../tables/keys.ts";
 import type { Block } from "../tables/tables.ts";
@@ -55,6 +56,7 @@ async function landBlocks(file: Entry, { month, saver, how }: Landing, night: Ni
     orders.blocks(reading.fromRow, settings.run.block_rows),
   )) {
     night.stop.throwIfAborted();
+    collectAfter(block.rows);
     if (keyType !== orders.keyType) requireFit(file, block, keyType);
     const judged = await judgeBlock(file, block, month, reading, night, (share) =>
       progress.update(block.firstRow - reading.fromRow + share * block.rows),

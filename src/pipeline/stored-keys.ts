@@ -3,6 +3,7 @@
 import type { ByteSource } from "../core/bytes.ts";
 import { unlessAborted } from "../core/clock.ts";
 import { joinKeys, type KeyType, keyCount } from "../core/keys.ts";
+import { collectAfter } from "../host/memory.ts";
 import type { Entry, Store } from "../store/store.ts";
 import type { Workshop } from "./context.ts";
 import type { KeyIndex } from "./key-index.ts";
@@ -27,6 +28,7 @@ export async function* inPieces<T>(chunks: AsyncIterable<T>, rowsOf: (chunk: T) 
     if (rows < PIECE_ROWS) continue;
     yield piece;
     piece = [];
+    collectAfter(rows);
     rows = 0;
   }
   if (piece.length > 0) yield piece;
