@@ -1,5 +1,7 @@
 // Corners too narrow for the sweeps and the simulation to be sure of reaching.
 import { expect, test } from "bun:test";
+import { previousNight } from "./harness/previous-pipeline.ts";
+import { DEATH } from "./harness/scenarios.ts";
 import { World } from "./harness/world.ts";
 
 /** Freezes the run just before the first call that fits. */
@@ -27,4 +29,85 @@ test("the bookmark waits for parts that an overtaken run lands while its success
   await world.calm();
   await world.run();
   expect(world.bookmark.completed_partitions).toEqual(["2025-09"]);
+});
+
+test("an overtaken run does not close a month in which its successor has found more work", async () => {
+  using world = new World();
+  world.arrive("2025-09/a.parquet", "a b");
+  const claiming = ({ verb, keys }) => verb === "get" && keys[0].includes("ledger") && world.published().length > 0;
+  const frozen = await world.run({ script: freezeAt(claiming) });
+  world.arrive("2025-09/b.parquet", "c");
+  await world.run({ script: (call) => (routing(call) ? { when: "before" } : undefined) });
+  await frozen.wake();
+  expect([frozen.summary.status, world.bookmark.completed_partitions]).toEqual(["locked", []]);
+});
+
+test("a file that arrives while its month is worked on keeps the month open", async () => {
+  using world = new World();
+  world.arrive("2025-09/a.parquet", "a b");
+  await world.run({ script: (call) => void (routing(call) && world.arrive("2025-09/b.parquet", "c")) });
+  expect(world.bookmark.completed_partitions).toEqual([]);
+});
+
+test("a part that the previous pipeline has written anew is not deleted for the one that was published", async () => {
+  using world = new World();
+  world.arrive("2025-12/a.parquet", "a");
+  previousNight(world, { writes: 1 });
+  await world.run({ dedupe: true, script: ({ verb }) => (verb === "delete" ? DEATH : undefined) });
+  world.arrive("2025-12/a.parquet", "a b");
+  previousNight(world, { writes: 1 });
+  await world.run({ dedupe: true });
+  expect(world.results().rows.map((row) => row[0])).toEqual(["a", "b"]);
+});
+
+test("parts of ours are published though the previous pipeline has closed their month", async () => {
+  using world = new World();
+  world.arrive("2025-09/a.parquet", "a b");
+  await world.run({ script: () => (world.parts().length > 0 ? DEATH : undefined) });
+  previousNight(world, { drops: () => true });
+  await world.run();
+  expect([world.bookmark.completed_partitions, world.results().rows.length]).toEqual([["2025-09"], 2]);
+});
+
+test("a deleted ledger costs neither rows nor rejects", async () => {
+  using world = new World();
+  world.arrive("2025-12/a.parquet", "a! a b c d? e");
+  await world.run();
+  const results = world.results();
+  await world.output.delete(["control/ledger/2025-12.json"]);
+  await world.run();
+  expect(world.results()).toEqual(results);
+});
+
+test("a run that is stopped while a commit fails still publishes", async () => {
+  using world = new World();
+  world.arrive("2025-12/a.parquet", "a");
+  await world.run();
+  world.arrive("2025-12/b.parquet", "b");
+  await world.run({
+    script({ verb }, run) {
+      if (verb !== "copy" || run.stopped) return undefined;
+      run.stop();
+      return { when: "after" };
+    },
+  });
+  expect(world.results()).toMatchObject({ rows: { length: 2 }, leftovers: [] });
+});
+
+test("a run at work renews its lease, however long it takes", async () => {
+  using world = new World();
+  world.arrive("2025-12/a.parquet", "a");
+  const answer = Promise.withResolvers();
+  const asked = Promise.withResolvers();
+  const working = world.run({
+    script(call, run) {
+      if (!routing(call)) return undefined;
+      asked.resolve(run);
+      return answer.promise;
+    },
+  });
+  const { clock } = await asked.promise;
+  const contender = await world.run({ script: () => clock.advance(500) });
+  answer.resolve();
+  expect([contender.summary.status, (await working).summary.status]).toEqual(["locked", "success"]);
 });

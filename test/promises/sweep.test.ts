@@ -1,6 +1,7 @@
 // One mishap at each call of a run, in turn. The model checks every write on the way; these tests compare the ends.
 import { describe, expect, test } from "bun:test";
 import { verdictOf } from "./harness/orders.ts";
+import { previousNight } from "./harness/previous-pipeline.ts";
 import type { Call, Run } from "./harness/run.ts";
 import { MONTH, NIGHT, REPROCESS, undisturbed, worldFor } from "./harness/scenarios.ts";
 import type { World } from "./harness/world.ts";
@@ -8,6 +9,9 @@ import type { World } from "./harness/world.ts";
 const anyCall = () => true;
 const aWrite = (call: Call) => call.write > 0;
 const aLongDelete = (call: Call) => call.verb === "delete" && call.keys.length > 1;
+
+const dieAfter = (number: number) => (call: Call) =>
+  call.number === number ? { when: "after", fatal: true } : undefined;
 
 const MISHAPS = [
   ["a death before any call", anyCall, () => ({ when: "before", fatal: true })],
@@ -94,9 +98,22 @@ test("a night finishes the half-read file of a run --month that died at any writ
   const { after, calls } = await undisturbed(scenario);
   for (const { number } of calls.filter(aWrite)) {
     using world = await worldFor(scenario);
-    const script = (call) => (call.number === number ? { when: "after", fatal: true } : undefined);
-    await world.run({ ...scenario.command, script });
+    await world.run({ ...scenario.command, script: dieAfter(number) });
     await world.run();
     expect(world.results()).toEqual(after);
+  }
+});
+
+test.each([NIGHT, REPROCESS])("the previous pipeline may run after $name died at any write", async (scenario) => {
+  const { after, calls } = await undisturbed(scenario);
+  const keysOf = ({ rows }) => new Set(rows.map((row) => row.split(" ")[0]));
+  for (const { number } of calls.filter(aWrite)) {
+    using world = await worldFor(scenario, number);
+    await world.run({ ...scenario.command, script: dieAfter(number) });
+    world.arrive("2025-12/next.parquet", "a new");
+    previousNight(world);
+    await world.run();
+    for (const month of world.months) await world.run({ month });
+    expect(keysOf(world.results()).isSupersetOf(keysOf(after).add("new"))).toBe(true);
   }
 });

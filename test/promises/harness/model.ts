@@ -14,6 +14,8 @@ export const missingFrom = (held: Set<string>, orders, map: number) =>
 export class Model {
   /** The months that the previous pipeline closed. What it left undone in them is its own affair. */
   readonly closedByPrevious = new Set<string>();
+  /** The run that wrote the lease last. */
+  leaseholder?: Run;
   /** Per month, the keys that have to stay published. */
   private readonly kept = new Map<string, Set<string>>();
   /** The run that first stored these bytes; none for the previous pipeline. A copy keeps its author. */
@@ -41,6 +43,7 @@ export class Model {
       if (!after) this.unpublished(month, key);
     }
     if (folder === "osrm_rejects" && after) this.rejected(after);
+    if (key === "control/lease.json") this.leaseholder = run;
     if (key === "control/bookmark.json") this.bookmarked(run, before && decode(before.bytes), decode(after.bytes));
     if (key.startsWith("control/ledger/") && run) this.recorded(run, key.slice(-12, -5), before, after);
   }

@@ -15,6 +15,10 @@ export async function judgeRun(world: World, run: Run, { bookmark, today, inputC
   world.require(!errors.some((error) => error.includes("Unexpected")), `Run ${run.number} crashed: ${errors}`);
   world.require(!errors.some((error) => error.includes("someone removed")), `A false alarm: ${errors}`);
   await checkWayBack(world);
+  if (world.model.leaseholder === run && run.faults === 0 && !run.stopped && !inputChanged) {
+    const hindrances = errors.filter((error) => !/is damaged|rows rejected/.test(error));
+    world.require(hindrances.length === 0, `Run ${run.number} held the lease, yet was hindered: ${hindrances}`);
+  }
   if (run.rivalled || run.dead) return;
 
   world.require(status !== "locked", `Run ${run.number} was alone, yet ended as locked`);

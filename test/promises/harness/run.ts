@@ -54,7 +54,7 @@ export class Run {
   dead = false;
   /** Another run, or a delayed write, was about while this one was. */
   rivalled = false;
-  private readonly clock: VirtualClock;
+  readonly clock: VirtualClock;
   private readonly stopper = new AbortController();
   private writes = 0;
   private stepsLeft: number;
