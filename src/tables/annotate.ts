@@ -18,7 +18,7 @@ const RESULTS = [
 ];
 
 /** A block holds every column, so wide rows end it early. */
-const BLOCK_BYTES = 96 * MB;
+const BLOCK_BYTES = 64 * MB;
 
 export async function* annotate(host: Annotator, annotation: Annotation): AsyncGenerator<Uint8Array> {
   const { origin, destination, aliases, output } = annotation;

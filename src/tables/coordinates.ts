@@ -1,7 +1,7 @@
 import { type Data, DataType, type Decimal, type Field, Precision, Vector } from "apache-arrow";
 import { FileError } from "../core/errors.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
-import { decimalText, unscaledNumber } from "./decimals.ts";
+import { unscaledNumber } from "./decimals.ts";
 
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const LONGEST_KEPT_TEXT = 100;
@@ -64,10 +64,8 @@ function decimalsOf(data: Data<Decimal>): Float64Array {
   const divisor = POWERS_OF_TEN[data.type.scale]!;
   for (let row = 0; row < data.length; row++) {
     const unscaled = unscaledNumber(data, row);
-    const micro = Math.abs(unscaled / divisor) * 1e6;
-    // The last bit matters only where it decides which way the sixth decimal rounds.
-    const delicate = !Number.isSafeInteger(unscaled) && Math.abs(micro - Math.floor(micro) - 0.5) < 1e-6;
-    values[row] = delicate ? Number(decimalText(data, row)) : unscaled / divisor;
+    // A wide decimal is a bit or two off by now. Twelve decimals, a tenth of a micrometre, make -51.2 itself again.
+    values[row] = Number.isSafeInteger(unscaled) ? unscaled / divisor : Math.round((unscaled / divisor) * 1e12) / 1e12;
   }
   return values;
 }

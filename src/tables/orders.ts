@@ -3,7 +3,7 @@ import type { ByteSource } from "../core/bytes.ts";
 import { FileError } from "../core/errors.ts";
 import { joinKeys, type Keys, type KeyType } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
-import { cut, pack, tableOf } from "./arrays.ts";
+import { bytesIn, cut, pack, tableOf } from "./arrays.ts";
 import { checkCoordinateType, readCoordinates } from "./coordinates.ts";
 import { findColumns, orderColumns } from "./headers.ts";
 import { keyTypeOf, readKeys } from "./keys.ts";
@@ -77,13 +77,14 @@ class BlockBuilder {
     const { file, key } = this.orders;
     const keys = readKeys(slice[0]!, key, file);
     this.keys.push(keys);
-    this.carried.push(slice.slice(FIRST_CARRIED));
+    const carried = slice.slice(FIRST_CARRIED);
+    this.carried.push(carried);
     readCoordinates(slice.slice(1, FIRST_CARRIED), this.coordinates, this.rows);
     this.rows += slice[0]!.length;
-    this.bytes += keys.bytes.length;
+    this.bytes += carried.reduce((sum, data) => sum + bytesIn(data), keys.bytes.length);
     if (this.bytes <= LIMITS.blockBytes) return;
     throw new FileError(
-      `${file} has over ${megabytes(LIMITS.blockBytes)} of keys in one block. Check input.key, or lower run.block_rows.`,
+      `${file} has over ${megabytes(LIMITS.blockBytes)} of keys and carried columns in one block. Lower run.block_rows.`,
     );
   }
 

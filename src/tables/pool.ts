@@ -3,6 +3,8 @@ import { pack, unpack } from "./arrays.ts";
 import type { Annotating, Block, OrderFile, Tables } from "./tables.ts";
 import { Threads } from "./threads.ts";
 
+const LARGE_BLOCK_ROWS = 200_000;
+
 export function openTables(threads = new Threads()): Tables & Annotating {
   return {
     async openOrders(source, columns): Promise<OrderFile> {
@@ -11,6 +13,8 @@ export function openTables(threads = new Threads()): Tables & Annotating {
         ...description!,
         async *blocks(fromRow, blockRows): AsyncGenerator<Block> {
           for await (const block of threads.stream("blocks", source, columns, fromRow, blockRows)) {
+            // The collector does not count what arrives by transfer, and would let several spent blocks lie.
+            if (block.rows >= LARGE_BLOCK_ROWS) Bun.gc(true);
             yield { ...block, carried: block.carried && unpack(block.carried) };
           }
         },

@@ -8,7 +8,7 @@ import { Thread } from "./thread.ts";
 type Yielded<Job extends keyof Jobs> =
   ReturnType<Jobs[Job]> extends AsyncGenerator<infer Value> | Generator<infer Value> ? Value : never;
 
-const MOST_IDLE = 3;
+const MOST_IDLE = 4;
 const MOST_CALLS = 2;
 const PATIENCE_SECONDS = 120;
 

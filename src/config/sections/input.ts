@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { location, name, optionalName } from "./fields.ts";
 
-const point = z.tuple([name, name], { error: "must be two column names, as in [longitude, latitude]" });
+const point = z
+  .tuple([name, name], { error: "must be two column names, as in [longitude, latitude]" })
+  .refine(([longitude, latitude]) => longitude !== latitude, { error: "must be two different columns" });
 
 export const input = z.strictObject({
   url: location.describe("The bucket prefix or folder that holds the YYYY-MM/ folders."),

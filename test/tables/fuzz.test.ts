@@ -1,0 +1,104 @@
+// FUZZ_CASES=2000 runs the long version, and FUZZ_SEED another one.
+import { expect, test } from "bun:test";
+import { readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as fc from "fast-check";
+import { bytesAsSource } from "../../src/core/bytes.ts";
+import { FileError } from "../../src/core/errors.ts";
+import { emptyAnswers } from "../../src/core/rows.ts";
+import { start } from "../support/executable.ts";
+import { fakeOsrm } from "../support/fake-osrm.ts";
+import { toParquet } from "../support/parquet.ts";
+import { scratch } from "../support/scratch.ts";
+import { COLUMNS, fixture, fixturePath, orders, toCsv, useTables } from "./orders.ts";
+
+const CASES = Number(process.env.FUZZ_CASES ?? 100);
+const SEED = Number(process.env.FUZZ_SEED ?? 1);
+const FILES_PER_RUN = 50;
+const MOST_SECONDS = 60;
+const MOST_BYTES = 2 ** 30;
+const TIMEOUT = { timeout: 120_000 + CASES * 1000 };
+
+const { tables, read } = useTables();
+const csv = toCsv(orders(40));
+const samples = {
+  ...Object.fromEntries(
+    readdirSync(dirname(fixturePath("spark")))
+      .filter((name) => name.endsWith(".parquet"))
+      .sort()
+      .map((name) => [name, fixture(name.replace(".parquet", ""))]),
+  ),
+  "groups.parquet": toParquet(orders(40), { rowGroupRows: 7 }),
+  "plain.csv": Buffer.from(csv),
+  "quoted.csv": Buffer.from(csv.replace(/[^,\n]+/g, '"$&"')),
+  "excel.csv": Buffer.from(`sep=;\r\n${toCsv(orders(40), ";", "\r\n").replaceAll(".", ",")}`),
+  "utf16.csv": Buffer.from(`\ufeff${csv}`, "utf16le"),
+  "zipped.csv.gz": Bun.gzipSync(csv),
+};
+
+/** Cut short, with a stretch cut out, or with a few bits flipped. */
+async function damagedFiles(names, count) {
+  const damage = fc.record({
+    name: fc.constantFrom(...names),
+    kind: fc.constantFrom("cut", "hole", "flip", "flip", "flip", "flip"),
+    places: fc.array(fc.nat(), { minLength: 1, maxLength: 3 }),
+  });
+  const damages = await fc.sample(fc.noBias(damage), { numRuns: count, seed: SEED });
+  return damages.map(({ name, kind, places }) => {
+    const bytes = Buffer.from(samples[name]);
+    const at = places[0] % bytes.length;
+    if (kind === "cut") return { name, bytes: bytes.subarray(0, at) };
+    if (kind === "hole") return { name, bytes: Buffer.concat([bytes.subarray(0, at), bytes.subarray(at + 50)]) };
+    for (const bit of places) bytes[(bit >> 3) % bytes.length] ^= 1 << (bit & 7);
+    return { name, bytes };
+  });
+}
+
+function annotate(name, bytes, output) {
+  const judge = async (degrees) => emptyAnswers(degrees.length / 4);
+  const file = { ...bytesAsSource(name, bytes), judge, warn: async () => {} };
+  return Array.fromAsync(tables.annotate(file, { ...COLUMNS, blockRows: 1000, output, stamp: {} }));
+}
+
+test("a damaged file is read, or refused by name: it never looks like a failure of the machine", TIMEOUT, async () => {
+  const outcomes = { read: 0, refused: 0, other: [] };
+  for (const [number, { name, bytes }] of (await damagedFiles(Object.keys(samples), CASES)).entries()) {
+    const output = number % 2 ? "parquet" : { delimiter: "," };
+    for (const work of [() => read(name, bytes), () => annotate(name, bytes, output)]) {
+      const error = await work().then(
+        () => null,
+        (error) => error,
+      );
+      if (!error) outcomes.read++;
+      else if (error instanceof FileError && error.message.startsWith(name)) outcomes.refused++;
+      else outcomes.other.push(`case ${number}, ${name}: ${error}`);
+    }
+  }
+  expect(outcomes.other).toEqual([]);
+  expect(Math.min(outcomes.read, outcomes.refused)).toBeGreaterThan(CASES / 10);
+});
+
+test("with checksums, damage never changes a coordinate or a key unnoticed", TIMEOUT, async () => {
+  for (const { name, bytes } of await damagedFiles(["checksums.parquet", "zipped.csv.gz"], CASES / 2)) {
+    const rows = await read(name, bytes).catch(() => null);
+    if (rows) expect(rows).toEqual(orders(40));
+  }
+});
+
+test("the executable gets through folders of damaged files, within a cap on memory and time", TIMEOUT, async () => {
+  const osrm = await fakeOsrm();
+  const files = await damagedFiles(Object.keys(samples), CASES);
+  for (let first = 0; first < files.length; first += FILES_PER_RUN) {
+    const [input, output] = [scratch(), scratch()];
+    for (const [number, { name, bytes }] of files.slice(first, first + FILES_PER_RUN).entries()) {
+      await Bun.write(join(input, "2025-12", `${first + number}-${name}`), bytes);
+    }
+    const { child, ended } = start(["run", "--input", input, "--output", output, "--osrm", osrm.url, "--json"]);
+    const timer = setTimeout(() => child.kill("SIGKILL"), MOST_SECONDS * 1000);
+    const { code, json } = await ended.finally(() => clearTimeout(timer));
+    expect(code).toBe(1);
+    expect(json.errors.filter((error) => !error.startsWith("2025-12/"))).toEqual([]);
+    expect(json.rows.routed).toBeGreaterThan(0);
+    expect(child.resourceUsage().maxRSS).toBeLessThan(MOST_BYTES);
+  }
+});

@@ -1,0 +1,98 @@
+// Source files as they really come, through the whole nightly job and a real OSRM.
+import { describe, expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "csv-parse/sync";
+import { cli } from "../support/executable.ts";
+import { SHARED } from "../support/needs.ts";
+import { hasOsrm, realOsrm } from "../support/osrm.ts";
+import { fromParquet } from "../support/parquet.ts";
+import { newSite } from "../support/stores.ts";
+
+async function run(name: string, ...settings: string[]) {
+  const { input, output, flags, env } = await newSite("folder");
+  await input.put(`2025-12/${name}`, readFileSync(join(SHARED, "inputs", name)));
+  const args = [...flags, "--osrm", await realOsrm(), "--now", "2025-12-15", "--json"];
+  const result = await cli(["run", ...args, ...settings.flatMap((setting) => ["--set", setting])], { env });
+  const rowsUnder = async (folder) => {
+    const files = await Promise.all((await output.list(folder)).map(({ key }) => output.get(key)));
+    return files.flatMap(({ bytes }) => fromParquet(bytes));
+  };
+  const plan = () => cli(["plan", ...args], { env });
+  return { ...result, rows: await rowsUnder("osrm_landing/"), rejects: await rowsUnder("osrm_rejects/"), plan };
+}
+
+function expectTheSix(rows, meters = 0.05) {
+  const reference = parse(readFileSync(join(SHARED, "osrm/reference.csv")), { columns: true, to: 6 });
+  expect(rows).toHaveLength(6);
+  for (const [row, { distance }] of rows.entries())
+    expect(Math.abs(distance - reference[row].expected_distance)).toBeLessThan(meters);
+}
+
+describe.skipIf(!hasOsrm())("each sample file gives its stated result", () => {
+  const six = (key) => Array.from({ length: 6 }, (_, row) => key(row));
+  const usual = six((row) => `R0000${row}`);
+
+  test.each([
+    ["clean.snappy.parquet", usual],
+    ["clean.csv", usual],
+    ["decimal-38-18.zstd.parquet", usual],
+    ["text-with-decimal-commas.gzip.parquet", usual],
+    ["dictionary.parquet", usual],
+    ["spark-nested-int96.parquet", usual],
+    ["float32.parquet", usual],
+    ["int64-keys.parquet", six((row) => 2n ** 53n + BigInt(row))],
+    ["decimal-keys.parquet", six((row) => `10000000000000000000${row}`)],
+    ["lookalike-keys.parquet", ["7", "07", "007", "7.0", "a7", "A7"]],
+  ])("%s", async (name, keys) => {
+    const { rows } = await run(name);
+    expectTheSix(rows, name === "float32.parquet" ? 5 : undefined);
+    expect(rows.map((row) => row.order_number)).toEqual(keys);
+  });
+
+  test.each(["excel-pt-br.csv", "title-and-bom.csv"])("%s", async (name) => {
+    const { rows } = await run(
+      name,
+      "input.carry=[bairro]",
+      "output.audit_columns=false",
+      "output.quality_columns=true",
+    );
+    expectTheSix(rows);
+    expect(rows[3].bairro).toBe("Três Figueiras");
+    expect(Object.keys(rows[3]).join()).toStartWith("order_number,distance,duration,bairro,origin_snap_meters,");
+  });
+
+  test("no-rows.parquet", async () => {
+    const { code, rows, plan } = await run("no-rows.parquet");
+    expect([code, rows]).toEqual([0, []]);
+    expect((await plan()).json.months.flatMap((month) => month.files)).toEqual([]);
+  });
+
+  test("bad-rows.parquet", async () => {
+    const { json, rows, rejects } = await run("bad-rows.parquet");
+    expect(json.rows).toEqual({ read: 14, routed: 6, duplicates: 1, rejected: 7 });
+    expectTheSix(rows);
+    expect(rejects.map(({ order_number, reason }) => `${order_number} ${reason}`)).toEqual([
+      "null missing_key",
+      "B1 missing_coordinate",
+      "B2 missing_coordinate",
+      "B3 invalid_coordinate",
+      "B4 invalid_coordinate",
+      "B5 far_from_road",
+      "B6 no_route",
+    ]);
+  });
+
+  test("truncated.parquet", async () => {
+    const { code, stderr } = await run("truncated.parquet");
+    expect(code).toBe(1);
+    expect(stderr).toContain("2025-12/truncated.parquet is cut short or not Parquet");
+  });
+
+  test("renamed-column.parquet", async () => {
+    const { code, stderr } = await run("renamed-column.parquet");
+    expect(code).toBe(1);
+    expect(stderr).toContain('no column "poc_latitude" (it has "poc_lat"');
+    expectTheSix((await run("renamed-column.parquet", "input.aliases={poc_latitude: [poc_lat]}")).rows);
+  });
+});
