@@ -61,15 +61,18 @@ export function findColumns(file: string, names: readonly string[], columns: rea
       const twins = positions.map((position) => `"${names[position]}"`).join(" and ");
       throw new FileError(`${file} has more than one column for "${wanted.name}": ${twins}. Rename or remove one.`);
     }
+    // With most columns missing, the file is of another layout, and the nearest name would be a wrong lead.
+    const mostFound = found.filter((each) => each.length > 0).length * 2 >= columns.length;
     const spare = names.filter((name, position) => name !== "" && !found.flat().includes(position));
-    const guess = nearest(wanted.name, spare);
-    const others = names.filter((name) => name !== guess);
-    const listed = [...(guess === undefined ? [] : [guess]), ...others].slice(0, NAMES_SHOWN).map(quoted);
-    throw new FileError(
-      `${file} has no column "${wanted.name}" (it has ${listed.join(", ")}${names.length > NAMES_SHOWN ? ", …" : ""}). ` +
-        `Set ${wanted.setting}, or input.aliases${guess === undefined ? "" : ` to { ${wanted.name}: [${quoted(guess)}] } if that is the one`}.`,
-    );
+    throw missingColumn(file, names, wanted, mostFound ? nearest(wanted.name, spare) : undefined);
   });
+}
+
+function missingColumn(file: string, names: readonly string[], { name, setting }: Wanted, guess?: string): FileError {
+  const ordered = guess === undefined ? names : [guess, ...names.filter((other) => other !== guess)];
+  const listed = ordered.slice(0, NAMES_SHOWN).map(quoted).join(", ") + (names.length > NAMES_SHOWN ? ", …" : "");
+  const alias = guess === undefined ? "" : `, or input.aliases to { ${name}: [${quoted(guess)}] } if that is the one`;
+  return new FileError(`${file} has no column "${name}" (it has ${listed}). Set ${setting}${alias}.`);
 }
 
 function quoted(name: string): string {

@@ -26,7 +26,7 @@ export const route: Command<Flags> = {
   examples: [
     "route orders.csv -o distances.csv --osrm http://127.0.0.1:5000",
     "route trips.csv -o trips.parquet --origin from_lon,from_lat --destination to_lon,to_lat --map city.osm.pbf",
-    "route s3://bucket/orders.parquet -o - | head",
+    "route s3://bucket/orders.parquet -o - | grep -v ',ok$'",
   ],
   assignments: (flags) => [...columnPair("origin", flags.origin), ...columnPair("destination", flags.destination)],
   run: runRoute,
