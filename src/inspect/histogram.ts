@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-const MOST_BINS = 32;
+const MOST_BINS = 50;
 
 export const histogramSchema = z.object({
   from: z.number(),

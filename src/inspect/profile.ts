@@ -11,7 +11,7 @@ const SAMPLED_ROUTES = 20_000;
 const PLOTTED_ROUTES = 1500;
 const PLOTTED_PER_REASON = 300;
 /** Below this, a detour says more about snapping than about roads. */
-export const SHORTEST_DETOUR_METERS = 100;
+const SHORTEST_DETOUR_METERS = 100;
 
 const places = z.array(z.tuple([z.number(), z.number()]));
 

@@ -1,14 +1,21 @@
-import { REASONS } from "../../core/rows.ts";
+import { REASONS, type Reason } from "../../core/rows.ts";
 import { counted, formatCount, formatSeconds } from "../../core/words.ts";
 import { formatMeters, formatShare, formatTime } from "../figures.ts";
 import type { Histogram } from "../histogram.ts";
-import { SHORTEST_DETOUR_METERS } from "../profile.ts";
 import type { RunRecord } from "../runs.ts";
 import { bar, barTable, histogramChart, type Segment } from "./charts.ts";
 import { type Content, card, html, type Markup, nothing, swatch } from "./markup.ts";
 
 const MOST_NAMES = 20;
 const STAGE_ORDER = ["ready", "index", "read", "sift", "route", "write", "publish", "bookmark"];
+
+const MEANINGS: Record<Reason, string> = {
+  missing_key: "no order key",
+  missing_coordinate: "null, empty or NaN",
+  invalid_coordinate: "text, out of range or 0,0",
+  far_from_road: "no road near a point",
+  no_route: "no road joins the two",
+};
 
 export function toneOf(status: string): "good" | "warn" | "bad" {
   if (status === "success") return "good";
@@ -42,7 +49,8 @@ export function accounting(run: RunRecord): Markup {
 export function rejectsByReason({ rejects, rows }: RunRecord): Markup {
   const lines = REASONS.map((reason) => {
     const value = rejects[reason] ?? 0;
-    return { label: reason, tone: reason, value, figures: [formatCount(value), formatShare(value, rows.read)] };
+    const label = html`${reason}<small>${MEANINGS[reason]}</small>`;
+    return { label, tone: reason, value, figures: [formatCount(value), formatShare(value, rows.read)] };
   });
   return card("Rejects by reason", "Rows, and their share of those read.", barTable(lines));
 }
@@ -59,28 +67,28 @@ export function stageTimes({ stage_seconds, traffic }: RunRecord): Markup {
 }
 
 export function distances(histogram: Histogram): Markup {
-  return distribution("Road distance", histogram, formatMeters, "");
+  return distribution("Road distance", histogram, formatMeters);
 }
 
 export function detours(histogram: Histogram): Markup {
-  const format = (ratio: number): string => `${Number(ratio.toFixed(2))}×`;
-  const which = ` that span ${SHORTEST_DETOUR_METERS} m or more`;
-  return distribution("Detour: road over straight line", histogram, format, which);
+  const format = (ratio: number): string => `${Number(ratio.toFixed(ratio < 2 ? 2 : 1))}×`;
+  return distribution("Detour: road over straight line", histogram, format);
 }
 
-function distribution(title: string, histogram: Histogram, format: (value: number) => string, which: string): Markup {
+function distribution(title: string, histogram: Histogram, format: (value: number) => string): Markup {
   const { median, p95, counts } = histogram;
   const sampled = counts.reduce((sum, count) => sum + count, 0);
-  const note = `Median ${format(median)}; 95% are within ${format(p95)}. From ${counted(sampled, "route")}${which}.`;
+  const note = `Median ${format(median)}; 95% are within ${format(p95)}. From ${counted(sampled, "route")}.`;
   return card(title, note, histogramChart(histogram, title, format));
 }
 
 export function months({ months }: RunRecord): Markup {
   const lines = months.map(({ month, mode, complete, published }) => {
+    const state = complete ? html`<small class="good">complete</small>` : html`<small class="warn">unfinished</small>`;
     const files: Content = abridged(published).map((name) => html`<code>${name}</code> `);
-    return html`<tr><th scope="row">${month}</th><td class="wide-only">${mode}</td><td class="${complete ? "good" : "warn"}">${complete ? "complete" : "unfinished"}</td><td class="grow">${published.length > 0 ? files : "nothing new"}</td></tr>`;
+    return html`<tr><th scope="row">${month}${state}</th><td class="wide-only">${mode}</td><td class="grow">${published.length > 0 ? files : "nothing new"}</td></tr>`;
   });
-  const head = html`<tr><th>Month</th><th class="wide-only">Mode</th><th>State</th><th>Published</th></tr>`;
+  const head = html`<tr><th>Month</th><th class="wide-only">Mode</th><th>Published</th></tr>`;
   return card("Months", null, html`<table class="ruled"><thead>${head}</thead><tbody>${lines}</tbody></table>`);
 }
 

@@ -29,11 +29,12 @@ export function rejectPlots({ routed_places, rejected_places }: Profile): Markup
   const around = routed_places.length > 0 ? frameAround(routed_places, 0.01, 3) : frameAround(all, 0, 1);
   const nearby = rejects.filter(({ place }) => holds(around, place)).map(({ place }) => place);
   const close = frameAround([...routed_places.filter((place) => holds(around, place)), ...nearby], 0, 1.12);
-  const note = "A sample, each at its customer; at its store where that is off the road or the only known place.";
+  const note = "A sample, at the customer, or else at the store.";
   const cards = [card(title, note, plot(close, routed_places, rejects))];
-  if (rejects.every(({ place }) => holds(close, place))) return cards;
-  const far = "Some lie far from the routed orders. A mirror image of them means swapped axes.";
-  return [...cards, card("The wider view", far, plot(frameAround(all, 0, 1.2), routed_places, rejects))];
+  const outside = rejects.filter(({ place }) => !holds(close, place));
+  if (outside.length === 0) return cards;
+  const wide = plot(frameAround(all, 0, 1.3), [], outside, close);
+  return [...cards, card("Further out", "Swapped axes, or places that the map lacks.", wide)];
 }
 
 /** Holds the places but for the `trimmed` share on each side, enlarged by `zoom`, with kilometres equal both ways. */
@@ -52,9 +53,14 @@ function holds({ west, north, width, height }: Frame, [longitude, latitude]: Pla
   return longitude >= west && longitude <= west + width && latitude <= north && latitude >= north - height;
 }
 
-function plot(frame: Frame, routed: readonly Place[], rejects: readonly Reject[]): Markup {
+/** `inset` is a smaller frame to mark. */
+function plot(frame: Frame, routed: readonly Place[], rejects: readonly Reject[], inset?: Frame): Markup {
   const x = (longitude: number): string => percent((longitude - frame.west) / frame.width);
   const y = (latitude: number): string => percent((frame.north - latitude) / frame.height);
+  const ring = ({ west, north, width, height }: Frame): Markup => {
+    const [cx, cy] = [x(west + width / 2), y(north - height / 2)];
+    return html`<circle class="inset" cx="${cx}" cy="${cy}" r="7"/><text x="${cx}" y="${cy}" dy="-12" text-anchor="middle">routed orders</text>`;
+  };
   const meridians = gridLines(frame.west, frame.width, 180).map(
     (at) =>
       html`<line class="rule" x1="${x(at)}" x2="${x(at)}" y2="100%"/><text x="${x(at)}" y="100%" dx="4" dy="-6">${at}°</text>`,
@@ -74,13 +80,13 @@ function plot(frame: Frame, routed: readonly Place[], rejects: readonly Reject[]
   const legend = [...new Set(shown.map(({ reason }) => reason))].map(
     (reason) => html`<li>${swatch(reason)}${reason}</li>`,
   );
-  return html`<svg class="plot" role="img" aria-label="Rejects by longitude and latitude">${meridians}${parallels}<g class="rest">${backdrop}</g><g class="dots">${dots}</g></svg>
+  return html`<svg class="plot" role="img" aria-label="Rejects by longitude and latitude">${meridians}${parallels}${inset && ring(inset)}<g class="rest">${backdrop}</g><g class="dots">${dots}</g></svg>
 <ul class="legend">${legend}${backdrop.length > 0 && html`<li>${swatch("rest")}routed</li>`}</ul>`;
 }
 
 /** Round degrees, clear of the frame's edges where their labels would be cut or collide. */
 function gridLines(from: number, span: number, limit: number): number[] {
-  const step = roundStep(span / 5);
+  const step = roundStep(span / 7);
   const first = Math.ceil((from + span * 0.12) / step);
   const count = Math.floor((from + span * 0.86) / step) - first + 1;
   return Array.from({ length: count }, (_, i) => Number(((first + i) * step).toFixed(3))).filter(

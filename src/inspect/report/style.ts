@@ -59,8 +59,8 @@ tr > :last-child { padding-right: 0 }
 .grow { width: 100%; white-space: normal }
 .figure { text-align: right }
 .bars .figure + .figure { color: var(--soft) }
-td.good, td.warn, td.bad, th small { color: var(--tone) }
-th small { display: block }
+th small { display: block; font-size: 12px; line-height: 1.2; color: var(--tone, var(--soft)) }
+td code { display: inline-block; margin-right: 12px; font-size: 12px }
 
 svg { display: block; width: 100% }
 svg text { fill: var(--soft); font-size: 11.5px }
@@ -72,6 +72,7 @@ dl + .bar { height: 14px }
 .chart { padding: 32px 10px 22px 40px }
 .chart svg { height: 150px; overflow: visible }
 .plot { aspect-ratio: 4 / 3; margin-top: 12px; border: 1px solid var(--rule); border-radius: 6px }
+.inset { fill: none; stroke: var(--routed); stroke-width: 2 }
 .dots { stroke: var(--card); stroke-width: 0.75 }
 
 @media (max-width: 760px) {

@@ -1,0 +1,109 @@
+import { counted } from "../../core/words.ts";
+import type { Explanation } from "../../inspect/explain/explain.ts";
+import type { Result, SourceRow, Story } from "../../inspect/explain/story.ts";
+import type { FreshAnswer } from "../../inspect/explain/today.ts";
+import { firstFew, layOut, type Section } from "./terminal.ts";
+
+export interface Today {
+  router: "builtin" | "osrm";
+  map_version: string | null;
+  answers: FreshAnswer[];
+  /** Why there are no answers. */
+  error: string | null;
+}
+
+const MOST_ROWS = 12;
+
+export function describeKey(told: Explanation, today: Today | null): string {
+  const { key, found, months, searched, not_searched, unreadable } = told;
+  const span = (some: string[]): string => (some.length > 1 ? `${some.at(-1)} to ${some[0]}` : `${some[0]}`);
+  const unknown = `${key} is in no source file, result or reject of ${span(searched)}. Keys are compared as text, exactly.`;
+  return layOut([
+    ...(found ? months.flatMap((story) => describeMonth(key, story)) : [unknown]),
+    ...(today ? [describeToday(today)] : []),
+    ["These files could not be searched", firstFew(unreadable.map(({ error }) => error))],
+    not_searched.length > 0 ? `Not searched: ${span(not_searched)}. Name an older month with --month.` : "",
+  ]);
+}
+
+function describeMonth(key: string, story: Story): Section[] {
+  const { month, rows, results, rejects } = story;
+  const shown = rows.filter((row, index) => index < MOST_ROWS || row.fate === "routed");
+  const sources = shown.flatMap((row) => [
+    `${row.file}, row ${row.row}`,
+    `  ${pairOf(row)}`,
+    `  ${fateOf(row, month)}`,
+  ]);
+  if (shown.length < rows.length) sources.push(`and ${counted(rows.length - shown.length, "more row")}: see --json`);
+  const former = rejects.filter(
+    ({ source_file, source_row }) =>
+      !rows.some(({ file, row, fate }) => fate === "rejected" && file === source_file && row === source_row),
+  );
+  return [
+    `${key} in ${month} ${headline(story)}.`,
+    ["Source", rows.length > 0 ? sources : ["No source file holds it any more."]],
+    [results.length > 1 ? "Results" : "Result", firstFew(results.map(describeResult))],
+    [
+      "Rejected in a source file that has changed since",
+      firstFew(former.map((each) => `${each.source_file}, row ${each.source_row}: ${each.reason}, ${each.detail}`)),
+    ],
+  ];
+}
+
+function headline({ rows, results, rejects }: Story): string {
+  const published = results.filter((result) => result.published);
+  if (published.length > 1) return `is published ${published.length} times`;
+  if (published[0]) return `is published: ${measures(published[0])}`;
+  if (results.length > 0) return "is routed but not published yet; the next run or dedupe publishes it";
+  const why = rows.map((row) => (row.fate === "rejected" ? row.reason : row.fate));
+  return `has no distance: ${[...new Set(why.length > 0 ? why : rejects.map(({ reason }) => reason))].join(", ")}`;
+}
+
+function fateOf(row: SourceRow, month: string): string {
+  switch (row.fate) {
+    case "routed":
+      return row.certain ? "routed" : "routed, presumably: the result does not name this version of the file";
+    case "duplicate": {
+      const { file, row: number } = row.duplicate_of;
+      return `a duplicate of ${number === null ? `a row that ${file} no longer holds` : `${file}, row ${number}`}`;
+    }
+    case "rejected":
+      return `rejected as ${row.reason}: ${row.detail}`;
+    case "failed":
+      return `its file failed${row.error ? `: ${row.error}` : ", and the next run tries it again"}`;
+    case "waiting":
+      return "waiting for the next run";
+    case "late":
+      return `late: its month is closed. Land it with: run --month ${month}`;
+    case "excluded":
+      return "its file is passed over by input.exclude";
+    case "missing":
+      return `missing: it was read, but has neither result nor reject. Land it with: run --month ${month}`;
+  }
+}
+
+function describeResult(result: Result): string {
+  const when = result.processing_timestamp ? `, routed ${result.processing_timestamp.slice(0, 10)}` : "";
+  return `${result.file}, row ${result.row}: ${measures(result)}${when}`;
+}
+
+function describeToday({ router, map_version, answers, error }: Today): Section {
+  if (error) return ["No answer for today", [error]];
+  const from =
+    router === "builtin" ? "the built-in router, not OSRM" : `OSRM${map_version ? `, map ${map_version}` : ""}`;
+  const lines = answers.flatMap((answer) => {
+    const { status, origin_snap_meters: origin, destination_snap_meters: destination } = answer;
+    const snaps = origin === null ? "" : `; the origin is ${origin} m from a road, the destination ${destination} m`;
+    return [pairOf(answer), `  ${status === "ok" ? measures(answer) : status}${snaps}`];
+  });
+  return [`Today, from ${from}`, lines];
+}
+
+function measures({ distance, duration }: Pick<Result, "distance" | "duration">): string {
+  return `${distance} m, ${duration} s`;
+}
+
+function pairOf({ origin, destination }: Pick<SourceRow, "origin" | "destination">): string {
+  const point = (cells: SourceRow["origin"]): string => cells.map((cell) => JSON.stringify(cell)).join(", ");
+  return `from ${point(origin)} to ${point(destination)}`;
+}

@@ -1,0 +1,84 @@
+import { BUILTIN } from "../../config/sections/osrm.ts";
+import { messageOf } from "../../core/errors.ts";
+import { counted, formatCount, formatSeconds } from "../../core/words.ts";
+import { formatTime } from "../../inspect/figures.ts";
+import type { PastRun } from "../../inspect/past-runs.ts";
+import { type MonthStatus, type OutputStatus, readStatus } from "../../inspect/status.ts";
+import { listSources, type Sources } from "../../pipeline/sources.ts";
+import type { Call, Command } from "../command.ts";
+import { configuredStore } from "../stores.ts";
+import { align, firstFew, layOut, table } from "./terminal.ts";
+
+export const status: Command = {
+  usage: "status",
+  summary: "the last runs, each month's state, and the files that need attention",
+  examples: ["status --config config/production.yaml", "status --output s3://results/osrm_distance --json"],
+  async run(call) {
+    const output = configuredStore(call.settings, "output", call.stop);
+    const { sources, input_error } = await trySources(call);
+    const found = await readStatus(output, sources, call.today);
+    return { status: "success", json: { ...found, input_error }, text: describe(found, input_error) };
+  },
+};
+
+/** An input that is out of reach may be the very thing that went wrong, and the rest is still worth seeing. */
+async function trySources({ settings, stop }: Call): Promise<{ sources: Sources; input_error: string | null }> {
+  try {
+    const sources = await listSources(configuredStore(settings, "input", stop), settings.input.exclude);
+    return { sources, input_error: null };
+  } catch (error) {
+    stop.throwIfAborted();
+    return { sources: new Map(), input_error: messageOf(error) };
+  }
+}
+
+function describe(found: OutputStatus, inputError: string | null): string {
+  const [last] = found.runs;
+  const runHead = ["started, UTC", "status", "read", "routed", "duplicates", "rejected", "took"];
+  const monthHead = ["month", "state", "source files", "published files", "rows", ""];
+  const months = found.months.map((month) => monthRow(month, inputError === null));
+  return layOut([
+    [found.output, align(facts(found))],
+    ["Errors of the last run", firstFew(last?.errors ?? [])],
+    ["Runs", table(runHead, found.runs.map(runRow), [2, 3, 4, 5, 6])],
+    ["Months", table(monthHead, months, [2, 3, 4])],
+    [
+      "Failed files, which the next run tries again",
+      firstFew(found.failed_files.map(({ file, error }) => error ?? file)),
+    ],
+    ["Files waiting for the next run", firstFew(found.waiting_files)],
+    ["Late files, in a closed month (land them with run --month)", firstFew(found.late_files)],
+    ["Files passed over by input.exclude", firstFew(found.excluded_files)],
+    ["The source files are not shown", inputError === null ? [] : [inputError]],
+  ]);
+}
+
+function facts({ runs: [last], lease, router, map_version, waiting_events }: OutputStatus): string[][] {
+  const map = router === BUILTIN ? "the built-in router's, not OSRM's" : (map_version ?? "no version on record");
+  const lines = {
+    "last run": last ? `${last.status}, started ${formatTime(last.started_at)} UTC` : "none on record",
+    log: last?.log,
+    report: last?.report,
+    lease: lease ? `held by run ${lease.holder} on ${lease.host}, renewed ${formatTime(lease.renewed_at)} UTC` : "free",
+    map,
+    events: waiting_events > 0 && `${counted(waiting_events, "event")} not delivered yet`,
+  };
+  return Object.entries(lines).flatMap(([name, text]) => (text ? [[name, text]] : []));
+}
+
+function runRow({ started_at, status, rows, seconds }: PastRun): string[] {
+  const counts = [rows?.read, rows?.routed, rows?.duplicates, rows?.rejected];
+  const figures = counts.map((count) => (count === undefined ? "-" : formatCount(count)));
+  return [formatTime(started_at), status, ...figures, seconds === undefined ? "-" : formatSeconds(seconds)];
+}
+
+function monthRow(month: MonthStatus, sourcesKnown: boolean): string[] {
+  return [
+    month.month,
+    month.state,
+    sourcesKnown ? formatCount(month.source_files) : "-",
+    formatCount(month.published_files),
+    month.rows === null ? "unreadable" : formatCount(month.rows),
+    month.unpublished_parts > 0 ? `${counted(month.unpublished_parts, "part")} to publish` : "",
+  ];
+}

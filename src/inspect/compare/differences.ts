@@ -1,0 +1,122 @@
+// The running account of a comparison. Its size does not depend on the number of keys.
+import { keyAt } from "../../core/keys.ts";
+import type { Month } from "../../core/months.ts";
+import type { ResultRows } from "./buckets.ts";
+import type { Tolerance } from "./tolerance.ts";
+
+const MOST_SAMPLES = 10;
+/** Metres for distances, seconds for durations. */
+const BAND_LIMITS = [0, 1, 10, 100, 1000, Number.POSITIVE_INFINITY];
+
+export const KEY_COUNTS = [
+  "equal",
+  "within_tolerance",
+  "beyond_tolerance",
+  "only_in_a",
+  "only_in_b",
+  "repeated_in_a",
+  "repeated_in_b",
+] as const;
+
+/** `repeated_*` count rows after a key's first, which are not compared. The others count keys. */
+export type KeyCounts = Record<(typeof KEY_COUNTS)[number], number>;
+
+export function noKeys(): KeyCounts {
+  return Object.fromEntries(KEY_COUNTS.map((name) => [name, 0])) as KeyCounts;
+}
+
+export interface Worst {
+  month: Month;
+  key: string;
+  a: number;
+  b: number;
+}
+
+/** B less A, for one measure. */
+export class Spread {
+  private readonly bands = BAND_LIMITS.map(() => 0);
+  private readonly worst: Worst[] = [];
+  private sum = 0;
+  private numbers = 0;
+  /** A gap must pass this to be among the worst. */
+  private bar = 0;
+
+  note(month: Month, rows: ResultRows, row: number, a: number, b: number): number {
+    const gap = gapBetween(a, b);
+    let band = 0;
+    while (gap > BAND_LIMITS[band]!) band++;
+    this.bands[band]!++;
+    if (Number.isFinite(b - a)) {
+      this.sum += b - a;
+      this.numbers++;
+    }
+    if (gap > this.bar) this.rank({ month, key: keyAt(rows.keys, row), a, b });
+    return gap;
+  }
+
+  /** The last band's limit is infinite, which JSON spells as null. */
+  describe(): { mean: number; bands: { up_to: number; keys: number }[]; worst: Worst[] } {
+    return {
+      mean: Number((this.sum / (this.numbers || 1)).toFixed(3)),
+      bands: BAND_LIMITS.map((up_to, band) => ({ up_to, keys: this.bands[band]! })),
+      worst: this.worst,
+    };
+  }
+
+  private rank(row: Worst): void {
+    const { worst } = this;
+    const place = worst.findIndex(({ a, b }) => gapBetween(a, b) < gapBetween(row.a, row.b));
+    worst.splice(place < 0 ? worst.length : place, 0, row);
+    worst.splice(MOST_SAMPLES);
+    if (worst.length === MOST_SAMPLES) this.bar = gapBetween(worst.at(-1)!.a, worst.at(-1)!.b);
+  }
+}
+
+export class Differences {
+  readonly distance = new Spread();
+  readonly duration = new Spread();
+  readonly samples: Record<"only_in_a" | "only_in_b", { month: Month; key: string }[]> = {
+    only_in_a: [],
+    only_in_b: [],
+  };
+
+  constructor(private readonly tolerance: Tolerance) {}
+
+  /** `rows` are A's `fromA` rows, then B's. `firstOf` gives the first row with each row's key. */
+  add(month: Month, rows: ResultRows, fromA: number, firstOf: Int32Array, counts: KeyCounts): void {
+    const alone = (side: "only_in_a" | "only_in_b", row: number): void => {
+      counts[side]++;
+      if (this.samples[side].length < MOST_SAMPLES) this.samples[side].push({ month, key: keyAt(rows.keys, row) });
+    };
+    const inB = new Uint8Array(firstOf.length);
+    for (let row = fromA; row < firstOf.length; row++) {
+      const first = firstOf[row]!;
+      if (inB[first]) counts.repeated_in_b++;
+      else if (first < fromA) counts[this.judge(month, rows, first, row)]++;
+      else alone("only_in_b", row);
+      inB[first] = 1;
+    }
+    for (let row = 0; row < fromA; row++) {
+      if (firstOf[row] !== row) counts.repeated_in_a++;
+      else if (!inB[row]) alone("only_in_a", row);
+    }
+  }
+
+  private judge(month: Month, rows: ResultRows, a: number, b: number): keyof KeyCounts {
+    const { distances, durations } = rows;
+    const meters = this.distance.note(month, rows, a, distances[a]!, distances[b]!);
+    const seconds = this.duration.note(month, rows, a, durations[a]!, durations[b]!);
+    if (meters === 0 && seconds === 0) return "equal";
+    const { tolerance } = this;
+    const passes = (gap: number, limit: number, base: number): boolean =>
+      gap <= limit || gap * 100 <= Math.abs(base) * tolerance.percent;
+    const near = passes(meters, tolerance.meters, distances[a]!) && passes(seconds, tolerance.seconds, durations[a]!);
+    return near ? "within_tolerance" : "beyond_tolerance";
+  }
+}
+
+/** Rounded, since 10.3 less 10.2 is more than 0.1 in binary. A null is infinitely far from any number. */
+function gapBetween(a: number, b: number): number {
+  if (Object.is(a, b)) return 0;
+  return Number.isNaN(b - a) ? Number.POSITIVE_INFINITY : Math.round(Math.abs(b - a) * 1e6) / 1e6;
+}
