@@ -58,6 +58,12 @@ test("a row whose cells have slipped gets no coordinates from the wrong columns"
   expect(found.slice(0, 5).with(1, order(1))).toEqual(orders(5));
 });
 
+test("a coordinate in which the file breaks off is not taken for a shorter number", async () => {
+  const text = toCsv(orders(2).map((row) => ({ ...row, city: "x" })));
+  const cut = { ...order(1), order_latitude: "-30.02 (the file ends here, in mid-row)" };
+  expect(await read("a.csv", text.slice(0, text.indexOf("0011,x")))).toEqual([order(0), cut]);
+});
+
 test("cells of any text survive wherever the file's pieces break, from any row on", async () => {
   const unit = fc.constantFrom("a", "é", "🚚", '"', ",", ";", "\n", "\r\n", " ");
   const places = await fc.sample(fc.string({ unit, minLength: 1, maxLength: 60, size: "max" }), {

@@ -12,6 +12,9 @@ import { linesOf } from "./text.ts";
 const HEAD_CHARACTERS = 2 ** 17;
 const SLICE_CELLS = 2 ** 20;
 
+/** A file's last record, when no line end follows it. */
+const unterminated = new WeakSet<string[]>();
+
 export async function openCsv(source: ByteSource, wanted: readonly Wanted[]): Promise<Sheet> {
   const lines = linesOf(source);
   let head = "";
@@ -52,6 +55,8 @@ async function* recordsOf(head: string, lines: AsyncIterable<string>, header: He
   const parse = (text: string, more: boolean): string[][] => {
     const parsed = parseRecords(rest + text, { delimiter: header.delimiter, width: header.names.length }, more);
     rest = parsed.rest;
+    const last = parsed.records.at(-1);
+    if (last && !rest && /[^\r\n]/.test(text.slice(-1))) unterminated.add(last);
     return parsed.records.filter((record) => !isBlank(record));
   };
   yield parse(head, true);
@@ -61,13 +66,16 @@ async function* recordsOf(head: string, lines: AsyncIterable<string>, header: He
 
 /**
  * A row with more cells than the header has slipped somewhere, so its coordinates may be other columns' numbers: they
- * are made unreadable. Its last column takes the surplus, so that nothing is lost.
+ * are made unreadable. Its last column takes the surplus, so that nothing is lost. A coordinate in which the file
+ * breaks off is made unreadable too.
  */
 function cellReader({ names, delimiter }: Header, column: number): (record: string[]) => string {
   const width = names.length;
   const position = column % width;
   return (record) => {
     const cell = record[position] ?? "";
+    const isCut = record.length < width && position === record.length - 1 && unterminated.has(record);
+    if (isCut && column >= width) return `${cell} (the file ends here, in mid-row)`;
     if (record.length <= width || isBlank(record.slice(width))) return cell;
     if (column >= width) return `${cell} (the row has ${record.length} cells, the header ${width})`;
     return position === width - 1 ? record.slice(position).join(delimiter) : cell;
