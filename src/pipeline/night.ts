@@ -41,7 +41,8 @@ export async function runNight(request: Request, night: Night): Promise<void> {
     await tally.attempt(() => (request.reprocess ? reprocessMonth : runMonth)(month, summary, night));
   }
   for (const month of plan.claims.keys()) {
-    if (state.unsettled.has(month) || stop.aborted) continue;
+    stop.throwIfAborted();
+    if (state.unsettled.has(month)) continue;
     await tally.attempt(() => claimMonth(month, standingOf(month, state.bookmark, night.today), night));
   }
 }

@@ -111,3 +111,12 @@ test("a run at work renews its lease, however long it takes", async () => {
   answer.resolve();
   expect([contender.summary.status, (await working).summary.status]).toEqual(["locked", "success"]);
 });
+
+test("a run that is stopped before it has closed a finished month does not call that success", async () => {
+  using world = new World();
+  world.arrive("2025-11/a.parquet", "a");
+  await world.run();
+  world.time = Date.parse("2026-01-01T04:00:00Z");
+  const { summary } = await world.run({ script: (_, run) => run.stop() });
+  expect([summary.status, world.bookmark.completed_partitions]).toEqual(["interrupted", []]);
+});

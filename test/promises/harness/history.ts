@@ -63,6 +63,10 @@ class History {
     const month = monthAt(world.time, chance.pick([0, 0, 0, 0, -1, -1, -2, 1]));
     const key = replaced?.key ?? `${month}/orders-${chance.below(1000)}.parquet`;
     world.time += 2000;
+    if (replaced && world.sources.size > 1 && chance.oneIn(4)) {
+      this.count("removed files");
+      return world.remove(key);
+    }
     const sibling = chance.pick(world.filesOf(key.slice(0, 7)))?.modified ?? world.time;
     const modified = chance.pick([world.time, world.time, world.time, sibling, sibling - 5000]);
 

@@ -166,8 +166,8 @@ export class Run {
 
     const fault = await this.options.script?.(call, this);
     await this.step();
-    const error = new ServiceError(`The ${verb} of ${keys} failed.`);
-    if (this.dead) throw error;
+    const error = () => new ServiceError(`The ${verb} of ${keys} failed.`);
+    if (this.dead) throw error();
     const apply = (partly = false) => world.act(this, call, () => effect(partly));
     if (!fault) return await Promise.try(apply).finally(() => this.step());
 
@@ -177,7 +177,7 @@ export class Run {
     if (fault.when === "late" && call.write) world.delayed.push(apply);
     else if (fault.when !== "before")
       await Promise.try(apply, fault.when === "partly" && verb === "delete").catch(() => {});
-    throw error;
+    throw error();
   }
 
   private async step() {

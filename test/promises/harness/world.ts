@@ -27,7 +27,7 @@ export class World implements Disposable {
   readonly settings;
   readonly model = new Model(this);
   private readonly broken: string[] = [];
-  private arrivals = 0;
+  private inputChanges = 0;
   private actor?: Run;
 
   constructor({ seed = 0, blockRows = 4, fileRows = 6, encrypted = false } = {}) {
@@ -45,7 +45,7 @@ export class World implements Disposable {
   arrive(key: string, content: string | Omit<Order, "id">[], { modified = this.time, flaw = undefined } = {}) {
     const rows = typeof content === "string" ? spell(content) : content;
     const orders = rows.map((row, i) => ({ ...row, id: this.orders.size + i + 1 }));
-    const arrival = ++this.arrivals;
+    const arrival = ++this.inputChanges;
     const stored = this.input.set(key, encode({ arrival, orders, damaged: flaw === "damaged" }), modified);
     const file = { key, month: key.slice(0, 7), modified: stored.modified, arrival, orders, flaw };
     for (const [row, order] of orders.entries()) this.orders.set(order.id, { ...order, file, row });
@@ -56,11 +56,18 @@ export class World implements Disposable {
     );
   }
 
+  remove(key: string) {
+    this.inputChanges++;
+    this.sources.delete(key);
+    this.input.files.delete(key);
+    this.trace.push(`${key} is removed`);
+  }
+
   /** Returns when the run has ended or is frozen. */
   async run(options: RunOptions = {}) {
     this.time += 60_000;
     const rivals = this.runs.filter((run) => !run.summary);
-    const before = { bookmark: this.bookmark, today: this.time, arrivals: this.arrivals };
+    const before = { bookmark: this.bookmark, today: this.time, inputChanges: this.inputChanges };
     this.trace.push(
       `Run ${this.runs.length + 1} starts at ${new Date(this.time).toISOString()} ${JSON.stringify(options)}`,
     );
@@ -69,7 +76,7 @@ export class World implements Disposable {
     run.rivalled = rivals.length + this.delayed.length > 0;
     for (const rival of rivals) rival.rivalled = true;
     await run.atRest();
-    if (run.summary) await judgeRun(this, run, { ...before, inputChanged: this.arrivals > before.arrivals });
+    if (run.summary) await judgeRun(this, run, { ...before, inputChanged: this.inputChanges > before.inputChanges });
     return run;
   }
 
