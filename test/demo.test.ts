@@ -57,6 +57,21 @@ test("every row is accounted for, and each order is published once", () => {
   expect(demo.published).toEqual({ rows: routed, keys: routed });
 });
 
+test("the commands that the demo suggests work as printed, from a folder with an awkward name", async () => {
+  const cwd = scratch();
+  const { code, stdout } = await cli(["demo", "--dir", "Ana's $demo"], { cwd });
+  expect(code).toBe(0);
+  expect(stdout).toContain("built-in router, not OSRM");
+  expect(stdout).not.toContain("\x1b");
+  expect(await Bun.file(stdout.trimEnd().split("\n").at(-1)!.trim()).text()).toContain("<html");
+  const commands = stdout.split("\n").filter((line) => line.includes("--config"));
+  expect(commands).toHaveLength(3);
+  for (const command of commands) {
+    const shell = Bun.spawn(["sh", "-c", command], { cwd, env: process.env, stdout: "ignore" });
+    expect({ command, code: await shell.exited }).toEqual({ command, code: 0 });
+  }
+});
+
 test("the demo refuses a folder that is in use, or that overlaps real data", async () => {
   const cwd = scratch();
   writeFileSync(join(cwd, "notes.txt"), "mine");
