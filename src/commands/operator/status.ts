@@ -33,19 +33,17 @@ async function trySources({ settings, stop }: Call): Promise<{ sources: Sources;
 }
 
 function describe(found: OutputStatus, inputError: string | null): string {
-  const [last] = found.runs;
+  const failures = found.failed_files.map(({ file, error }) => error ?? file);
+  const otherErrors = found.runs[0]?.errors?.filter((error) => !failures.includes(error));
   const runHead = ["started, UTC", "status", "read", "routed", "duplicates", "rejected", "took"];
   const monthHead = ["month", "state", "source files", "published files", "rows", ""];
   const months = found.months.map((month) => monthRow(month, inputError === null));
   return layOut([
     [found.output, align(facts(found))],
-    ["Errors of the last run", firstFew(last?.errors ?? [])],
+    ["Errors of the last run", firstFew(otherErrors ?? [])],
     ["Runs", table(runHead, found.runs.map(runRow), [2, 3, 4, 5, 6])],
     ["Months", table(monthHead, months, [2, 3, 4])],
-    [
-      "Failed files, which the next run tries again",
-      firstFew(found.failed_files.map(({ file, error }) => error ?? file)),
-    ],
+    ["Failed files, which the next run tries again", firstFew(failures)],
     ["Files waiting for the next run", firstFew(found.waiting_files)],
     ["Late files, in a closed month (land them with run --month)", firstFew(found.late_files)],
     ["Files passed over by input.exclude", firstFew(found.excluded_files)],
