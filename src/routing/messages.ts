@@ -46,6 +46,7 @@ export type ToWorker =
 export type FromWorker =
   /** There is room for another errand. */
   | { type: "hungry" }
+  | { type: "progress"; id: number; answered: number }
   | { type: "report"; report: Report }
   /** Asks for a `readiness` message. */
   | { type: "doubt" };

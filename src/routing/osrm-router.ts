@@ -71,13 +71,22 @@ export class OsrmRouter implements Router {
     let answered = 0;
 
     const runErrand = async (rows: Uint32Array): Promise<void> => {
-      const report = await this.pool.run(() => ({ pairs: takeRows(pairs, rows), inbound }), ending);
+      let counted = 0;
+      const count = (soFar: number): void => {
+        if (soFar <= counted) return;
+        answered += soFar - counted;
+        counted = soFar;
+        onProgress?.(Math.floor((answered / order.length) * firsts.length));
+      };
+      const report = await this.pool.run({
+        pack: () => ({ pairs: takeRows(pairs, rows), inbound }),
+        signal: ending,
+        onProgress: count,
+      });
       for (let i = 0; i < report.answers.verdicts.length; i++) copyAnswer(report.answers, i, answers, rows[i]!);
       addTraffic(traffic, report.traffic);
       if (report.failure) failing.abort(new ServiceError(report.failure));
-      if (ending.aborted) return;
-      answered += rows.length;
-      onProgress?.(Math.floor((answered / order.length) * firsts.length));
+      if (!ending.aborted) count(rows.length);
     };
     ending.addEventListener("abort", recall);
     await Promise.all(

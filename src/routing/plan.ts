@@ -1,5 +1,5 @@
 import { type Pairs, rowsWhere } from "../core/rows.ts";
-import { sortAlongCurve } from "./curve.ts";
+import { CurveSort } from "./curve.ts";
 
 const ORIGIN = 0;
 const DESTINATION = 2;
@@ -16,35 +16,39 @@ export interface Plan {
   inbound: boolean;
 }
 
+interface Hubs {
+  /** Where in a pair they are. */
+  offset: number;
+  /** The first row of each. */
+  rows: Uint32Array;
+  /** For each distinct row, its hub's first row. */
+  of: Uint32Array;
+}
+
 export function planPairs(pairs: Pairs): Plan {
   const count = pairs.length / 4;
   const slots = new Uint32Array(2 ** Math.ceil(Math.log2(count * 1.5 + 1)));
-  const all = rowsWhere(count, () => true);
-  const firsts = firstRows(pairs, all, ORIGIN, DESTINATION, slots);
+  const firsts = firstRows(pairs, null, ORIGIN, DESTINATION, slots);
   const distinct = rowsWhere(count, (row) => firsts[row] === row);
 
-  const hubsAt = (end: number): { end: number; of: Uint32Array; rows: Uint32Array } => {
-    const of = firstRows(pairs, distinct, end, end, slots.fill(0));
-    return { end, of, rows: distinct.filter((row) => of[row] === row) };
+  const hubsAt = (offset: number): Hubs => {
+    const of = firstRows(pairs, distinct, offset, offset, slots.fill(0));
+    return { offset, of, rows: rowsWhere(count, (row) => of[row] === row) };
   };
   let hubs = hubsAt(ORIGIN);
   if (hubs.rows.length * PAIRS_PER_GOOD_HUB > distinct.length) {
     const destinations = hubsAt(DESTINATION);
     if (destinations.rows.length * 2 < hubs.rows.length) hubs = destinations;
   }
-  sortAlongCurve(pairs, hubs.end, hubs.rows, [0, hubs.rows.length]);
-
-  const { order, bounds } = groupByHub(distinct, hubs.of, hubs.rows, slots.fill(0));
-  sortAlongCurve(pairs, DESTINATION - hubs.end, order, bounds);
-  return { firsts, order, inbound: hubs.end === DESTINATION };
+  return { firsts, order: inOrder(pairs, distinct, hubs, slots.fill(0)), inbound: hubs.offset === DESTINATION };
 }
 
-/** For each of `rows`, the first one with the same points at offsets `a` and `b`. `slots` is an empty hash table. */
-function firstRows(pairs: Pairs, rows: Uint32Array, a: number, b: number, slots: Uint32Array): Uint32Array {
+/** For each of `rows`, or all, the first with the same points at offsets `a` and `b`. `slots` is a zeroed table. */
+function firstRows(pairs: Pairs, rows: Uint32Array | null, a: number, b: number, slots: Uint32Array): Uint32Array {
   const firsts = new Uint32Array(pairs.length / 4);
   const mask = slots.length - 1;
-  for (let i = 0; i < rows.length; i++) {
-    const row = rows[i]!;
+  for (let i = 0; i < (rows ?? firsts).length; i++) {
+    const row = rows ? rows[i]! : i;
     const x1 = pairs[row * 4 + a]!;
     const y1 = pairs[row * 4 + a + 1]!;
     const x2 = pairs[row * 4 + b]!;
@@ -67,22 +71,24 @@ function mix(value: number): number {
   return product ^ (product >>> 15);
 }
 
-/** A counting sort of `rows` into the order of `hubs`. `cursors` is zeroed room for one number per row. */
-function groupByHub(
-  rows: Uint32Array,
-  hubOf: Uint32Array,
-  hubs: Uint32Array,
-  cursors: Uint32Array,
-): { order: Uint32Array; bounds: Uint32Array } {
-  for (let i = 0; i < rows.length; i++) cursors[hubOf[rows[i]!]!]!++;
-  const bounds = new Uint32Array(hubs.length + 1);
-  for (let i = 0; i < hubs.length; i++) {
-    bounds[i + 1] = bounds[i]! + cursors[hubs[i]!]!;
-    cursors[hubs[i]!] = bounds[i]!;
+/** A counting sort by hub, then a sort of each hub's spokes. `places` is zeroed room for one number per row. */
+function inOrder(pairs: Pairs, rows: Uint32Array, hubs: Hubs, places: Uint32Array): Uint32Array {
+  const hubSort = new CurveSort(pairs, hubs.offset, hubs.rows.length);
+  for (let i = 0; i < hubs.rows.length; i++) hubSort.put(i, hubs.rows[i]!);
+  hubSort.sort(0, hubs.rows.length);
+  const hubOrder = hubSort.rows();
+
+  for (let i = 0; i < rows.length; i++) places[hubs.of[rows[i]!]!]!++;
+  for (let i = 0, next = 0; i < hubOrder.length; i++) {
+    const spokes = places[hubOrder[i]!]!;
+    places[hubOrder[i]!] = next;
+    next += spokes;
   }
-  const order = new Uint32Array(rows.length);
-  for (let i = 0; i < rows.length; i++) order[cursors[hubOf[rows[i]!]!]!++] = rows[i]!;
-  return { order, bounds };
+  const spokeSort = new CurveSort(pairs, DESTINATION - hubs.offset, rows.length);
+  for (let i = 0; i < rows.length; i++) spokeSort.put(places[hubs.of[rows[i]!]!]!++, rows[i]!);
+  // Each hub's place has now moved to the end of its spokes.
+  for (let i = 0; i < hubOrder.length; i++) spokeSort.sort(i ? places[hubOrder[i - 1]!]! : 0, places[hubOrder[i]!]!);
+  return spokeSort.rows();
 }
 
 /** Cuts `from .. to` into the fewest pieces of at most `most`, all of about one size. */

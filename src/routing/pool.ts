@@ -17,11 +17,16 @@ export interface PoolParts {
   untilReady(): Promise<void>;
 }
 
-interface Job {
-  id: number;
+export interface Work {
   /** Made only when a worker is free, so that waiting jobs hold no pairs. */
   pack(): Omit<Errand, "id">;
   signal: AbortSignal;
+  /** The count starts again when another worker takes over. */
+  onProgress(answered: number): void;
+}
+
+interface Job extends Work {
+  id: number;
   settle(report: Report): void;
 }
 
@@ -42,9 +47,9 @@ export class Pool {
   constructor(private readonly parts: PoolParts) {}
 
   /** Always resolves, if need be with no answers. After the signal aborts, `recall` makes that prompt. */
-  run(pack: Job["pack"], signal: AbortSignal): Promise<Report> {
+  run(work: Work): Promise<Report> {
     return new Promise((settle) => {
-      this.waiting.push({ id: ++this.lastId, pack, signal, settle });
+      this.waiting.push({ ...work, id: ++this.lastId, settle });
       this.dispatch();
     });
   }
@@ -100,6 +105,8 @@ export class Pool {
     if (message.type === "hungry") {
       hand.hungry = true;
       this.dispatch();
+    } else if (message.type === "progress") {
+      hand.jobs.get(message.id)?.onProgress(message.answered);
     } else if (message.type === "report") {
       hand.jobs.get(message.report.id)?.settle(message.report);
       hand.jobs.delete(message.report.id);

@@ -11,6 +11,7 @@ declare const self: Worker;
 const RECALLED = Symbol("recalled");
 /** Enough to keep OSRM busy, and few enough that a stop loses little and no table waits long for its turn. */
 const MOST_ERRANDS = 3;
+const PROGRESS_MS = 250;
 const errands = new Map<number, AbortController>();
 let tools: [WorkerSetup, Client, TableLimit];
 let readiness: PromiseWithResolvers<void>;
@@ -44,6 +45,7 @@ async function runErrand(errand: Errand): Promise<void> {
   const survey = new Survey(errand, ...tools, { signal, traffic });
   const end = (error: unknown): void => ending.abort(error);
   errands.set(errand.id, ending);
+  const ticker = setInterval(() => post({ type: "progress", id: errand.id, answered: survey.answered }), PROGRESS_MS);
 
   const batches: Promise<unknown>[] = [];
   for (const batch of survey.batches()) {
@@ -56,6 +58,7 @@ async function runErrand(errand: Errand): Promise<void> {
   if (!signal.aborted) askForMore();
   await unlessAborted(Promise.all(batches), signal).catch(end);
 
+  clearInterval(ticker);
   errands.delete(errand.id);
   const { answers } = survey;
   const failure = signal.aborted && signal.reason !== RECALLED ? messageOf(signal.reason) : null;

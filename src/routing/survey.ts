@@ -32,6 +32,7 @@ interface Hub {
 export class Survey {
   /** An answer is final from the moment that it is written, so these can be taken at any time. */
   readonly answers: Answers;
+  answered = 0;
   private readonly pairs: Pairs;
   private readonly hubAt: number;
 
@@ -175,6 +176,7 @@ export class Survey {
   ): void {
     const { answers } = this;
     const far = origin > this.setup.maxSnapMeters || destination > this.setup.maxSnapMeters;
+    this.answered++;
     answers.verdicts[row] = far ? Verdict.far_from_road : verdict;
     answers.distances[row] = far ? 0 : metres;
     answers.durations[row] = far ? 0 : seconds;

@@ -56,6 +56,18 @@ test("progress rises to the number of pairs", async () => {
   expect(seen.at(-1)).toBe(trips.length);
 });
 
+test("progress is told while a slow OSRM is still at its first few pairs", async () => {
+  const fake = await fakeOsrm();
+  const stop = new AbortController();
+  fake.fault = ({ number }) => (number > 5 ? "hang" : undefined);
+  const router = routerFor(fake.url, { osrm: { method: "route", timeout_seconds: 1000 } });
+  const { unfinished } = await router.route(pairsOf(orders(20)), {
+    signal: stop.signal,
+    onProgress: (pairs) => pairs === 5 && stop.abort(pairs),
+  });
+  expect(unfinished).toBe(5);
+});
+
 test.each([
   ["a null cell", { distance: null, duration: null }],
   ["a negative cell", { distance: -0.5, duration: 0 }],

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Point } from "../support/fake-osrm.ts";
 import { SHARED } from "../support/needs.ts";
 import { hasOsrm, realOsrm } from "../support/osrm.ts";
 import { pairsOf, readable, routerFor, type Trip } from "./harness.ts";
@@ -21,19 +22,19 @@ function reference() {
   };
 }
 
-async function answersTo(trips: Trip[], osrm = {}) {
-  const router = routerFor(await realOsrm(), { osrm });
+async function answersTo(trips: Trip[], osrm = {}, output = {}) {
+  const router = routerFor(await realOsrm(), { osrm, output });
   await router.ready();
   const { answers, traffic, unfinished } = await router.route(pairsOf(trips));
   expect(unfinished).toBeNull();
   return { got: readable(answers), traffic };
 }
 
-function expectOnlyTiesToDiffer(got, expected) {
+function expectOnlyTiesToDiffer(got, expected, ties = 20) {
   expect(got.map(({ status }) => status)).toEqual(expected.map(({ status }) => status));
   expect(got.filter(({ distance, duration }) => distance < 0 || duration < 0)).toEqual([]);
   const off = got.filter(({ distance }, row) => Math.abs(distance - expected[row].distance) > 1);
-  expect(off.length).toBeLessThanOrEqual(20);
+  expect(off.length).toBeLessThanOrEqual(ties);
 }
 
 describe.if(hasOsrm())("on real OSRM", () => {
@@ -47,6 +48,40 @@ describe.if(hasOsrm())("on real OSRM", () => {
     const { got, traffic } = await answersTo(trips);
     expectOnlyTiesToDiffer(got, expected);
     expect(traffic.requests).toBeLessThan(trips.length / 2);
+  });
+
+  test("short hops, from anywhere and from right on a road, agree with /route", async () => {
+    const starts = reference()
+      .trips.slice(0, 150)
+      .map(([, to]) => to);
+    const nearest = async (point) =>
+      (await (await fetch(`${await realOsrm()}/nearest/v1/driving/${point}`)).json()).waypoints[0].location;
+    const hops = [...starts, ...(await Promise.all(starts.map(nearest)))].flatMap(([x, y], hub) =>
+      Array.from(
+        { length: 10 },
+        (_, i): Trip => [
+          [x, y],
+          [x + Math.cos(hub + i) * i * 1e-5, y + Math.sin(hub + i) * i * 1e-5],
+        ],
+      ),
+    );
+    const [{ got }, exact] = await Promise.all([answersTo(hops), answersTo(hops, { method: "route" })]);
+    expect(got.filter(({ duration }) => duration < 1).length).toBeGreaterThan(1000);
+    expect(got.map(({ duration }) => duration)).toEqual(exact.got.map(({ duration }) => duration));
+    expectOnlyTiesToDiffer(got, exact.got, 0);
+  });
+
+  test("tables without waypoints give the answers of tables with them", async () => {
+    const homes = reference()
+      .trips.slice(0, 1000)
+      .map(([, to]) => to);
+    const island: Point = [-51.162498, -30.001323];
+    const trips = [homes[0], island].flatMap((hub) =>
+      [...homes, [-51.162506, -30.001331], [-50, -31]].map((to): Trip => [hub, to]),
+    );
+    const [lean, full] = await Promise.all([answersTo(trips), answersTo(trips, {}, { quality_columns: true })]);
+    expect(lean.got).toEqual(full.got);
+    expect(lean.got.slice(-2)).toEqual([{ status: "ok", distance: 1.2, duration: 0.1 }, { status: "far_from_road" }]);
   });
 
   test("tables towards a shared destination agree with /route as well", async () => {
