@@ -49,6 +49,13 @@ describe.if(hasOsrm)("a prepared map", () => {
     expect(readdirSync(worker.temporary)).toEqual([]);
   });
 
+  test.if(hasOsrm && hasMinio() && hasAwsCli())("is not begun when its bucket is missing", async () => {
+    const { url, env } = await newBucket();
+    const { code, stderr } = await start(["prepare-map", extract(), `${url}-missing/map`], env).ended;
+    expect([code, stderr]).toEqual([2, expect.stringContaining("Cannot write to")]);
+    expect(stderr).not.toContain("[info]");
+  });
+
   test("is made once, and another extract does not overwrite it", async () => {
     const map = join(scratch(), "a map");
     const prepare = (file: string) => start(["prepare-map", file, map]).ended;

@@ -1,11 +1,14 @@
 // The only tests that leave loopback: the package managers fetch the dependencies.
-import { beforeAll, describe, expect, test } from "bun:test";
+import { beforeAll, describe, expect, setDefaultTimeout, test } from "bun:test";
 import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import manifest from "../../package.json";
 import { available, ROOT } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 import { copyOfCheckout, pathWith, succeed } from "./checkout.ts";
+
+// npm unpacks some ten thousand files, which takes minutes on a busy machine.
+setDefaultTimeout(600_000);
 
 const hasNpm = available("npm", !!Bun.which("npm"), { essential: true });
 const NPM = ["npm", "install", "--no-audit", "--no-fund", "--prefer-offline"];
