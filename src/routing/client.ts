@@ -13,6 +13,7 @@ import type { Traffic } from "./router.ts";
  */
 const KEPT_ALIVE_SHARE = 7 / 8;
 const FAULTS_THAT_OPEN_THE_BREAKER = 5;
+const WAIT_YOUR_TURN = ["429", "503"];
 
 /** On whose behalf a request is sent. */
 export interface Sender {
@@ -60,7 +61,7 @@ export class Client {
       if (this.queue.isPaused || attempt >= Math.min(2, attempts - 1))
         await unlessAborted(this.recover(), sender.signal);
       // Being told to wait one's turn is no failure while others are served.
-      const queued = reply.status === "429" && this.budget.successes > successesBefore;
+      const queued = WAIT_YOUR_TURN.includes(reply.status) && this.budget.successes > successesBefore;
       if (!queued && ++attempt > attempts) return reply;
       this.budget.spend(reply.problem);
       await this.clock.sleep(backoff(tries), sender.signal);
@@ -104,7 +105,7 @@ export class Client {
     this.budget.earn();
     this.faultsInARow = 0;
     const { concurrency } = this.queue;
-    if (concurrency < this.policy.concurrency && ++this.successesAtThisConcurrency >= 4 * concurrency) {
+    if (concurrency < this.policy.concurrency && ++this.successesAtThisConcurrency >= 2 * concurrency) {
       this.queue.concurrency++;
       this.successesAtThisConcurrency = 0;
     }

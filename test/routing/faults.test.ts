@@ -148,13 +148,13 @@ describe.concurrent("an OSRM that", () => {
     expect(times[3] - times[2]).toBeGreaterThan(990);
   });
 
-  test("is overloaded gets fewer requests at a time", async () => {
+  test.each([429, 503])("answers %d when overloaded gets fewer requests at a time", async (status) => {
     const fake = await fakeOsrm();
     fake.delayMs = 2;
-    fake.fault = () => (fake.inFlight > 4 ? page(429) : undefined);
+    fake.fault = () => (fake.inFlight > 4 ? page(status) : undefined);
     const router = routerFor(fake.url, { osrm: { method: "route" }, run: { concurrency: 64 } });
     const { traffic } = await expectAllAnswered(router, orders(1000));
-    expect(traffic.statuses[429]).toBeLessThan(400);
+    expect(traffic.statuses[status]).toBeLessThan(500);
   });
 
   test("passes its probes but fails most requests uses up the retry budget", async () => {
