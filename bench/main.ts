@@ -57,7 +57,7 @@ async function benchmark(): Promise<void> {
   const version = (await Bun.$`${osrmProgram("routed")} --version`.text()).trim();
   console.log(
     `${cpus().length} cores (${cpus()[0]?.model}) and ${Math.round(totalmem() / 2 ** 30)} GiB for client and server ` +
-      `together. OSRM ${version}, MLD, Porto Alegre. Rounds: ${options.rounds}, of which the medians are shown.\n`,
+      `together. OSRM ${version}, MLD, Porto Alegre.\n`,
   );
   for (const name of options.workloads) {
     const workload = WORKLOADS[name];

@@ -1,5 +1,5 @@
 // The contenders side by side, on real OSRM and the same orders.
-import { formatCount } from "../src/core/words.ts";
+import { counted, formatCount } from "../src/core/words.ts";
 import { CONTENDERS, type Contender, type Result, recordRequests } from "./contenders.ts";
 import { Inputs, PARQUET_TOOL, PYTHON } from "./inputs.ts";
 import { costCells, median, printTable, rate, stageCells } from "./markdown.ts";
@@ -65,8 +65,10 @@ export async function compareSpeed(workload: Workload, options: SpeedOptions, os
   }
 
   console.log(`### ${workload.title}\n`);
-  if (few < rows)
-    console.log(`The per-row contenders, baseline and route, ran on the first ${formatCount(few)} rows.\n`);
+  console.log(`Medians of ${counted(options.rounds, "alternating round")}.`);
+  if (results.has("ceiling")) console.log("The ceiling replays all of table's requests, probes and /route included.");
+  if (few < rows) console.log(`The per-row contenders, baseline and route, ran on the first ${formatCount(few)} rows.`);
+  console.log();
   printTable(
     [...results].map(([name, runs]) => ({ contender: name, ...costCells(runs), ...ratioCells(runs, results) })),
   );
