@@ -14,7 +14,7 @@ async function submit(flags: string, accepted = 2) {
       return Response.json({ __type: "ClientException", message: "Refused." }, { status: 400 });
     },
   });
-  const env = { AWS_ENDPOINT_URL: batch.url.origin, AWS_DEFAULT_REGION: "us-west-2" };
+  const env = { AWS_ENDPOINT_URL: batch.url.origin };
   return { requests, ...(await spawn([join(ROOT, "terraform/batch/submit"), ...flags.split(" ")], env).ended) };
 }
 
