@@ -120,3 +120,38 @@ test("a run that is stopped before it has closed a finished month does not call 
   const { summary } = await world.run({ script: (_, run) => run.stop() });
   expect([summary.status, world.bookmark.completed_partitions]).toEqual(["interrupted", []]);
 });
+
+test("a block that is cut short lands no key whose earlier row has yet to be rejected", async () => {
+  for (let seed = 0; seed < 5; seed++) {
+    using world = new World({ seed, blockRows: 6 });
+    world.arrive("2025-12/a.parquet", "a! a b! b c! c");
+    // The second request is for the rows that follow one without a route.
+    await world.run({ script: (_, run) => void (run.calls.filter(routing).length === 2 && run.stop()) });
+    await world.run();
+    expect(world.results()).toMatchObject({ rows: { length: 3 }, rejects: { length: 3 } });
+  }
+});
+
+const firstPublishing = ({ verb, keys }) => verb === "copy" && keys[0].includes("/dedupe_");
+
+test("files that wait to be published are dropped if the previous pipeline has published their keys", async () => {
+  using world = new World();
+  world.arrive("2025-12/a.parquet", "a b");
+  await world.run({ script: (call) => (firstPublishing(call) ? DEATH : undefined) });
+  previousNight(world);
+  await world.run();
+  expect(world.results()).toMatchObject({ rows: { length: 2 }, leftovers: [] });
+});
+
+test("half a swap is taken back if the previous pipeline has published since", async () => {
+  using world = new World({ fileRows: 1 });
+  world.arrive("2025-12/a.parquet", "a b");
+  await world.run();
+  world.map = 2;
+  const script = (call) => (firstPublishing(call) ? { ...DEATH, when: "after" } : undefined);
+  await world.run({ month: "2025-12", reprocess: true, script });
+  world.arrive("2025-12/b.parquet", "c");
+  previousNight(world);
+  await world.run();
+  expect(world.results().rows).toEqual(["a 1 m, map 1", "b 2 m, map 1", expect.stringMatching(/^c/)]);
+});

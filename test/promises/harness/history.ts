@@ -138,9 +138,21 @@ class History {
   /** It knows no lease, so it never runs while anything of ours is alive. */
   private async previousNight() {
     const { world, chance } = this;
+    // People go back to it after a crash, and the worst crash is one in the middle of publishing.
+    if (chance.oneIn(2)) await this.dieWhilePublishing();
     await world.calm();
     this.count("nights of the previous pipeline");
     previousNight(world, { writes: chance.oneIn(2) ? chance.below(10) : undefined, drops: () => chance.oneIn(8) });
+  }
+
+  private async dieWhilePublishing() {
+    const { world, chance } = this;
+    const publishes = ({ keys }) => keys[0]?.includes("/dedupe_");
+    const script = (call) =>
+      call.write && publishes(call) && chance.oneIn(2) ? { when: chance.pick(FAULTS), fatal: true } : undefined;
+    this.arrive();
+    await world.run({ ...this.command(), script });
+    if (chance.oneIn(2)) this.arrive();
   }
 
   /** The way out that the message for a damaged ledger gives. */
