@@ -81,7 +81,7 @@ function otherAccesses(service: string, { url, headers }: IncomingMessage, body:
   const target = headers["x-amz-target"] as string;
   const fields = target ? JSON.parse(String(body)) : Object.fromEntries(new URLSearchParams(String(body)));
   const operation = target?.split(".").at(-1) ?? fields.Action ?? url.split("/").at(-1);
-  const action = `${service === "monitoring" ? "cloudwatch" : service}:${operation}`;
+  const action = `${service === "monitoring" ? "cloudwatch" : service}:${operation.replace(/Batch$/, "")}`;
   const instance = fields["InstanceId.1"] ?? fields["ResourceId.1"];
   const resource =
     (instance && operation !== "DescribeInstances" && arnOf("ec2", `instance/${instance}`)) ||

@@ -16,7 +16,6 @@ describe.skipIf(!hasMinio() || !hasMoto() || !hasTerraform())("the instance's po
     const output = s3Store(`${results.url}/osrm_distance`, results.endpoint);
     const sqs = new SQSClient({ endpoint: instance.endpoint });
     const { QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: instance.id }));
-    await instance.deploy({ "input.url": input.url, "output.url": output.url, "events.queue_url": QueueUrl });
     const roleWith = await renderPolicies({
       input: { url: input.url },
       output: { url: output.url },
@@ -24,13 +23,16 @@ describe.skipIf(!hasMinio() || !hasMoto() || !hasTerraform())("the instance's po
       parameter_arn: arnOf("ssm", `parameter${instance.parameter}`),
       queue_arn: arnOf("sqs", instance.id),
     });
-    return { machine, source, results, input, output, allows: roleWith("job", "self") };
+    const allows = roleWith("job", "self");
+    const gate = await openGate({ s3: source.endpoint, moto: instance.endpoint, allows });
+    Object.assign(machine.env, gate.env);
+    const queue = gate.env.AWS_ENDPOINT_URL + new URL(QueueUrl).pathname;
+    await instance.deploy({ "input.url": input.url, "output.url": output.url, "events.queue_url": queue });
+    return { machine, source, results, input, output, allows, gate };
   };
 
   test("allows every call of a night, a failed night, a reprocessing, a hold and doctor", async () => {
-    const { machine, source, input, output, allows } = await deploy();
-    const gate = await openGate({ s3: source.endpoint, moto: machine.instance.endpoint, allows });
-    Object.assign(machine.env, gate.env);
+    const { machine, input, output, gate } = await deploy();
     await putOrders(input, "orders");
     await machine.boot();
     expect(await machine.instance.state()).toBe("stopped");
@@ -45,10 +47,11 @@ describe.skipIf(!hasMinio() || !hasMoto() || !hasTerraform())("the instance's po
     expect(gate.denied).toEqual([]);
     expect((await logsOf(output)).map(({ status }) => status)).toEqual(["success", "success", "pipeline_failed"]);
     expect(await publishedRows(output)).toHaveLength(20);
-    expect(gate.actions()).toContainValues([
+    expect([...new Set(gate.actions())]).toContainValues([
       ...["ListBucket", "GetObject", "PutObject", "DeleteObject", "GetBucketNotification"].map((name) => `s3:${name}`),
       ...["DescribeInstances", "StopInstances", "CreateTags", "DeleteTags"].map((name) => `ec2:${name}`),
       "ssm:GetParameter",
+      "sqs:SendMessage",
     ]);
   });
 

@@ -123,6 +123,7 @@ describe.skipIf(!hasMinio() || !hasMoto() || !hasTerraform())("Lambda", () => {
     const good = await run();
     expect(good.Subject).toBe(`${instance.id}: success, 40 rows routed`);
     expect(good.Message).toContain("42 read, 40 routed, 0 duplicates, 2 rejected");
+    expect(good.Message).toMatch(/^Report: s3:.*report\.html$/m);
 
     await input.copy(`${MONTH}/orders.parquet`, "2020-01/late.parquet");
     await input.put(`${MONTH}/pedidos é.parquet`, "not Parquet");
