@@ -71,7 +71,7 @@ export class Client {
 
   private async sendOnce<T>(query: Query<T>, { signal, traffic }: Sender): Promise<Reply<T>> {
     signal.throwIfAborted();
-    while (this.notBefore > this.clock.elapsed()) await this.clock.sleep(this.notBefore - this.clock.elapsed(), signal);
+    while (this.msToHold() > 0) await this.clock.sleep(this.msToHold(), signal);
     const sent = this.clock.elapsed();
     if (this.policy.requestsPerSecond) this.notBefore = sent + 1000 / this.policy.requestsPerSecond;
 
@@ -84,6 +84,11 @@ export class Client {
     if (reply.kind === "fault") this.slowDown(reply, sent);
     else this.speedUp();
     return reply;
+  }
+
+  /** What is left of a `Retry-After`, or of the gap between two requests under a cap. */
+  private msToHold(): number {
+    return Math.max(0, this.notBefore - this.clock.elapsed());
   }
 
   private slowDown(fault: { busy: boolean; retryAfterMs: number }, sent: number): void {
@@ -113,7 +118,7 @@ export class Client {
 
   private recover(): Promise<void> {
     this.recovery ??= this.clock
-      .sleep(Math.max(0, this.notBefore - this.clock.elapsed()))
+      .sleep(this.msToHold())
       .then(this.untilReady)
       .finally(() => {
         this.recovery = undefined;

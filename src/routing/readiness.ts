@@ -31,7 +31,7 @@ export interface Wait {
 export async function waitUntilReady({ endpoint, osrm, clock, log, signal, checkHope }: Wait): Promise<MapInfo> {
   const query = routeQuery(osrm.probe?.flat().map(toMicrodegrees) ?? ANYWHERE);
   const started = clock.elapsed();
-  const msLeft = (): number => started + osrm.ready_seconds * 1000 - clock.elapsed();
+  const msLeft = (): number => Math.max(0, started + osrm.ready_seconds * 1000 - clock.elapsed());
 
   for (let attempt = 1; ; attempt++) {
     const timeoutSeconds = Math.min(osrm.timeout_seconds, Math.max(SHORTEST_TRY_SECONDS, Math.ceil(msLeft() / 1000)));
@@ -46,7 +46,7 @@ export async function waitUntilReady({ endpoint, osrm, clock, log, signal, check
     const mistake = mistakeOf(reply.status, problem);
     if (mistake) throw new Failure(`${subject} ${problem}. ${mistake}`, "osrm_timeout");
     if (checkHope) await unlessAborted(checkHope(), signal);
-    if (msLeft() <= 0) {
+    if (msLeft() === 0) {
       const wayOut =
         reply.kind === "fault"
           ? "Start it, or check osrm.url; for a map that is slow to load, raise osrm.ready_seconds."
