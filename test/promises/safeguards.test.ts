@@ -1,5 +1,6 @@
 // Corners too narrow for the sweeps and the simulation to be sure of reaching.
 import { expect, test } from "bun:test";
+import { rowsIn } from "./harness/json-tables.ts";
 import { previousNight } from "./harness/previous-pipeline.ts";
 import { DEATH } from "./harness/scenarios.ts";
 import { World } from "./harness/world.ts";
@@ -107,7 +108,7 @@ test("a run at work renews its lease, however long it takes", async () => {
     },
   });
   const { clock } = await asked.promise;
-  const contender = await world.run({ script: () => clock.advance(500) });
+  const contender = await world.run({ script: ({ verb }) => clock.advance(verb === "stat" ? 500 : 0) });
   answer.resolve();
   expect([contender.summary.status, (await working).summary.status]).toEqual(["locked", "success"]);
 });
@@ -154,4 +155,37 @@ test("half a swap is taken back if the previous pipeline has published since", a
   previousNight(world);
   await world.run();
   expect(world.results().rows).toEqual(["a 1 m, map 1", "b 2 m, map 1", expect.stringMatching(/^c/)]);
+});
+
+test("parts stay when the files staged to replace them have gone", async () => {
+  using world = new World();
+  world.arrive("2025-12/a.parquet", "a b");
+  await world.run({ script: (call) => (firstPublishing(call) ? DEATH : undefined) });
+  await world.output.delete(world.output.under("control/staging/").map(({ key }) => key));
+  await world.run();
+  expect(world.results()).toMatchObject({ rows: { length: 2 }, leftovers: [] });
+});
+
+test("a delete that arrives late does not hit the part of a file's next version", async () => {
+  using world = new World();
+  world.arrive("2025-12/a.parquet", "a");
+  const frozen = await world.run({
+    script: freezeAt(({ verb, keys }) => verb === "delete" && keys[0].includes("/part-")),
+  });
+  world.arrive("2025-12/a.parquet", "b");
+  const { summary } = await world.run({
+    async script() {
+      if (rowsIn(world.parts())[0]?.order_number === "b") await frozen.wake();
+    },
+  });
+  expect([summary.status, world.results().rows.length]).toEqual(["success", 2]);
+});
+
+test("a file is taken up after its last finished block", async () => {
+  using world = new World({ blockRows: 2 });
+  world.arrive("2025-12/a.parquet", "a b! c d e");
+  await world.run({
+    script: (_, run) => (run.calls.filter(routing).length === 2 && run.faults === 0 ? { when: "before" } : undefined),
+  });
+  expect((await world.run()).summary.rows.read).toBe(3);
 });
