@@ -2,14 +2,14 @@
 import { applianceCommands } from "./commands/appliance/index.ts";
 import { runCli } from "./commands/cli.ts";
 import { dedupe } from "./commands/dedupe.ts";
-import { demo } from "./commands/demo.ts";
-import { fileCommands } from "./commands/files/index.ts";
+import { demo } from "./commands/demo/demo.ts";
 import { operatorCommands } from "./commands/operator/index.ts";
 import { plan } from "./commands/plan.ts";
+import { route } from "./commands/route/route.ts";
 import { run } from "./commands/run.ts";
 import { serve } from "./commands/serve.ts";
 
-const commands = [run, plan, dedupe, demo, ...fileCommands, ...operatorCommands, ...applianceCommands, serve];
+const commands = [run, plan, dedupe, demo, route, ...operatorCommands, ...applianceCommands, serve];
 
 // A reader that has gone away, such as `head` or a closed terminal, must not end a run.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});

@@ -3,7 +3,6 @@ import { FileError, Stopped } from "../core/errors.ts";
 import { type KeyType, keyAt } from "../core/keys.ts";
 import { REASONS, Verdict } from "../core/rows.ts";
 import { counted, formatCount } from "../core/words.ts";
-import { collectAfter } from "../host/memory.ts";
 import type { Entry } from "../store/store.ts";
 import { firstMisfit } from "../tables/keys.ts";
 import type { Block } from "../tables/tables.ts";
@@ -50,13 +49,9 @@ async function landBlocks(file: Entry, { month, saver, how }: Landing, night: Ni
   const progress = log.progress(file.key, orders.rows && orders.rows - reading.fromRow);
   cleanup.defer(() => progress.end());
 
-  for await (const block of tally.timedEach(
-    "read",
-    { file: file.key },
-    orders.blocks(reading.fromRow, settings.run.block_rows),
-  )) {
+  const blocks = orders.blocks(reading.fromRow, settings.run.block_rows);
+  for await (const block of tally.timedEach("read", { file: file.key }, blocks)) {
     night.stop.throwIfAborted();
-    collectAfter(block.rows);
     if (keyType !== orders.keyType) requireFit(file, block, keyType);
     const judged = await judgeBlock(file, block, month, reading, night, (share) =>
       progress.update(block.firstRow - reading.fromRow + share * block.rows),

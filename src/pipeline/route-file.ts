@@ -26,7 +26,7 @@ export interface FileRoute {
   write(bytes: Uint8Array): Promise<void>;
 }
 
-export interface Tally {
+export interface FileCounts {
   read: number;
   routed: number;
   rejects: Partial<Record<Reason, number>>;
@@ -34,8 +34,16 @@ export interface Tally {
   diagnosis: string | null;
 }
 
-export async function routeFile({ tables, router, log, signal, source, annotation, write }: FileRoute): Promise<Tally> {
-  const tally: Tally = { read: 0, routed: 0, rejects: {}, diagnosis: null };
+export async function routeFile({
+  tables,
+  router,
+  log,
+  signal,
+  source,
+  annotation,
+  write,
+}: FileRoute): Promise<FileCounts> {
+  const tally: FileCounts = { read: 0, routed: 0, rejects: {}, diagnosis: null };
   let progress: Progress | undefined;
 
   async function judge(degrees: Float64Array, total: number | null): Promise<Outcomes> {
@@ -76,7 +84,7 @@ export async function routeFile({ tables, router, log, signal, source, annotatio
   return tally;
 }
 
-function count(tally: Tally, verdicts: Uint8Array): void {
+function count(tally: FileCounts, verdicts: Uint8Array): void {
   tally.read += verdicts.length;
   for (const verdict of verdicts) {
     const reason = reasonOf(verdict);

@@ -3,7 +3,7 @@
 import type { ByteSource } from "../core/bytes.ts";
 import { unlessAborted } from "../core/clock.ts";
 import { joinKeys, type KeyType, keyCount } from "../core/keys.ts";
-import { collectAfter } from "../host/memory.ts";
+import { collectAfter } from "../core/memory.ts";
 import type { Entry, Store } from "../store/store.ts";
 import type { Workshop } from "./context.ts";
 import type { KeyIndex } from "./key-index.ts";

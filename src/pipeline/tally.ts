@@ -1,5 +1,5 @@
 import type { Settings } from "../config/schema.ts";
-import { BUILTIN } from "../config/sections/osrm.ts";
+import { routerKind } from "../config/sections/osrm.ts";
 import type { Clock } from "../core/clock.ts";
 import { Failure, messageOf, type Status, statusOf, worstStatus } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
@@ -122,7 +122,7 @@ export class Tally {
     return {
       status: this.status,
       run_id: runId,
-      router: osrm.url === BUILTIN ? "builtin" : "osrm",
+      router: routerKind(osrm),
       map_version: this.mapVersion,
       rows: { read: routed + duplicates + rejected, routed, duplicates, rejected },
       rejects: Object.fromEntries(reasons.filter(([, rows]) => rows > 0)),

@@ -1,9 +1,8 @@
 import type { Table } from "apache-arrow";
+import { collectAfter } from "../core/memory.ts";
 import { pack, unpack } from "./arrays.ts";
 import type { Annotating, Block, OrderFile, Tables } from "./tables.ts";
 import { Threads } from "./threads.ts";
-
-const LARGE_BLOCK_ROWS = 200_000;
 
 export function openTables(threads = new Threads()): Tables & Annotating {
   return {
@@ -13,8 +12,7 @@ export function openTables(threads = new Threads()): Tables & Annotating {
         ...description!,
         async *blocks(fromRow, blockRows): AsyncGenerator<Block> {
           for await (const block of threads.stream("blocks", source, columns, fromRow, blockRows)) {
-            // The collector does not count what arrives by transfer, and would let several spent blocks lie.
-            if (block.rows >= LARGE_BLOCK_ROWS) Bun.gc(true);
+            collectAfter(block.rows);
             yield { ...block, carried: block.carried && unpack(block.carried) };
           }
         },

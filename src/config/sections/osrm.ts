@@ -4,6 +4,11 @@ import { name, optionalName, seconds, wholeNumber } from "./fields.ts";
 /** The `osrm.url` that chooses the built-in router. */
 export const BUILTIN = "builtin";
 
+/** What JSON calls the router that these settings choose. */
+export function routerKind({ url }: { url: string }): "builtin" | "osrm" {
+  return url === BUILTIN ? BUILTIN : "osrm";
+}
+
 /** An `osrm.url` that is fit for a log: without its user, password and query. */
 export function withoutSecrets(url: string): string {
   const parsed = URL.parse(url);

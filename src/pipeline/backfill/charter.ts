@@ -1,5 +1,5 @@
 import type { Settings } from "../../config/schema.ts";
-import { BUILTIN } from "../../config/sections/osrm.ts";
+import { routerKind } from "../../config/sections/osrm.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Charter, Job } from "../../state/job.ts";
 import type { Request } from "../night.ts";
@@ -10,7 +10,7 @@ export function answerSettings({ input, osrm, output }: Settings): Charter["sett
     "input.origin": input.origin,
     "input.destination": input.destination,
     "input.aliases": input.aliases,
-    "osrm.url": osrm.url === BUILTIN ? BUILTIN : "a server",
+    "osrm.url": routerKind(osrm),
     "osrm.profile": osrm.profile,
     "osrm.method": osrm.method,
     "osrm.max_snap_meters": osrm.max_snap_meters,

@@ -3,7 +3,6 @@ import { FileError, UsageError } from "../../core/errors.ts";
 import type { Month } from "../../core/months.ts";
 import { Verdict } from "../../core/rows.ts";
 import { counted } from "../../core/words.ts";
-import { collectAfter } from "../../host/memory.ts";
 import type { Charter, Job } from "../../state/job.ts";
 import { isPublished, landingFolder } from "../../state/layout.ts";
 import { readSnapshot } from "../../state/snapshot.ts";
@@ -89,7 +88,6 @@ async function answerFile(file: Entry, task: Task, crew: Crew): Promise<void> {
   try {
     for await (const block of tally.timedEach("read", { file: file.key }, orders.blocks(0, task.blockRows))) {
       stop.throwIfAborted();
-      collectAfter(block.rows);
       await answerBlock(file, block, task, crew, (share) => progress.update(block.firstRow + share * block.rows));
     }
   } finally {

@@ -1,16 +1,15 @@
 import type { Assignment } from "../../config/load.ts";
-import { BUILTIN } from "../../config/sections/osrm.ts";
+import { routerKind } from "../../config/sections/osrm.ts";
 import { unlessAborted } from "../../core/clock.ts";
 import { UsageError } from "../../core/errors.ts";
 import { counted, formatCount, formatSeconds } from "../../core/words.ts";
-import { BUILTIN_STAMP } from "../../pipeline/context.ts";
-import { routeFile, type Tally } from "../../pipeline/route-file.ts";
+import { stampFor } from "../../pipeline/context.ts";
+import { type FileCounts, routeFile } from "../../pipeline/route-file.ts";
 import { openTables } from "../../tables/pool.ts";
-import type { Stamp } from "../../tables/tables.ts";
 import type { Call, Command, Outcome } from "../command.ts";
 import { openRouter } from "../router.ts";
-import { openInput, PIPE } from "./route-input.ts";
-import { type Output, openOutput } from "./route-output.ts";
+import { openInput, PIPE } from "./input.ts";
+import { type Output, openOutput } from "./output.ts";
 
 type Flags = { out?: string; output?: string; origin?: string; destination?: string; spreadsheet?: boolean };
 
@@ -58,7 +57,7 @@ async function runRoute(call: Call<Flags>): Promise<Outcome> {
   log.info(`Wrote ${counted(read, "row")} to ${place} in ${formatSeconds(seconds)}: ${counts.join(", ")}`);
   const json = {
     output: url,
-    router: call.settings.osrm.url === BUILTIN ? BUILTIN : "osrm",
+    router: routerKind(call.settings.osrm),
     rows: { read, routed, rejected: read - routed },
     rejects,
     diagnosis,
@@ -67,10 +66,10 @@ async function runRoute(call: Call<Flags>): Promise<Outcome> {
   return { status: "success", json };
 }
 
-async function routeInto({ format, write }: Output, input: string, call: Call<Flags>): Promise<Tally> {
+async function routeInto({ format, write }: Output, input: string, call: Call<Flags>): Promise<FileCounts> {
   const { settings, log, stop: signal } = call;
   const { origin, destination, aliases } = settings.input;
-  const stamp: Stamp = settings.osrm.url === BUILTIN ? BUILTIN_STAMP : {};
+  const stamp = stampFor(settings);
   const annotation = { origin, destination, aliases, stamp, blockRows: settings.run.block_rows, output: format };
   const source = await openInput(input, call);
   const router = await openRouter(call);

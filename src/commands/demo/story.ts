@@ -1,5 +1,5 @@
 // What arrives on each night of the demo.
-import { type Month, monthOf } from "../core/months.ts";
+import { type Month, monthOf } from "../../core/months.ts";
 
 /** A source file that holds its month's first `rows` orders. */
 export interface Arrival {

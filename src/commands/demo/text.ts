@@ -1,10 +1,11 @@
 // The demo's results, told to a newcomer.
-import type { Month } from "../core/months.ts";
-import type { RowCounts, Summary } from "../core/summary.ts";
-import { counted, formatCount, formatSeconds, printable } from "../core/words.ts";
-import { BOOKMARK, LANDING, REJECTS, SUCCESS_LOGS } from "../state/layout.ts";
-import type { DemoFolder, Row } from "./demo-folder.ts";
-import type { Scene } from "./demo-story.ts";
+import type { Month } from "../../core/months.ts";
+import type { RowCounts, Summary } from "../../core/summary.ts";
+import { counted, formatCount, formatSeconds, printable } from "../../core/words.ts";
+import { BOOKMARK, LANDING, REJECTS, SUCCESS_LOGS } from "../../state/layout.ts";
+import { align } from "../operator/terminal.ts";
+import type { DemoFolder, Row } from "./folder.ts";
+import type { Scene } from "./story.ts";
 
 export interface Night extends Omit<Scene, "date">, Summary {
   date: string;
@@ -119,11 +120,4 @@ function suggestions({ config, samples }: Demo, program: string): string[] {
 
 function quote(word: string): string {
   return /^[\w./@%+=:,-]+$/.test(word) ? word : `'${printable(word).replaceAll("'", "'\\''")}'`;
-}
-
-function align(rows: string[][], rightAligned: number[] = []): string[] {
-  const widths = rows[0]!.map((_, column) => Math.max(...rows.map((row) => row[column]!.length)));
-  const pad = (cell: string, column: number): string =>
-    rightAligned.includes(column) ? cell.padStart(widths[column]!) : cell.padEnd(widths[column]!);
-  return rows.map((row) => row.map(pad).join("  ").trimEnd());
 }

@@ -7,7 +7,7 @@ import type { Writable } from "node:stream";
 import { codeOf, messageOf, ServiceError, Stopped, UsageError } from "../../core/errors.ts";
 import { formatOf } from "../../tables/formats.ts";
 import type { Annotation } from "../../tables/tables.ts";
-import { isS3, locate, PIPE, type Surroundings } from "./route-input.ts";
+import { isS3, locate, PIPE, type Surroundings } from "./input.ts";
 
 export interface Output extends AsyncDisposable {
   format: Annotation["output"];

@@ -1,17 +1,17 @@
 import { realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { styleText } from "node:util";
-import { Failure } from "../core/errors.ts";
-import { REASONS } from "../core/rows.ts";
-import { LANDING, REJECTS } from "../state/layout.ts";
-import { openTables } from "../tables/pool.ts";
-import type { Tables } from "../tables/tables.ts";
-import { RunLog } from "../telemetry/log.ts";
-import type { Call, Command } from "./command.ts";
-import { closedMonths, createFolder, type DemoFolder, deliver, readRows, settingsOf } from "./demo-folder.ts";
-import { storyFor } from "./demo-story.ts";
-import { type Demo, type Night, narrate } from "./demo-text.ts";
-import { runNight } from "./run.ts";
+import { Failure } from "../../core/errors.ts";
+import { REASONS } from "../../core/rows.ts";
+import { LANDING, REJECTS } from "../../state/layout.ts";
+import { openTables } from "../../tables/pool.ts";
+import type { Tables } from "../../tables/tables.ts";
+import { RunLog } from "../../telemetry/log.ts";
+import type { Call, Command } from "../command.ts";
+import { runNight } from "../run.ts";
+import { closedMonths, createFolder, type DemoFolder, deliver, readRows, settingsOf } from "./folder.ts";
+import { storyFor } from "./story.ts";
+import { type Demo, type Night, narrate } from "./text.ts";
 
 const SAMPLE_ROWS = 5;
 
