@@ -77,7 +77,9 @@ dl + .bar { height: 14px }
 
 @media (max-width: 760px) {
   body { padding: 20px 12px }
-  h1, dd { font-size: 23px }
+  h1 { font-size: 23px }
+  dd { font-size: 20px }
+  td code { margin-right: 4px; font-size: 11px }
   .card, .notice { padding-inline: 14px }
   .cards { grid-template-columns: minmax(0, 1fr) }
   dl { grid-template-columns: repeat(2, 1fr) }
