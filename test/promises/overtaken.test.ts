@@ -41,7 +41,6 @@ for (const [name, scenario, successor] of RACES) {
         }
       }
       expect(statuses).toContain("locked");
-      if (process.env.WAKINGS) console.log(`${calls.length * 2} steps`);
     },
     120_000 * WAKINGS,
   );

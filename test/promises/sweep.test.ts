@@ -38,7 +38,6 @@ for (const scenario of [NIGHT, MONTH, REPROCESS]) {
         const { before, after, calls } = await undisturbed(scenario);
         const targets = calls.filter(fits);
         expect(targets.length).toBeGreaterThan(0);
-        if (process.env.HISTORIES) console.log(`${targets.length} places`);
 
         for (const { number } of targets) {
           using world = await worldFor(scenario, number);
