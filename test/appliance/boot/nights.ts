@@ -136,7 +136,7 @@ test("a missing map leaves container_restart, and the job powers off by itself w
 });
 
 test("a hung job leaves a failure log and powers off", async () => {
-  const { output } = await newNight("hung", WAITING, { windows: [windowFrom(0, 8)] });
+  const { output } = await newNight("hung", WAITING, { windows: [windowFrom(0, 10)] });
   await using guest = boot("hung", await newDisk(image), instance.id, servers);
   await guest.until(JOB_IS_WAITING);
   // Frozen rather than stopped, since timeout(1) wakes a stopped process.
