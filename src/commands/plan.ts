@@ -1,4 +1,4 @@
-import { counted, printable } from "../core/words.ts";
+import { counted } from "../core/words.ts";
 import { modeOf, type Plan, planNight, requireMonth } from "../pipeline/plan.ts";
 import { listSources } from "../pipeline/sources.ts";
 import { readSnapshot } from "../state/snapshot.ts";
@@ -6,6 +6,7 @@ import type { Entry } from "../store/store.ts";
 import type { Command } from "./command.ts";
 import { monthFlag } from "./session.ts";
 import { configuredStore } from "./stores.ts";
+import { layOut, type Section } from "./terminal.ts";
 
 const names = (files: readonly Entry[]): string[] => files.map(({ key }) => key);
 
@@ -44,22 +45,20 @@ function closing({ claims }: Plan): string[] {
 }
 
 function describe(night: Plan, unsettled: readonly string[]): string {
-  const section = (title: string, items: readonly string[]): string[] =>
-    items.length === 0 ? [] : [title, ...items.map((item) => `  ${printable(item)}`)];
-  const months = night.months.flatMap(({ month, standing, files, parts }) =>
-    section(`${month} (${modeOf(standing)}): ${counted(files.length, "file")} to read`, [
-      ...files.map(({ key, size }) => `${key}  ${(size / 1e6).toFixed(1)} MB`),
-      ...(parts > 0 ? [`${counted(parts, "part")} to publish`] : []),
-    ]),
+  const months = night.months.map(
+    ({ month, standing, files, parts }): Section => [
+      `${month} (${modeOf(standing)}): ${counted(files.length, "file")} to read`,
+      [
+        ...files.map(({ key, size }) => `${key}  ${(size / 1e6).toFixed(1)} MB`),
+        ...(parts > 0 ? [`${counted(parts, "part")} to publish`] : []),
+      ],
+    ],
   );
-  return [
+  return layOut([
     ...(months.length > 0 ? months : ["No new files."]),
-    ...section("Done, and about to close:", closing(night)),
-    ...section("Left in the middle of a commit, which the next run settles first:", unsettled),
-    ...section("Late, in a closed month (land them with run --month):", names(night.lateFiles)),
-    ...section(
-      "Unfinished and behind the bookmark, where the previous pipeline would miss them:",
-      names(night.behindBookmark),
-    ),
-  ].join("\n");
+    ["Done, and about to close", closing(night)],
+    ["Left in the middle of a commit, which the next run settles first", unsettled],
+    ["Late, in a closed month (land them with run --month)", names(night.lateFiles)],
+    ["Unfinished and behind the bookmark, where the previous pipeline would miss them", names(night.behindBookmark)],
+  ]);
 }

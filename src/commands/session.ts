@@ -1,11 +1,11 @@
 import { UsageError } from "../core/errors.ts";
 import { isMonth, type Month } from "../core/months.ts";
 import type { Summary } from "../core/summary.ts";
+import { RunRecorder } from "../inspect/recorder.ts";
 import type { Writer } from "../pipeline/context.ts";
 import { newRunId, runSession } from "../pipeline/session.ts";
 import { openTables } from "../tables/pool.ts";
 import type { Call, Outcome } from "./command.ts";
-import { openRecorder } from "./recorder.ts";
 import { configuredStore, workDir } from "./stores.ts";
 
 /** How much longer than the work the log's upload may take after a signal. */
@@ -26,7 +26,7 @@ export async function inSession(call: Call<unknown>, work: (writer: Writer) => P
   const tables = openTables();
   try {
     const logStore = configuredStore(settings, "output", lastCall.signal);
-    const recorder = openRecorder(call, configuredStore(settings, "output", abandon), runId);
+    const recorder = new RunRecorder(call, configuredStore(settings, "output", abandon), runId);
     const session = { ...call, runId, started, output, logStore, tables, recorder, workDir: workDir(call) };
     const summary = await runSession(session, work);
     return { status: summary.status, json: summary };

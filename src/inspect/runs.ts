@@ -1,7 +1,6 @@
 // What each run leaves under osrm_runs/.
 import { z } from "zod";
-import { Failure } from "../core/errors.ts";
-import { readDocument } from "../state/document.ts";
+import { readDocument, UnreadableState } from "../state/document.ts";
 import { RUNS, runFolder } from "../state/layout.ts";
 import type { Store } from "../store/store.ts";
 import { type Profile, profileSchema } from "./profile.ts";
@@ -63,8 +62,7 @@ export async function readProfile(output: Store, runId: string): Promise<Profile
   return (await reading.catch(unlessOutage))?.value ?? null;
 }
 
-/** A damaged document is a plain `Failure`; the store's own trouble is a `ServiceError`. */
 export function unlessOutage(error: unknown): null {
-  if (error instanceof Failure && error.constructor === Failure) return null;
+  if (error instanceof UnreadableState) return null;
   throw error;
 }

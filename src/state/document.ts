@@ -5,6 +5,9 @@ import type { Store } from "../store/store.ts";
 /** The version of every JSON file under `control/` but the bookmark, whose format is the previous pipeline's. */
 export const STATE_VERSION = 1;
 
+/** The file is there, but damaged or from a later release. */
+export class UnreadableState extends Failure {}
+
 export interface DocumentKind<T> {
   schema: z.ZodType<T>;
   /** The way out when the file is damaged. */
@@ -21,12 +24,12 @@ export async function readDocument<T>(
   const found = await store.get(key);
   if (!found) return null;
   const url = `${store.url}/${key}`;
-  const damaged = (cause: string): Failure => new Failure(`${url} is damaged (${cause}). ${kind.remedy}`);
+  const damaged = (cause: string): Failure => new UnreadableState(`${url} is damaged (${cause}). ${kind.remedy}`);
   const json = await Promise.try(() => JSON.parse(new TextDecoder().decode(found.bytes))).catch((error) => {
     throw damaged(messageOf(error));
   });
   if (!kind.unversioned && json?.version > STATE_VERSION) {
-    throw new Failure(
+    throw new UnreadableState(
       `${url} has format version ${json.version}, and this release reads up to ${STATE_VERSION}. Run the later release that wrote it.`,
     );
   }

@@ -3,7 +3,7 @@ import type { Month } from "../../core/months.ts";
 import type { RowCounts, Summary } from "../../core/summary.ts";
 import { counted, formatCount, formatSeconds, printable } from "../../core/words.ts";
 import { BOOKMARK, LANDING, REJECTS, SUCCESS_LOGS } from "../../state/layout.ts";
-import { align } from "../operator/terminal.ts";
+import { align } from "../terminal.ts";
 import type { DemoFolder, Row } from "./folder.ts";
 import type { Scene } from "./story.ts";
 

@@ -8,8 +8,8 @@ import type { Store } from "../../store/store.ts";
 import type { Command } from "../command.ts";
 import { monthFlag } from "../session.ts";
 import { openStore } from "../stores.ts";
+import { layOut, type Section, table } from "../terminal.ts";
 import { openReader } from "./reading.ts";
-import { layOut, type Section, table } from "./terminal.ts";
 
 export const compare: Command<{ month?: string; tolerance?: string; allow?: string }> = {
   usage: "compare <a> <b>",

@@ -7,7 +7,7 @@ import { type MonthStatus, type OutputStatus, readStatus } from "../../inspect/s
 import { listSources, type Sources } from "../../pipeline/sources.ts";
 import type { Call, Command } from "../command.ts";
 import { configuredStore } from "../stores.ts";
-import { align, firstFew, layOut, table } from "./terminal.ts";
+import { align, firstFew, layOut, table } from "../terminal.ts";
 
 export const status: Command = {
   usage: "status",

@@ -4,8 +4,8 @@ import { COUNTS, MOST_SAMPLES, type MonthAudit, verifyMonth } from "../../inspec
 import { readLease } from "../../state/lease.ts";
 import type { Command } from "../command.ts";
 import { monthFlag } from "../session.ts";
+import { firstFew, layOut, type Section, table } from "../terminal.ts";
 import { openInspection } from "./reading.ts";
-import { firstFew, layOut, type Section, table } from "./terminal.ts";
 
 type Totals = Record<(typeof COUNTS)[number], number> & Pick<MonthAudit, "unreadable" | "excluded">;
 

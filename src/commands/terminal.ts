@@ -1,5 +1,5 @@
 // Text for a terminal. Everything passes through `printable`, so a key or a file name cannot drive it.
-import { formatCount, printable } from "../../core/words.ts";
+import { formatCount, printable } from "../core/words.ts";
 
 const MOST_ITEMS = 10;
 

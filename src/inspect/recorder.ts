@@ -4,18 +4,8 @@ import type { Stage } from "../core/stages.ts";
 import type { Summary } from "../core/summary.ts";
 import { VERSION } from "../core/version.ts";
 import { counted } from "../core/words.ts";
-import { Courier } from "../inspect/courier.ts";
-import { Profiler } from "../inspect/profile.ts";
-import { renderReport, TREND_RUNS } from "../inspect/report/page.ts";
-import {
-  listRuns,
-  profileKey,
-  type RunRecord,
-  readRuns,
-  reportKey,
-  summaryKey,
-  telemetryKey,
-} from "../inspect/runs.ts";
+import type { Workshop } from "../pipeline/context.ts";
+import { Courier } from "../pipeline/courier.ts";
 import type { Judged } from "../pipeline/judge.ts";
 import type { Recorder } from "../pipeline/session.ts";
 import { toJson } from "../state/document.ts";
@@ -24,16 +14,15 @@ import type { Block } from "../tables/tables.ts";
 import { Queue } from "../telemetry/queue.ts";
 import { LineSink } from "../telemetry/sink.ts";
 import { type Span, StageLines } from "../telemetry/stage-line.ts";
-import type { Call } from "./command.ts";
+import { Profiler } from "./profile.ts";
+import { renderReport, TREND_RUNS } from "./report/page.ts";
+import { listRuns, profileKey, type RunRecord, readRuns, reportKey, summaryKey, telemetryKey } from "./runs.ts";
 
 /** The longest that the end of a run waits for each thing. The trend's wait is part of the report's. */
 const PATIENCE_MS = { events: 4000, trend: 1000, report: 2500, summary: 1500 };
 
-export function openRecorder(call: Call<unknown>, output: Store, runId: string): Recorder {
-  return new RunRecorder(call, output, runId);
-}
-
-class RunRecorder implements Recorder {
+/** Leaves a run's telemetry, report and summary, and delivers its events. */
+export class RunRecorder implements Recorder {
   private readonly started: Date;
   private readonly lines: StageLines;
   private readonly sink: LineSink;
@@ -43,11 +32,11 @@ class RunRecorder implements Recorder {
   private readonly earlier: Promise<RunRecord[]>;
 
   constructor(
-    private readonly call: Call<unknown>,
+    private readonly shop: Pick<Workshop, "settings" | "clock" | "log" | "stop">,
     private readonly output: Store,
     private readonly runId: string,
   ) {
-    const { settings, clock, log, stop } = call;
+    const { settings, clock, log, stop } = shop;
     const { queue_url } = settings.events;
     this.started = clock.now();
     this.lines = new StageLines(runId);
@@ -80,7 +69,7 @@ class RunRecorder implements Recorder {
       this.store("report", this.writeReport(run)),
     ]);
     if (telemetry.dropped > 0) {
-      this.call.log.warn(`Dropped ${counted(telemetry.dropped, "telemetry line")}, which could not be stored in time.`);
+      this.shop.log.warn(`Dropped ${counted(telemetry.dropped, "telemetry line")}, which could not be stored in time.`);
     }
     const report = reported ? `${this.output.url}/${reportKey(this.runId)}` : null;
     await this.store("summary", this.output.put(summaryKey(this.runId), toJson({ ...run, report, telemetry })));
@@ -105,14 +94,14 @@ class RunRecorder implements Recorder {
       return true;
     } catch (error) {
       const cause = patience.aborted ? "The store took too long." : messageOf(error);
-      this.call.log.warn(`The run's ${what} is not stored, which does not affect its results. ${cause}`);
+      this.shop.log.warn(`The run's ${what} is not stored, which does not affect its results. ${cause}`);
       return false;
     }
   }
 
   /** After a signal, the log needs the time more. */
   private patience(what: keyof typeof PATIENCE_MS): AbortSignal {
-    return AbortSignal.timeout(PATIENCE_MS[what] / (this.call.stop.aborted ? 2 : 1));
+    return AbortSignal.timeout(PATIENCE_MS[what] / (this.shop.stop.aborted ? 2 : 1));
   }
 }
 
