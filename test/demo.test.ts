@@ -38,12 +38,12 @@ test("each night does what the story says", () => {
   const [backlog, reExport, turn, quiet] = demo.nights;
   const months = (night: { months: { month: string }[] }) => night.months.map(({ month }) => month);
   expect(months(backlog)).toEqual(["2025-12", "2025-11", "2025-10", "2025-09"]);
-  expect(backlog.closed).toEqual(["2025-09", "2025-10"]);
+  expect(backlog.closed_months).toEqual(["2025-10", "2025-09"]);
   expect(Object.keys(backlog.rejects).sort()).toEqual(REASONS.toSorted());
   expect(backlog.rows.duplicates).toBeGreaterThan(0);
   expect(reExport.rows.routed).toBeWithin(450, 500);
   expect(months(turn)).toEqual(["2026-01", "2025-12"]);
-  expect(turn.closed).toEqual(["2025-11"]);
+  expect(turn.closed_months).toEqual(["2025-11"]);
   expect(quiet.rows.read).toBe(0);
 });
 

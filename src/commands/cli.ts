@@ -108,7 +108,8 @@ function parseNow(text: string | undefined): Date {
 
 function asUsageError(error: CommanderError): UsageError {
   if (error.code === "commander.help") return new UsageError("Name one of the commands above.");
-  return new UsageError(`${error.message.replace(/^error: /, "").replaceAll("\n", " ")} See ${PROGRAM} --help.`);
+  const [problem = "", hint] = error.message.replace(/^error: /, "").split("\n");
+  return new UsageError(`${problem.replace(/\.$/, "")}.${hint ? ` ${hint.slice(1, -1)}` : ""} See ${PROGRAM} --help.`);
 }
 
 function reportError(error: unknown): Outcome {

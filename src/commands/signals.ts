@@ -7,7 +7,8 @@ const EXIT_AFTER_MS = 19_000;
 export function watchSignals(): { stop: AbortSignal; abandon: AbortSignal } {
   const stop = new AbortController();
   const abandon = new AbortController();
-  for (const signal of ["SIGTERM", "SIGINT"]) {
+  // A hang-up is heard only on a terminal: listening for it would undo nohup.
+  for (const signal of ["SIGTERM", "SIGINT", ...(process.stderr.isTTY ? ["SIGHUP"] : [])]) {
     process.on(signal, () => {
       if (stop.signal.aborted) return;
       stop.abort(new Stopped(`Stopped by ${signal}.`, "interrupted"));

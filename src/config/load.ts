@@ -60,7 +60,9 @@ function fromEnvironment(environment: Environment): Assignment[] {
 function fromText(path: string, text: string, origin: string): Assignment {
   const fits = (value: unknown): boolean => SETTINGS.get(path)?.safeParse(value).success ?? false;
   const isYaml = /^\s*(["'[{]|(null|~)\s*$)/.test(text);
-  return { path, origin, value: !isYaml && fits(text) ? text : parseYaml(text, `${path} (from ${origin})`) };
+  // A bare glob would be an alias, and the list that it belongs in is what the error should name.
+  const isText = !isYaml && (fits(text) || text.startsWith("*"));
+  return { path, origin, value: isText ? text : parseYaml(text, `${path} (from ${origin})`) };
 }
 
 function flatten(tree: unknown, origin: string): Assignment[] {
@@ -117,7 +119,7 @@ const KINDS: Record<string, string> = {
   number: "a number",
   int: "a whole number",
   boolean: "true or false",
-  array: "a list, as in [a, b]",
+  array: "a list, as in ['a', 'b']",
   record: "a mapping, as in { name: value }",
 };
 

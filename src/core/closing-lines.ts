@@ -3,8 +3,9 @@ import type { RowCounts, Summary } from "./summary.ts";
 
 export function closingLines(summary: Summary): string[] {
   const { read, routed, duplicates, rejected } = summary.rows;
+  const complete = summary.months.filter((month) => month.complete).map(({ month }) => month);
   return [
-    ...summary.months.filter((month) => month.complete).map(({ month }) => `Partição ${month} concluída`),
+    ...Array.from(new Set([...complete, ...summary.closed_months]), (month) => `Partição ${month} concluída`),
     `Total processado: ${routed}`,
     `Rows: ${read} read = ${routed} routed + ${duplicates} duplicates + ${rejected} rejected`,
     ...Object.entries(summary.rejects).map(([reason, rows]) => `Rejected: ${rows} ${reason}`),

@@ -28,6 +28,8 @@ export interface Summary {
   rows: RowCounts;
   rejects: Partial<Record<Reason, number>>;
   months: MonthSummary[];
+  /** Closed by this run, whether or not they had work. */
+  closed_months: string[];
   failed_files: string[];
   late_files: string[];
   errors: string[];

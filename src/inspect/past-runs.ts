@@ -32,5 +32,10 @@ export function withLogs(records: readonly RunRecord[], logs: readonly Entry[], 
     return { started_at, status, log, run_id, rows, seconds, errors, report };
   });
   const others = unpaired.map(({ started_at, status, log }) => ({ started_at, status, log }));
-  return [...summarized, ...others].sort((a, b) => b.started_at.localeCompare(a.started_at));
+  return [...summarized, ...others].sort((a, b) => endOf(b) - endOf(a));
+}
+
+/** A run that found the output locked starts after the night that it bounced off, but must not hide it. */
+function endOf({ started_at, seconds = 0 }: PastRun): number {
+  return Date.parse(started_at) + seconds * 1000;
 }

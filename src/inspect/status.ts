@@ -26,6 +26,8 @@ export interface MonthStatus {
   unpublished_parts: number;
   /** Null when a published file is unreadable. */
   rows: number | null;
+  /** How many fewer rows there are than were landed: someone removed files. */
+  rows_removed: number;
   done_up_to: string | null;
 }
 
@@ -104,6 +106,7 @@ async function monthStatus(
     published_files: published.length,
     unpublished_parts: unpublished.length,
     rows: Number.isNaN(rows) ? null : rows,
+    rows_removed: ledger && unpublished.length === 0 && rows < ledger.keys ? ledger.keys - rows : 0,
     done_up_to: bookmark.delta_timestamps[month] ?? null,
   };
 }

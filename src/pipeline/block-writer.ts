@@ -43,7 +43,7 @@ export class BlockWriter {
       firstRow: block.firstRow,
       end: whole ? { row: block.firstRow + block.rows, last: block.last } : null,
       known: {
-        files: whole ? this.reading.advance(block, rejectedIn(counts)) : {},
+        files: whole ? this.reading.advance(block, rejectedIn(counts)) : this.reading.pause(),
         counts,
         keys: this.month.index.size,
       },

@@ -21,6 +21,7 @@ export function claimMonth(month: Month, standing: Standing, night: Night): Prom
     const claim = source && !unpublished ? claimOf(standing, source, ledger) : null;
     if (claim !== null && (await moveBookmark(night, month, claim))) {
       const news = claim === "closed" ? "is closed" : `is done up to ${new Date(claim).toISOString()}`;
+      if (claim === "closed") tally.closedMonths.push(month);
       log.info(`Bookmark: ${month} ${news}.`);
     }
     return ledger;

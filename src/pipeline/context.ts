@@ -55,6 +55,10 @@ export interface Precomputed {
 
 export const BUILTIN_STAMP: Stamp = { "osrm-distance.router": BUILTIN };
 
+export function isBuiltinStamp(stamp: Stamp): boolean {
+  return Object.entries(BUILTIN_STAMP).every(([name, value]) => stamp[name] === value);
+}
+
 /** Every file that holds the built-in router's numbers says so. */
 export function stampFor(settings: Settings): Stamp {
   return settings.osrm.url === BUILTIN ? BUILTIN_STAMP : {};

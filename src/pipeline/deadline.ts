@@ -14,7 +14,7 @@ export class Deadline implements Disposable {
   /** The seconds count from the start of the process, as the clock does. */
   constructor(seconds: number | null, clock: Clock) {
     if (seconds === null) return;
-    const reason = new Stopped(`Reached the deadline of ${seconds} s. The next run goes on from here.`, "deadline");
+    const reason = new Stopped(`Reached the deadline of ${seconds} s.`, "deadline");
     clock
       .sleep(Math.max(0, seconds * 1000 - clock.elapsed()), this.cancelled.signal)
       .then(() => Promise.race([this.firstAnswers.promise, clock.sleep(GRACE_MS, this.cancelled.signal)]))

@@ -21,7 +21,8 @@ export interface Provenance {
 
 export function requireDistinctColumns({ input, output }: Settings): void {
   const own = [...(output.audit_columns ? AUDIT_COLUMNS : []), ...(output.quality_columns ? QUALITY_COLUMNS : [])];
-  const names = ["distance", "duration", ...own, input.key, ...input.carry];
+  // Query engines make the first two from the folders' names.
+  const names = ["year", "month", "distance", "duration", ...own, input.key, ...input.carry];
   const twice = names.find((name, i) => names.indexOf(name) < i);
   if (twice) throw new UsageError(`The results would have two columns "${twice}". Check input.carry and input.key.`);
 }

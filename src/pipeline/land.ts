@@ -1,12 +1,11 @@
 // Lands one source file: read a block, drop known keys, route, and save it while the next is routed.
 import { FileError, Stopped } from "../core/errors.ts";
-import { type KeyType, keyAt } from "../core/keys.ts";
 import { REASONS, Verdict } from "../core/rows.ts";
 import { counted, formatCount } from "../core/words.ts";
 import type { Entry } from "../store/store.ts";
-import { firstMisfit } from "../tables/keys.ts";
 import type { Block } from "../tables/tables.ts";
 import { BlockWriter } from "./block-writer.ts";
+import { noteCarriedTypes, requireFit } from "./column-types.ts";
 import type { Night } from "./context.ts";
 import { type Judged, judge, screenRows } from "./judge.ts";
 import type { OpenMonth } from "./open-month.ts";
@@ -53,6 +52,7 @@ async function landBlocks(file: Entry, { month, saver, how }: Landing, night: Ni
   for await (const block of tally.timedEach("read", { file: file.key }, blocks)) {
     night.stop.throwIfAborted();
     if (keyType !== orders.keyType) requireFit(file, block, keyType);
+    if (block.firstRow === reading.fromRow) noteCarriedTypes(file, block, month, night);
     const judged = await judgeBlock(file, block, month, reading, night, (share) =>
       progress.update(block.firstRow - reading.fromRow + share * block.rows),
     );
@@ -104,15 +104,6 @@ function countsOf({ verdicts, winners, unfinished }: Judged): VerdictCounts {
   const counts = countVerdicts();
   counts[Verdict.routed] = winners.length;
   return counts;
-}
-
-function requireFit(file: Entry, block: Block, keyType: KeyType): void {
-  const row = firstMisfit(block.keys, keyType);
-  if (row < 0) return;
-  throw new FileError(
-    `${file.key} has the key "${keyAt(block.keys, row)}" in row ${block.firstRow + row}, but this month's results ` +
-      `store keys as ${keyType}. Export the file with such keys, or pass over it with input.exclude.`,
-  );
 }
 
 function describe(counts: VerdictCounts): string {

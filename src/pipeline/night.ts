@@ -40,6 +40,9 @@ export async function runNight(request: Request, night: Night): Promise<void> {
     log.info(`${month.month} (${summary.mode}): ${counted(month.files.length, "file")} to read.`);
     await tally.attempt(() => (request.reprocess ? reprocessMonth : runMonth)(month, summary, night));
   }
+  if (stop.aborted && ["deadline", "interrupted"].includes(tally.status)) {
+    log.info(request.month ? "To finish the month, run this command again." : "The next run goes on from here.");
+  }
   for (const month of plan.claims.keys()) {
     stop.throwIfAborted();
     if (state.unsettled.has(month)) continue;

@@ -17,6 +17,7 @@ export class OpenMonth implements Disposable {
   /** Empty until the caller fills it. */
   readonly index: KeyIndex;
   keyType: KeyType | null;
+  carried: Record<string, string>;
   fresh: FreshPart[] = [];
   /** A commit failed, so the index may hold keys that the store does not. Open the month again to go on. */
   spoiled = false;
@@ -33,6 +34,7 @@ export class OpenMonth implements Disposable {
   ) {
     this.index = new KeyIndex(writer.workDir);
     this.keyType = ledger.state.key_type;
+    this.carried = ledger.state.carried;
     // A ledger that was deleted or restored has forgotten numbers that are in use.
     const numbers = [...this.parts, ...rejects].map(fileNumberOf);
     this.nextFile = numbers.reduce((next, number) => Math.max(next, number + 1), ledger.state.next_file);

@@ -10,7 +10,7 @@ import { type Entry, sourceOf } from "../store/store.ts";
 import { keysOf } from "../tables/keys.ts";
 import type { Stamp } from "../tables/tables.ts";
 import { sameSchema, takeRows } from "../tables/take.ts";
-import { BUILTIN_STAMP, type Workshop } from "./context.ts";
+import { BUILTIN_STAMP, isBuiltinStamp, type Workshop } from "./context.ts";
 import type { KeyIndex } from "./key-index.ts";
 import { inPieces } from "./stored-keys.ts";
 
@@ -78,8 +78,7 @@ export class Publication {
   private async *read(files: readonly Entry[]): AsyncGenerator<{ table: Table; stamp: Stamp }> {
     const { output, tables } = this.shop;
     for (const source of files.map((file) => sourceOf(output, file))) {
-      const found = await tables.readStamp(source);
-      const stamp = Object.keys(BUILTIN_STAMP).some((name) => name in found) ? BUILTIN_STAMP : {};
+      const stamp = isBuiltinStamp(await tables.readStamp(source)) ? BUILTIN_STAMP : {};
       for await (const table of tables.readTable(source)) yield { table, stamp };
     }
   }

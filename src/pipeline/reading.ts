@@ -7,7 +7,7 @@ import type { OpenMonth } from "./open-month.ts";
 import type { Change } from "./saver.ts";
 
 /** Smaller files say too little for a share to mean anything. */
-const FEWEST_ROWS_JUDGED = 100;
+export const FEWEST_ROWS_JUDGED = 100;
 
 /**
  * One pass over a source file, and what the ledger learns from it. A first reading records each block. A repeated one
@@ -65,6 +65,14 @@ export class Reading {
     if (block.last && this.excessiveShare !== null)
       return { [key]: { etag, state: "failed", next_row: 0, rejected: 0 } };
     return { [key]: { etag, state: block.last ? "done" : "landing", next_row: this.rows, rejected: this.rejected } };
+  }
+
+  /** What the ledger should say after an unfinished block: that the file is begun, so that it is not forgotten. */
+  pause(): Change["files"] {
+    const { key, etag } = this.file;
+    return this.earlierRejects
+      ? {}
+      : { [key]: { etag, state: "landing", next_row: this.rows, rejected: this.rejected } };
   }
 
   /** The rejects that go in with a whole block, and those that go out. Call it in the order of the blocks. */

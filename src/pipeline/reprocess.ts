@@ -1,8 +1,9 @@
 // Replaces a month's results. Everything is staged until one commit adds the new files and then deletes the old.
 import { Failure } from "../core/errors.ts";
 import type { MonthSummary } from "../core/summary.ts";
+import { counted, formatCount } from "../core/words.ts";
 import { recover } from "../state/commit.ts";
-import { baseName, keepsakeKey, stagingFolder } from "../state/layout.ts";
+import { baseName, keepsakeKey, rejectsPrefix, stagingFolder } from "../state/layout.ts";
 import { type Move, toDoomed } from "../state/ledger-format.ts";
 import { claimMonth } from "./claim.ts";
 import type { Night } from "./context.ts";
@@ -11,20 +12,23 @@ import { OpenMonth } from "./open-month.ts";
 import type { MonthPlan } from "./plan.ts";
 import { Publication } from "./publication.ts";
 import { publishingIntent } from "./publish.ts";
+import { FEWEST_ROWS_JUDGED } from "./reading.ts";
 import { type Change, Saver } from "./saver.ts";
 import { indexFiles, stoppableSource } from "./stored-keys.ts";
-import { addCounts } from "./tally.ts";
+import { addCounts, countVerdicts, rejectedIn, type VerdictCounts } from "./tally.ts";
 
 export async function reprocessMonth(plan: MonthPlan, summary: MonthSummary, night: Night): Promise<void> {
   if (!(await night.desk.isUsable())) return;
   using month = await OpenMonth.open(summary, night);
   await learnKeyType(month, night);
+  month.carried = {};
   const changes: Change[] = [];
   const saver = new Saver(async (change) => void changes.push(change));
   let moves: Move[];
   try {
     for (const file of plan.files) await landFile(file, { month, saver, how: "afresh" }, night);
     await saver.drain();
+    requireMostlyRouted(month, countsOf(changes), night);
     moves = await night.tally.timed("publish", { month: month.name }, () => stageResults(month, changes, night));
   } catch (error) {
     night.log.warn(`${month.name} is not reprocessed: its results stay as they were.`);
@@ -35,6 +39,24 @@ export async function reprocessMonth(plan: MonthPlan, summary: MonthSummary, nig
   await swap(month, moves, changes, night);
   await claimMonth(plan.month, plan.standing, night);
   summary.complete = true;
+}
+
+/** Small files escape the test of their own reject share, and a wrong map must not erase a month made of them. */
+function requireMostlyRouted(month: OpenMonth, counts: VerdictCounts, { settings }: Night): void {
+  const rejected = rejectedIn(counts);
+  const read = counts.reduce((sum, rows) => sum + rows);
+  const telling = read >= FEWEST_ROWS_JUDGED || rejected === read;
+  if (!telling || month.landing.length === 0 || rejected <= read * settings.run.max_reject_share) return;
+  throw new Failure(
+    `Reprocessing ${month.name} would reject ${formatCount(rejected)} of its ${counted(read, "row")}, which is more ` +
+      "than run.max_reject_share allows. Check the map, input.origin and input.destination.",
+  );
+}
+
+function countsOf(changes: readonly Change[]): VerdictCounts {
+  const total = countVerdicts();
+  for (const { counts } of changes) addCounts(total, counts);
+  return total;
 }
 
 async function learnKeyType(month: OpenMonth, { tables, output, settings, stop }: Night): Promise<void> {
@@ -69,19 +91,24 @@ async function swap(month: OpenMonth, results: Move[], changes: readonly Change[
     await output.copy(key, keepsakeKey(runId, key));
     log.info(`${key} was merged by hand, so a copy stays at ${keepsakeKey(runId, key)}.`);
   }
+  const files: Change["files"] = Object.assign({}, ...changes.map((change) => change.files));
+  // Those of the files' earlier versions go too. A file that is gone keeps its rejects, as it keeps its rows.
+  const prefixes = Object.keys(files).map((path) => rejectsPrefix(month.name, { key: path }));
+  const oldRejects = month.rejects.filter(({ key }) => prefixes.some((prefix) => key.startsWith(prefix)));
   const swapped = await month.commit({
     moves: [...changes.flatMap(({ rejects }) => rejects), ...results],
-    removes: [...[...month.published, ...month.parts].map(toDoomed), ...changes.flatMap(({ removes }) => removes)],
+    removes: [...month.published, ...month.parts, ...oldRejects].map(toDoomed),
     outcome: {
-      files: Object.assign({}, ...changes.map(({ files }) => files)),
+      files,
       keys: results.reduce((sum, { rows }) => sum + rows, 0),
       key_type: month.keyType,
+      carried: month.carried,
       has_parts: false,
     },
     all_or_nothing: true,
     ...publishingIntent(month, night),
   });
-  if (swapped) for (const { counts } of changes) addCounts(tally.rows, counts);
+  if (swapped) addCounts(tally.rows, countsOf(changes));
   await recover(month.ledger, night.lease);
   if (!swapped) throw new Failure(`${month.name} is not reprocessed: someone else published meanwhile. Run it again.`);
 }

@@ -40,7 +40,12 @@ export async function commitChange(month: OpenMonth, change: Change, tally: Tall
   const landed = change.parts.length > 0;
   const outcome = {
     files: change.files,
-    ...(landed && { has_parts: true, key_type: month.keyType, keys: Math.max(state.keys, change.keys) }),
+    ...(landed && {
+      has_parts: true,
+      key_type: month.keyType,
+      carried: month.carried,
+      keys: Math.max(state.keys, change.keys),
+    }),
   };
   const moves = [...change.rejects, ...change.parts];
   if (!(await month.commit({ moves, removes: change.removes, outcome, all_or_nothing: true }))) {

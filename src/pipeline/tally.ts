@@ -33,6 +33,7 @@ export class Tally {
   readonly rows = countVerdicts();
   readonly failedFiles = new Set<string>();
   readonly lateFiles = new Set<string>();
+  readonly closedMonths: Month[] = [];
   readonly traffic = noTraffic();
   mapVersion: string | null = null;
   private readonly start: number;
@@ -127,6 +128,7 @@ export class Tally {
       rows: { read: routed + duplicates + rejected, routed, duplicates, rejected },
       rejects: Object.fromEntries(reasons.filter(([, rows]) => rows > 0)),
       months: [...this.months.values()].sort((a, b) => b.month.localeCompare(a.month)),
+      closed_months: this.closedMonths,
       failed_files: [...this.failedFiles],
       late_files: [...this.lateFiles],
       errors: [...this.failures.keys()],

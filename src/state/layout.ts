@@ -54,9 +54,10 @@ export function publishedKey(month: Month, id: string, index: number): string {
   return `${landingFolder(month)}dedupe_${id}_${pad(index, 3)}.parquet`;
 }
 
-/** What the rejects files of one version of a source file begin with. */
-export function rejectsPrefix(month: Month, source: Entry): string {
-  return `${rejectsFolder(month)}rejects-${nameHash(source)}-${versionHash(source)}-`;
+/** What the rejects files of a source file begin with: those of one version, or without an ETag of any. */
+export function rejectsPrefix(month: Month, { key, etag }: { key: string; etag?: string }): string {
+  const ofVersion = etag === undefined ? "" : `${digest(etag).slice(0, 12)}-`;
+  return `${rejectsFolder(month)}rejects-${digest(key).slice(0, 12)}-${ofVersion}`;
 }
 
 export function rejectsKey(month: Month, source: Entry, file: number, firstRow: number): string {

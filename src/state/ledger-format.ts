@@ -18,6 +18,8 @@ const fileRecord = z.object({
 /** What the ledger knows of a month. */
 const facts = z.object({
   key_type: z.enum(KEY_TYPES).nullable(),
+  /** The Arrow type that each carried column first had. */
+  carried: z.record(z.string(), z.string()),
   /** The distinct keys in parts and published files. Finding fewer means that someone removed files. */
   keys: count,
   /** We have left parts that are not published yet. */
@@ -65,6 +67,7 @@ export const EMPTY_LEDGER: LedgerState = {
   writer: "",
   revision: 0,
   key_type: null,
+  carried: {},
   keys: 0,
   has_parts: false,
   next_file: 0,

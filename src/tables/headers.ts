@@ -72,7 +72,7 @@ function missingColumn(file: string, names: readonly string[], { name, setting }
   const ordered = guess === undefined ? names : [guess, ...names.filter((other) => other !== guess)];
   const listed = ordered.slice(0, NAMES_SHOWN).map(quoted).join(", ") + (names.length > NAMES_SHOWN ? ", …" : "");
   const alias = guess === undefined ? "" : `, or input.aliases to { ${name}: [${quoted(guess)}] } if that is the one`;
-  return new FileError(`${file} has no column "${name}" (it has ${listed}). Set ${setting}${alias}.`);
+  return new FileError(`${file} has no column "${name}" (it has ${listed || "none"}). Set ${setting}${alias}.`);
 }
 
 function quoted(name: string): string {

@@ -34,6 +34,8 @@ export const jobs = {
 
   async *keys(source: ByteSource, keyName: string): AsyncGenerator<{ keys: Keys; type: KeyType }> {
     const sheet = await openParquet(source);
+    // pandas writes an empty table without any column.
+    if (sheet.rows === 0) return;
     const exact = sheet.names.indexOf(keyName);
     const columns =
       exact >= 0 ? [exact] : findColumns(source.name, sheet.names, wantedColumns({ "input.key": [keyName] }, {}));

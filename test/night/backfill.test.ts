@@ -105,7 +105,8 @@ test("a reprocess in shards takes its answers from one map", async () => {
   expect([mixed.code, mixed.json.errors[0]]).toEqual([1, expect.stringContaining("different maps")]);
 
   await job.run(...flags, ...shard(0, 2));
-  const finish = await job.run(...flags, ...FINISH);
+  expect((await job.run("--month", "2025-09", ...FINISH)).code).toBe(2);
+  const finish = await job.run(...flags.slice(3), ...FINISH);
   expect(finish.json).toMatchObject({ status: "success", rows: { routed: 200 }, traffic: { requests: 0 } });
   expect((await job.published("2025-09")).map((row) => row.map_version)).toEqual(Array(200).fill("new"));
 });

@@ -111,6 +111,7 @@ test("published files that someone removed stop the month until --month is asked
   await job.add("2025-12/a.parquet", orders(0, 20));
   await job.run();
   await job.output.delete(await job.list("osrm_landing/"));
+  expect((await job.cli("status")).json.months[0].rows_removed).toBe(20);
   await job.add("2025-12/b.parquet", orders(0, 30));
   expectClearFailure(await job.run(), 1, "removed", "run --month 2025-12");
   expect(await job.published()).toEqual([]);
@@ -149,6 +150,8 @@ test.each([
   [["run", "--month", "2025-13"], "not a month"],
   [["run", "--set", "input.carry=[distance]"], "two columns"],
   [["plan", "--now", "2025-02-30"], "not an ISO time"],
+  [["plan", "--osrm", "user:secret@host:5000"], 'gives "host:5000"'],
+  [["plan", "--set", "input.exclude=*.csv"], "must be a list"],
   [["nur"], "unknown command"],
 ])("%j is invalid usage, with one JSON object", async (args, words) => {
   const result = await cli([...args, "--json"]);

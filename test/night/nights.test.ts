@@ -191,6 +191,46 @@ test("plan shows the work and writes nothing; a file in a closed month is late u
   expect((await job.cli("plan", ...exclude)).json).toMatchObject({ months: [], late_files: [] });
 });
 
+test("a carried column that changes its type within a month is warned of", async () => {
+  const job = await newJob();
+  const carry = set({ "input.carry": ["weight"] });
+  await job.add("2025-12/a.parquet", [order(1, { weight: 1n })]);
+  expect((await job.run(...carry)).stderr).not.toContain("WARN");
+  await job.add("2025-12/b.parquet", [order(2, { weight: 1.5 })]);
+  expect((await job.run(...carry)).stderr).toContain(
+    'Float64 in the carried column "weight", where 2025-12 began with Int64',
+  );
+});
+
+test("a month that closes without work is logged for the monitors", async () => {
+  const job = await newJob();
+  await job.add("2025-11/a.parquet", [order(1)]);
+  await job.run();
+  const { json, stderr } = await job.run("--now", "2026-01-01");
+  expect(json).toMatchObject({ months: [], closed_months: ["2025-11"] });
+  expect(stderr).toContain("Partição 2025-11 concluída");
+});
+
+test("--reprocess refuses to reject most of a month, however small its files", async () => {
+  const job = await newJob();
+  await job.add("2025-09/a.parquet", orders(0, 60));
+  await job.run();
+  const { code, stderr } = await job.run("--month", "2025-09", "--reprocess", ...set({ "osrm.max_snap_meters": 0.5 }));
+  expect([code, stderr]).toEqual([1, expect.stringContaining("would reject 60 of its 60 rows")]);
+  expect([(await job.published("2025-09")).length, await job.rejects("2025-09")]).toEqual([60, []]);
+});
+
+test("--reprocess drops the rejects of a file's earlier versions", async () => {
+  const job = await newJob();
+  for (const rows of [10, 11]) {
+    await job.add("2025-12/a.parquet", [order(99, { poc_latitude: null }), ...orders(0, rows)]);
+    await job.run();
+  }
+  expect(await job.rejects()).toHaveLength(2);
+  await job.run("--month", "2025-12", "--reprocess");
+  expect(await job.rejects()).toHaveLength(1);
+});
+
 test("--reprocess replaces a month, names what it replaced, and keeps the keys that no source holds", async () => {
   const job = await newJob();
   await job.add("2025-09/a.parquet", orders(0, 10));

@@ -52,3 +52,13 @@ test("a killed run's log is uploaded by the next, under failure", async () => {
   expect(log).toEndWith("_pipeline_failed.log");
   expect(await job.text(log)).toMatch(/Reading 2025-12\/a.parquet.*it was killed/s);
 });
+
+test("a file that --month leaves unfinished in a closed month is reported as late", async () => {
+  const job = await newJob();
+  await job.add("2025-08/a.parquet", orders(0, 3000));
+  await job.output.put("control/bookmark.json", '{"completed_partitions": ["2025-08"]}');
+  job.osrm.delayMs = 50;
+  const short = set({ "run.deadline_seconds": 0.001, "osrm.method": "route", "run.concurrency": 2 });
+  expect((await job.run("--month", "2025-08", ...short)).stderr).toContain("run this command again");
+  expect((await job.cli("plan")).json.late_files).toEqual(["2025-08/a.parquet"]);
+});

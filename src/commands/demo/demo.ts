@@ -9,7 +9,7 @@ import type { Tables } from "../../tables/tables.ts";
 import { RunLog } from "../../telemetry/log.ts";
 import type { Call, Command } from "../command.ts";
 import { runNight } from "../run.ts";
-import { closedMonths, createFolder, type DemoFolder, deliver, readRows, settingsOf } from "./folder.ts";
+import { createFolder, type DemoFolder, deliver, readRows, settingsOf } from "./folder.ts";
 import { storyFor } from "./story.ts";
 import { type Demo, type Night, narrate } from "./text.ts";
 
@@ -59,9 +59,7 @@ async function playNights(call: Call, folder: DemoFolder, tables: Tables): Promi
       const cause = summary.errors[0] ?? `Its log is under ${folder.output}.`;
       throw new Failure(`Night ${nights.length + 1} of the demo ended as ${status}. ${cause}`, status);
     }
-    const closedBefore = nights.flatMap((night) => night.closed);
-    const closed = (await closedMonths(folder)).filter((month) => !closedBefore.includes(month));
-    nights.push({ ...scene, date: date.toISOString().slice(0, 10), ...summary, closed });
+    nights.push({ ...scene, date: date.toISOString().slice(0, 10), ...summary });
   }
   return nights;
 }

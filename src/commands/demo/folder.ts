@@ -9,9 +9,6 @@ import { loadSettings } from "../../config/load.ts";
 import type { Settings } from "../../config/schema.ts";
 import { BUILTIN } from "../../config/sections/osrm.ts";
 import { codeOf, messageOf, UsageError } from "../../core/errors.ts";
-import type { Month } from "../../core/months.ts";
-import type { Bookmark } from "../../state/bookmark.ts";
-import { BOOKMARK } from "../../state/layout.ts";
 import { FolderStore } from "../../store/folder.ts";
 import { sourceOf } from "../../store/store.ts";
 import { numberArray, textsArray } from "../../tables/arrays.ts";
@@ -81,11 +78,6 @@ export async function deliver({ month, file, rows }: Arrival, { input }: Setting
     [input.destination[1]]: degrees("customer", 1),
   };
   await new FolderStore(input.url!).put(file, await tables.encodeTables([new Table(columns)], {}));
-}
-
-export async function closedMonths({ output }: DemoFolder): Promise<Month[]> {
-  const bookmark: Bookmark = await Bun.file(join(output, BOOKMARK)).json();
-  return bookmark.completed_partitions;
 }
 
 /** Every row of the Parquet files under `prefix`. */

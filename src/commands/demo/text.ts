@@ -1,5 +1,4 @@
 // The demo's results, told to a newcomer.
-import type { Month } from "../../core/months.ts";
 import type { RowCounts, Summary } from "../../core/summary.ts";
 import { counted, formatCount, formatSeconds, printable } from "../../core/words.ts";
 import { BOOKMARK, LANDING, REJECTS, SUCCESS_LOGS } from "../../state/layout.ts";
@@ -9,7 +8,6 @@ import type { Scene } from "./story.ts";
 
 export interface Night extends Omit<Scene, "date">, Summary {
   date: string;
-  closed: Month[];
 }
 
 /** What `demo --json` prints. */
@@ -59,7 +57,7 @@ function tellNight(night: Night, index: number): Section {
       night.lesson,
       ...labelled("arrived", arrived),
       ...labelled("published", published),
-      ...labelled("closed", night.closed.length > 0 ? [night.closed.join(", ")] : []),
+      ...labelled("closed", night.closed_months),
       ...labelled("rows", [`${formatCount(read)} read = ${sum.join(" + ")}`]),
     ],
   ];

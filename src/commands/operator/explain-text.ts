@@ -84,7 +84,8 @@ function fateOf(row: SourceRow, month: string): string {
 
 function describeResult(result: Result): string {
   const when = result.processing_timestamp ? `, routed ${result.processing_timestamp.slice(0, 10)}` : "";
-  return `${result.file}, row ${result.row}: ${measures(result)}${when}`;
+  const by = result.router === "builtin" ? ", by the built-in router, not OSRM" : "";
+  return `${result.file}, row ${result.row}: ${measures(result)}${when}${by}`;
 }
 
 function describeToday({ router, map_version, answers, error }: Today): Section {

@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import { Failure, messageOf, UsageError } from "../../core/errors.ts";
+import { codeOf, Failure, messageOf, UsageError } from "../../core/errors.ts";
 import { printable } from "../../core/words.ts";
 import { renderReport, TREND_RUNS } from "../../inspect/report/page.ts";
 import { listRuns, type RunRecord, readProfile, readRun, readRuns } from "../../inspect/runs.ts";
@@ -19,7 +19,8 @@ export const report: Command<{ out?: string }> = {
     const page = renderReport({ run, earlier, profile: await readProfile(output, run.run_id), outputUrl: output.url });
     const file = resolve(flags.out ?? `report-${run.run_id.replace(/[^\w-]/g, "")}.html`);
     await writeFile(file, page).catch((error) => {
-      throw new Failure(`Cannot write the report: ${messageOf(error)}. Name another file with -o.`);
+      const cause = codeOf(error) === "ENOENT" ? "its folder does not exist" : messageOf(error);
+      throw new Failure(`Cannot write ${file}: ${cause}. Name another file with -o.`);
     });
     return { status: "success", json: { file, run }, text: printable(file) };
   },

@@ -77,6 +77,11 @@ function monthRow(month: MonthStatus, sourcesKnown: boolean): string[] {
     sourcesKnown ? formatCount(month.source_files) : "-",
     formatCount(month.published_files),
     month.rows === null ? "unreadable" : formatCount(month.rows),
-    month.unpublished_parts > 0 ? `${counted(month.unpublished_parts, "part")} to publish` : "",
+    remarkOn(month),
   ];
+}
+
+function remarkOn({ unpublished_parts, rows_removed }: MonthStatus): string {
+  if (rows_removed > 0) return `${counted(rows_removed, "row")} removed by someone: see verify`;
+  return unpublished_parts > 0 ? `${counted(unpublished_parts, "part")} to publish` : "";
 }

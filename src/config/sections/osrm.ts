@@ -11,8 +11,8 @@ export function routerKind({ url }: { url: string }): "builtin" | "osrm" {
 
 /** An `osrm.url` that is fit for a log: without its user, password and query. */
 export function withoutSecrets(url: string): string {
-  const parsed = URL.parse(url);
-  return parsed ? `${parsed.origin}${parsed.pathname.replace(/\/+$/, "")}` : url;
+  const parsed = /^https?:/i.test(url) ? URL.parse(url) : null;
+  return parsed ? `${parsed.origin}${parsed.pathname.replace(/\/+$/, "")}` : url.replace(/[^/]*@|\?.*/g, "");
 }
 
 const point = z.tuple([z.number().min(-180).max(180), z.number().min(-90).max(90)]);

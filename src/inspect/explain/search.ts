@@ -1,6 +1,7 @@
 // Finds every row of one key in a month's source, results and rejects.
 import { FileError } from "../../core/errors.ts";
 import { type Keys, keyCount } from "../../core/keys.ts";
+import { isBuiltinStamp } from "../../pipeline/context.ts";
 import { stoppableSource } from "../../pipeline/stored-keys.ts";
 import type { Entry } from "../../store/store.ts";
 import { type Inspection, type MonthFiles, readSource, type Unreadable } from "../inspection.ts";
@@ -17,6 +18,7 @@ export interface StoredHit {
   file: Entry;
   row: number;
   columns: Record<string, unknown>;
+  builtin: boolean;
 }
 
 export interface Hits {
@@ -101,10 +103,11 @@ async function* findInStored(wanted: Uint8Array, file: Entry, inspection: Inspec
     first += keyCount(keys);
   }
   if (rows.length === 0) return;
+  const builtin = isBuiltinStamp(await tables.readStamp(source));
   first = 0;
   for await (const table of tables.readTable(source, STORED_COLUMNS)) {
     for (const row of rows.filter((each) => each >= first && each < first + table.numRows)) {
-      yield { file, row, columns: table.get(row - first)!.toJSON() };
+      yield { file, row, columns: table.get(row - first)!.toJSON(), builtin };
     }
     first += table.numRows;
     if (first > rows.at(-1)!) return;

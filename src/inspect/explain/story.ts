@@ -11,6 +11,7 @@ export interface Result {
   row: number;
   /** False while it lies in a part. */
   published: boolean;
+  router: "builtin" | "osrm";
   distance: number | null;
   duration: number | null;
   source_file: string | null;
@@ -109,13 +110,14 @@ function whyUnread({ file, row }: SourceHit, { ledger, standing, checkpoint }: M
   return { fate: standing === "closed" ? "late" : "waiting" };
 }
 
-function toResult({ file, row, columns }: StoredHit, published: boolean): Result {
+function toResult({ file, row, columns, builtin }: StoredHit, published: boolean): Result {
   const number = (name: string): number | null => (columns[name] == null ? null : Number(columns[name]));
   const text = (name: string): string | null => (typeof columns[name] === "string" ? columns[name] : null);
   return {
     file: file.key,
     row,
     published,
+    router: builtin ? "builtin" : "osrm",
     distance: number("distance"),
     duration: number("duration"),
     source_file: text("source_file"),

@@ -1,5 +1,5 @@
 // The final step of a backfill: an ordinary run that takes the shards' answers and routes what they lack.
-import { Failure, ServiceError } from "../../core/errors.ts";
+import { Failure, ServiceError, UsageError } from "../../core/errors.ts";
 import { emptyAnswers } from "../../core/rows.ts";
 import { noTraffic, type Router } from "../../routing/router.ts";
 import type { Charter, Job, Share } from "../../state/job.ts";
@@ -18,14 +18,18 @@ export async function finishJob(
   const charter = await job.charter();
   if (!charter)
     throw new Failure(`Job ${job.name} has no shares: no shard has started. Check --job, or run the shards first.`);
+  if (request.month && !isSameRequest(charter, request)) {
+    throw new UsageError(
+      `Job ${job.name} began with ${flagsOf(charter)}. Finish it with the same flags, or with none.`,
+    );
+  }
   const mapVersion = commonMap(job, charter, await job.shares());
   const night = nightOn(charter.files.length > 0 ? pinnedTo(mapVersion, router) : router);
   requireSameSettings(job, charter, night.settings);
-  await runNight(request, { ...night, precomputed: new AnswerShelf(job, mapVersion, night) });
-
-  if (night.tally.status !== "success") return;
-  if (isSameRequest(charter, request)) await job.finish();
-  else night.log.warn(`The shards ran with ${flagsOf(charter)} and this step did not, so their answers are kept.`);
+  if (await job.isFinished())
+    return night.log.warn(`Job ${job.name} is finished already. A new backfill needs a new name.`);
+  await runNight(charter, { ...night, precomputed: new AnswerShelf(job, mapVersion, night) });
+  if (night.tally.status === "success") await job.finish();
 }
 
 /** The map from which every share is complete. */
