@@ -48,9 +48,10 @@ export async function runSession(session: Session, work: (writer: Writer) => Pro
       log.warn(`Earlier logs still wait: ${messageOf(error)}`),
     );
     await tally.attempt(() => work(writer));
-    if (lease.lost.aborted) tally.fail(lease.lost.reason);
-    else await recorder.afterWork?.(writer);
+    if (!lease.lost.aborted) await recorder.afterWork?.(writer);
     await lease.release();
+    // A run that was frozen may learn only from the release why its work failed.
+    lease.lost.throwIfAborted();
   });
 
   const summary = tally.summary(runId, settings);

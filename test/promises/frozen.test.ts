@@ -5,7 +5,8 @@ import { hasMinio } from "../support/minio.ts";
 import { newBacklog } from "./harness/backlog.ts";
 
 const SIZES = { fileRows: 40, blockRows: 40 };
-const EVERY_STEP = !!process.env.EVERY_STEP;
+/** The step from which to try them all. */
+const EVERY_STEP = Number(process.env.EVERY_STEP ?? 0);
 
 /** Calls `step` for each request of the watched run, which waits for it; or for each file that it drafts or renames. */
 function follow(job, step: () => unknown) {
@@ -60,7 +61,7 @@ for (const kind of ["s3", "folder"] as const) {
       "a run that is frozen with SIGSTOP, overtaken and woken damages nothing",
       async () => {
         const codes = [];
-        for (let at = EVERY_STEP ? 1 : 21; EVERY_STEP || codes.length < 2; at += EVERY_STEP ? 1 : 15) {
+        for (let at = EVERY_STEP || 21; EVERY_STEP || codes.length < 2; at += EVERY_STEP ? 1 : 15) {
           const code = await freezeAndOvertake(kind, at);
           if (code === null) break;
           codes.push(code);

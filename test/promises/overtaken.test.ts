@@ -41,6 +41,7 @@ for (const [name, scenario, successor] of RACES) {
         }
       }
       expect(statuses).toContain("locked");
+      expect(statuses).not.toContain("dedupe_failed");
     },
     120_000 * WAKINGS,
   );
