@@ -34,19 +34,19 @@ export const CONTENDERS = {
 
 export type Contender = keyof typeof CONTENDERS;
 
-/** One whole run of the compiled executable, which must account for `rows` rows. */
-export async function runNight(flags: string[], rows: number, router: Server, env: object): Promise<Result> {
+/** One whole run of the compiled executable, which must account for `rows` rows, if that is given. */
+export async function runNight(flags: string[], rows: number | null, router: Server, env: object): Promise<Result> {
   const command = [EXECUTABLE, "run", "--json", "--now", `${MONTH}-15T04:00:00Z`, "--osrm", router.url, ...flags];
   const measured = await measure(command, router.pid, env);
   const summary: Summary = JSON.parse(measured.stdout);
   const { read, routed, duplicates, rejected } = summary.rows;
-  if (read !== rows || routed + duplicates + rejected !== rows) {
+  if (read !== (rows ?? read) || routed + duplicates + rejected !== read) {
     throw new Error(`The run does not account for its ${rows} rows: ${JSON.stringify(summary.rows)}`);
   }
-  return { ...measured, rows, requests: summary.traffic.requests, summary, answers: [] };
+  return { ...measured, rows: read, requests: summary.traffic.requests, summary, answers: [] };
 }
 
-function emptyFolder(path: string): string {
+export function emptyFolder(path: string): string {
   rmSync(path, { recursive: true, force: true });
   mkdirSync(path, { recursive: true });
   return path;

@@ -5,6 +5,7 @@ import { InvalidArgumentError, Option, program } from "commander";
 import { SHARED } from "../test/support/needs.ts";
 import { osrmProgram } from "../test/support/osrm-map.ts";
 import { cleanUp } from "../test/support/scratch.ts";
+import { compareBackfill } from "./backfill.ts";
 import { CONTENDERS } from "./contenders.ts";
 import { PYTHON } from "./inputs.ts";
 import { runScenario, SCENARIOS, type ScaleOptions } from "./scale.ts";
@@ -21,7 +22,7 @@ const options = program
   .description("Prints Markdown tables. Finds OSRM by OSRM_BIN, Python by PYTHON and the sample data by SHARED_DIR.")
   .addOption(
     new Option("--workloads <names...>", "what to run; night and month are whole nights from MinIO")
-      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS)])
+      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), "backfill"])
       .default(["stores", "repeats", "many-stores", "no-stores"]),
   )
   .addOption(
@@ -63,7 +64,8 @@ async function benchmark(): Promise<void> {
     const workload = WORKLOADS[name];
     if (workload) {
       if (!(await compareSpeed(workload, options, osrm))) process.exitCode = 1;
-    } else if (name === "night" && !options.instant) await runScenario(name, options, osrm, "real OSRM");
+    } else if (name === "backfill") await compareBackfill(options, osrm);
+    else if (name === "night" && !options.instant) await runScenario(name, options, osrm, "real OSRM");
     else await runScenario(name, options, await startInstantRouter(), "a stand-in router that answers at once");
   }
 }
