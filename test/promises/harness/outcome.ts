@@ -15,6 +15,11 @@ export async function judgeRun(world: World, run: Run, { bookmark, today, inputC
   world.require(!errors.some((error) => error.includes("Unexpected")), `Run ${run.number} crashed: ${errors}`);
   world.require(!errors.some((error) => error.includes("someone removed")), `A false alarm: ${errors}`);
   await checkWayBack(world);
+  if (errors.some((error) => error.includes("would reject"))) {
+    // These months are too small to be refused for anything less.
+    const sources = run.listing.filter((file) => file.month === only);
+    return world.require(winnersOf(sources, run.map).size === 0, `Run ${run.number} refused a month that routes`);
+  }
   if (world.model.leaseholder === run && run.faults === 0 && !run.stopped && !inputChanged) {
     const hindrances = errors.filter((error) => !/is damaged|rows rejected/.test(error));
     world.require(hindrances.length === 0, `Run ${run.number} held the lease, yet was hindered: ${hindrances}`);
