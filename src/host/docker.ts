@@ -1,7 +1,8 @@
 import { uptime } from "node:os";
 
 const FORMAT = "{{.State.Status}} {{.State.ExitCode}} {{.State.OOMKilled}} {{.State.FinishedAt}}";
-const TIMEOUT_MS = 5000;
+/** Docker is slow to answer while the machine boots. */
+const TIMEOUT_MS = 30_000;
 
 /**
  * Why waiting for the container is in vain, as in `keeps restarting (exit code 1)`. Null while there is hope, which
