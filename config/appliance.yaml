@@ -1,4 +1,4 @@
-# The production settings. The image installs this file as /etc/osrm-distance/appliance.yaml.
+# The appliance's settings. The image installs this file as /etc/osrm-distance/appliance.yaml.
 # Terraform's variables override it at each boot, so change a deployment there: no new image is needed.
 # docs/settings.md lists every setting.
 

@@ -3,7 +3,7 @@ import { finishJob } from "../pipeline/backfill/finish.ts";
 import type { Night } from "../pipeline/context.ts";
 import { Deadline } from "../pipeline/deadline.ts";
 import { requireDistinctColumns } from "../pipeline/encode.ts";
-import { runNight as workNight } from "../pipeline/night.ts";
+import { runNight } from "../pipeline/night.ts";
 import { RoutingDesk } from "../pipeline/routing-desk.ts";
 import type { Router } from "../routing/router.ts";
 import { Job } from "../state/job.ts";
@@ -42,13 +42,13 @@ export const run: Command<RunFlags> = {
     "run --config config/production.yaml --job backlog --finish",
   ],
   async run(call) {
-    const outcome = await runNight(call);
+    const outcome = await callNight(call);
     if (call.flags.shutdown) await shutDown(call, outcome.status);
     return outcome;
   },
 };
 
-export async function runNight(call: Call<RunFlags>): Promise<RunOutcome> {
+export async function callNight(call: Call<RunFlags>): Promise<RunOutcome> {
   const { settings, flags, clock } = call;
   checkFlags(flags);
   requireDistinctColumns(settings);
@@ -66,7 +66,7 @@ export async function runNight(call: Call<RunFlags>): Promise<RunOutcome> {
     const router = await openRouter(call);
     try {
       if (flags.job) await finishJob(new Job(writer.output, flags.job), request, router, nightOn);
-      else await workNight(request, nightOn(router));
+      else await runNight(request, nightOn(router));
     } finally {
       await router.close();
     }

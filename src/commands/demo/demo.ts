@@ -8,7 +8,7 @@ import { openTables } from "../../tables/pool.ts";
 import type { Tables } from "../../tables/tables.ts";
 import { RunLog } from "../../telemetry/log.ts";
 import type { Call, Command } from "../command.ts";
-import { runNight } from "../run.ts";
+import { callNight } from "../run.ts";
 import { createFolder, type DemoFolder, deliver, readRows, settingsOf } from "./folder.ts";
 import { storyFor } from "./story.ts";
 import { type Demo, type Night, narrate } from "./text.ts";
@@ -47,7 +47,7 @@ async function playNights(call: Call, folder: DemoFolder, tables: Tables): Promi
     for (const arrival of scene.arrivals) await deliver(arrival, settings, tables);
     // Each night's log is kept in the output, so it need not scroll past.
     const log = new RunLog({ write() {} }, call.clock);
-    const { status, json: summary } = await runNight({
+    const { status, json: summary } = await callNight({
       ...call,
       flags: {},
       settings,
