@@ -7,3 +7,7 @@ export function straightLineMeters(lon1: number, lat1: number, lon2: number, lat
   const along = Math.sin(((lat2 - lat1) * RADIANS) / 2) ** 2;
   return 2 * EARTH_RADIUS_METERS * Math.asin(Math.min(1, Math.sqrt(across + along)));
 }
+
+export function toDecimeters(meters: number): number {
+  return Math.round(meters * 10) / 10;
+}

@@ -30,3 +30,8 @@ export function nearest(name: string, candidates: readonly string[]): string | u
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** An ISO time as the previous pipeline spelled it: with microseconds and `+00:00`. */
+export function formatTimestamp(time: Date): string {
+  return time.toISOString().replace("Z", "000+00:00");
+}

@@ -9,6 +9,7 @@ import { readLease } from "../state/lease.ts";
 import { recordOf } from "../state/ledger-format.ts";
 import { readSnapshot, type Snapshot } from "../state/snapshot.ts";
 import { type Entry, type Store, sourceOf } from "../store/store.ts";
+import { rowsIn } from "../tables/parquet/footer.ts";
 import { openParquet } from "../tables/parquet/read.ts";
 import { sortResults } from "./inspection.ts";
 import { type PastRun, withLogs } from "./past-runs.ts";
@@ -70,7 +71,7 @@ export async function readStatus(output: Store, sources: Sources, today: Date): 
     runs: withLogs(records, logs.flat(), output.url).slice(0, SHOWN_RUNS),
     months: await Promise.all(
       months.map((month) =>
-        monthStatus(month, sources, state, today, (file) => footers.add(() => rowsIn(output, file))),
+        monthStatus(month, sources, state, today, (file) => footers.add(() => countRowsOf(output, file))),
       ),
     ),
     waiting_files: unfinished.filter(({ record }) => record?.state !== "failed").map(({ file }) => file),
@@ -111,9 +112,9 @@ async function monthStatus(
   };
 }
 
-async function rowsIn(output: Store, file: Entry): Promise<number> {
+async function countRowsOf(output: Store, file: Entry): Promise<number> {
   try {
-    return (await openParquet(sourceOf(output, file))).footer.groups.reduce((sum, { rows }) => sum + rows, 0);
+    return rowsIn((await openParquet(sourceOf(output, file))).footer.groups);
   } catch (error) {
     if (error instanceof FileError) return Number.NaN;
     throw error;

@@ -1,9 +1,10 @@
 // From a judged block to the columns of its parts and its rejects.
 import type { Settings } from "../config/schema.ts";
 import { UsageError } from "../core/errors.ts";
-import { straightLineMeters } from "../core/geometry.ts";
+import { straightLineMeters, toDecimeters } from "../core/geometry.ts";
 import { type KeyType, takeKeys } from "../core/keys.ts";
 import { reasonOf, rowsWhere, takeNumbers } from "../core/rows.ts";
+import { formatTimestamp } from "../core/words.ts";
 import type { Block, Rejects, Results } from "../tables/tables.ts";
 import { takeRows } from "../tables/take.ts";
 import { detailOf } from "./diagnose.ts";
@@ -31,7 +32,7 @@ export function requireDistinctColumns({ input, output }: Settings): void {
 export function resultsOf(block: Block, judged: Judged, provenance: Provenance, settings: Settings): Results[] {
   const { winners, answers } = judged;
   const { audit_columns, quality_columns, file_rows } = settings.output;
-  const timestamp = provenance.time.toISOString().replace("Z", "000+00:00");
+  const timestamp = formatTimestamp(provenance.time);
   const audit = {
     ingestion_date: timestamp.slice(0, 10),
     processing_timestamp: timestamp,
@@ -89,8 +90,4 @@ export function rejectsOf(block: Block, judged: Judged, sourceFile: string, { in
 
 function straightLine({ coordinates: { degrees } }: Block, row: number): number {
   return straightLineMeters(degrees[row * 4]!, degrees[row * 4 + 1]!, degrees[row * 4 + 2]!, degrees[row * 4 + 3]!);
-}
-
-function toDecimeters(meters: number): number {
-  return Math.round(meters * 10) / 10;
 }

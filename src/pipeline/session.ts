@@ -16,7 +16,7 @@ import { Tally } from "./tally.ts";
 /** Keeps a record of a run beside its log. Nothing that it does may fail or hold up the run. */
 export interface Recorder extends Observer {
   /** Called under the lease, once the work has ended in any way. */
-  afterWork?(writer: Writer): Promise<void>;
+  afterWork?(): Promise<void>;
   /** Returns the URL of the run's report, if there is one. */
   finish(summary: Summary): Promise<string | null>;
 }
@@ -48,7 +48,7 @@ export async function runSession(session: Session, work: (writer: Writer) => Pro
       log.warn(`Earlier logs still wait: ${messageOf(error)}`),
     );
     await tally.attempt(() => work(writer));
-    if (!lease.lost.aborted) await recorder.afterWork?.(writer);
+    if (!lease.lost.aborted) await recorder.afterWork?.();
     await lease.release();
     // A run that was frozen may learn only from the release why its work failed.
     lease.lost.throwIfAborted();

@@ -3,6 +3,7 @@ import type { Clock } from "../core/clock.ts";
 import { ServiceError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import type { Month } from "../core/months.ts";
+import { formatTimestamp } from "../core/words.ts";
 import { ConflictError, type Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, toJson } from "./document.ts";
 import { BOOKMARK } from "./layout.ts";
@@ -69,7 +70,7 @@ export async function moveBookmark(
     const text = toJson({
       ...moved,
       completed_partitions: [...new Set(moved.completed_partitions)].sort(),
-      last_updated: clock.now().toISOString().replace("Z", "000+00:00"),
+      last_updated: formatTimestamp(clock.now()),
     });
     await output.put(BOOKMARK, text, stored ? { ifMatch: stored.etag } : { ifAbsent: true }).catch((error) => {
       if (!(error instanceof ConflictError)) throw error;

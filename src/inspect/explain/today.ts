@@ -1,4 +1,5 @@
 // What the router says now about the rows of a key.
+import { toDecimeters } from "../../core/geometry.ts";
 import { checkCoordinates, reasonOf, takePairs, Verdict } from "../../core/rows.ts";
 import type { Router } from "../../routing/router.ts";
 import type { SourceRow } from "./story.ts";
@@ -31,7 +32,7 @@ export async function askRouter(
   const pairs = takePairs(degreesOf(rows), Uint32Array.from(rows.keys()));
   const { answers, unfinished } = await router.route(pairs, { signal });
   if (unfinished) throw unfinished;
-  const decimeters = (meters: number): number | null => (Number.isNaN(meters) ? null : Math.round(meters * 10) / 10);
+  const decimeters = (meters: number): number | null => (Number.isNaN(meters) ? null : toDecimeters(meters));
   return {
     map_version: version,
     answers: rows.map(({ origin, destination }, i) => {
