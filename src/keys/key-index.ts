@@ -6,6 +6,7 @@ import { KeyPartition, type Page } from "./key-partition.ts";
 // Loops over rows are counted: `for…of` over a typed array cost a quarter of a night that routes nothing.
 const PARTITION_BITS = 6;
 const PARTITIONS = 1 << PARTITION_BITS;
+const FILTER_SHIFT = 17;
 
 export interface Sifted {
   /** For each row, the first row of the block with the same key. */
@@ -37,14 +38,15 @@ export class KeyIndex implements Disposable {
   sift(keys: Keys): Sifted {
     const count = keyCount(keys);
     const sifted = { firstOf: new Int32Array(count), known: new Uint8Array(count), places: new Int32Array(count) };
-    const { hashes, partitionOf } = hashKeys(keys);
-    for (const [partition, rows] of groupRows(partitionOf).entries()) {
-      if (rows.length === 0) continue;
-      const table = new RowTable(keys, rows.length);
-      for (let i = 0; i < rows.length; i++) sifted.firstOf[rows[i]!] = table.insert(hashes[rows[i]!]!, rows[i]!);
+    const { firstOf, known, places } = sifted;
+    for (let row = 0; row < count; row++) firstOf[row] = row;
+    const groups = groupRows(keys);
+    const table = new RowTable(keys, Math.max(...groups.map(({ rows }) => rows.length)));
+    for (const [partition, group] of groups.entries()) {
+      if (group.rows.length === 0) continue;
+      table.fill(group, firstOf);
       for (const page of this.partitions[partition]?.pages() ?? []) table.markMatches(page, sifted);
     }
-    const { firstOf, known, places } = sifted;
     for (let row = 0; row < count; row++) {
       known[row] = known[firstOf[row]!]!;
       places[row] = places[firstOf[row]!]!;
@@ -77,11 +79,19 @@ export class KeyIndex implements Disposable {
   }
 }
 
+/** The rows of a block that fall into one partition, in order. */
+interface Group {
+  rows: Uint32Array;
+  hashes: Int32Array;
+}
+
 /** Open addressing over some rows of a block. Equal hashes are not equal keys: every match is confirmed. */
 class RowTable {
   /** Pairs of a hash and its row plus one. */
   private readonly slots: Int32Array;
   private readonly mask: number;
+  /** A bit for each row. It turns nearly every stored hash away, in a fraction of the time that the slots would take. */
+  private readonly filter = new Int32Array(1 << (32 - FILTER_SHIFT));
 
   constructor(
     private readonly keys: Keys,
@@ -91,24 +101,34 @@ class RowTable {
     this.mask = this.slots.length - 2;
   }
 
-  /** Returns the first row with this row's key. */
-  insert(hash: number, row: number): number {
-    const { slots, mask, keys } = this;
-    let at = hash & mask;
-    for (; slots[at + 1] !== 0; at = (at + 2) & mask) {
-      if (slots[at] === hash && sameKey(keys, slots[at + 1]! - 1, keys, row)) return slots[at + 1]! - 1;
+  /** Holds these rows in place of any earlier ones, and notes the first row of each key that repeats. */
+  fill({ rows, hashes }: Group, firstOf: Int32Array): void {
+    const { slots, mask, filter, keys } = this;
+    slots.fill(0);
+    filter.fill(0);
+    for (let i = 0; i < rows.length; i++) {
+      const hash = hashes[i]!;
+      const row = rows[i]!;
+      let at = hash & mask;
+      while (slots[at + 1] !== 0 && !(slots[at] === hash && sameKey(keys, slots[at + 1]! - 1, keys, row))) {
+        at = (at + 2) & mask;
+      }
+      if (slots[at + 1] !== 0) firstOf[row] = slots[at + 1]! - 1;
+      else {
+        slots[at] = hash;
+        slots[at + 1] = row + 1;
+        filter[hash >>> FILTER_SHIFT]! |= 1 << hash;
+      }
     }
-    slots[at] = hash;
-    slots[at + 1] = row + 1;
-    return row;
   }
 
   markMatches(page: Page, { known, places }: Sifted): void {
-    const { slots, mask, keys } = this;
+    const { slots, mask, filter, keys } = this;
     const { hashes } = page;
     let stored: ReturnType<Page["keys"]> | undefined;
     for (let i = 0; i < hashes.length; i++) {
       const hash = hashes[i]!;
+      if ((filter[hash >>> FILTER_SHIFT]! & (1 << hash)) === 0) continue;
       for (let at = hash & mask; slots[at + 1] !== 0; at = (at + 2) & mask) {
         if (slots[at] !== hash) continue;
         stored ??= page.keys();
@@ -139,11 +159,16 @@ function hashKeys({ offsets, bytes }: Keys): { hashes: Int32Array; partitionOf: 
   return { hashes, partitionOf };
 }
 
-/** The rows of each partition, in order. */
-function groupRows(partitionOf: Uint8Array): Uint32Array[] {
+function groupRows(keys: Keys): Group[] {
+  const { hashes, partitionOf } = hashKeys(keys);
   const sizes = new Uint32Array(PARTITIONS);
   for (let row = 0; row < partitionOf.length; row++) sizes[partitionOf[row]!]!++;
-  const groups = Array.from(sizes, (size) => new Uint32Array(size));
-  for (let row = partitionOf.length - 1; row >= 0; row--) groups[partitionOf[row]!]![--sizes[partitionOf[row]!]!] = row;
+  const groups = Array.from(sizes, (size) => ({ rows: new Uint32Array(size), hashes: new Int32Array(size) }));
+  for (let row = partitionOf.length - 1; row >= 0; row--) {
+    const group = groups[partitionOf[row]!]!;
+    const at = --sizes[partitionOf[row]!]!;
+    group.rows[at] = row;
+    group.hashes[at] = hashes[row]!;
+  }
   return groups;
 }
