@@ -78,22 +78,22 @@ export class BatchRouter {
         continue;
       }
       const hub = this.probeHub(from, to);
-      for (const rows of this.nearAndFar(from, to)) {
-        for (const [start, end] of evenPieces(0, rows.length, limit.pairs)) {
-          yield hub.then((probed) => probed && this.byTable(rows.slice(start, end), probed));
-        }
-      }
+      for (const rows of this.tablesOf(from, to)) yield hub.then((probed) => probed && this.byTable(rows, probed));
     }
   }
 
-  private nearAndFar(from: number, to: number): number[][] {
+  private tablesOf(from: number, to: number): number[][] {
     const { pairs } = this;
+    const { setup, limit } = this.shared;
     const [near, far]: [number[], number[]] = [[], []];
     for (let row = from, at = from * 4; row < to; row++, at += 4) {
       const squared = (pairs[at]! - pairs[at + 2]!) ** 2 + (pairs[at + 1]! - pairs[at + 3]!) ** 2;
       (squared > FAR_MICRODEGREES ** 2 ? far : near).push(row);
     }
-    return [near, far];
+    const requestsAreCheap = setup.endpoint.loopback && !setup.requestsPerSecond;
+    const cut = (rows: number[], most: number): number[][] =>
+      evenPieces(0, rows.length, Math.min(most, limit.pairs)).map((piece) => rows.slice(...piece));
+    return [...cut(near, requestsAreCheap ? cheapestSize(near.length) : Infinity), ...cut(far, Infinity)];
   }
 
   /** Null when OSRM fails on the hub itself. Its rows `from .. to` are then owed, and count as one pair. */
@@ -122,11 +122,7 @@ export class BatchRouter {
   private async byTable(rows: number[], hub: Hub, attempts?: number): Promise<void> {
     const { setup, client, limit } = this.shared;
     const size = rows.length;
-    if (size === 1 || hub.mainland > hub.nearest) {
-      await this.single.routeAll(rows);
-      if (this.single.answers.verdicts[rows[0]!] === Verdict.owed) limit.foundBadPair();
-      return;
-    }
+    if (hub.mainland > hub.nearest) return this.byRoute(rows);
     const points = this.points(rows);
     const lean = hub.mainland === hub.nearest && areSurelyNearRoads(points, hub.nearest, setup.maxSnapMeters);
     const query = tableQuery(points, this.batch.inbound, !lean);
@@ -141,11 +137,17 @@ export class BatchRouter {
       else if (reply.code === "TooBig") limit.refused(size);
     }
     // Halving finds the server's limit, or the row that it cannot take. Each half has /route to fall back on.
-    const halves = evenPieces(0, size, Math.ceil(size / 2));
-    const ask = ([start, end]: [number, number]): Promise<void> => this.byTable(rows.slice(start, end), hub, attempts);
+    const halves = evenPieces(0, size, Math.ceil(size / 2)).map((half) => rows.slice(...half));
+    const ask = (half: number[]): Promise<void> =>
+      half.length > 1 ? this.byTable(half, hub, attempts) : this.byRoute(half);
     // The first half teaches the limit to the second. Small ones go together, since each bad pair has its pauses.
     if (size < FEWEST_TO_LEARN_FROM) await Promise.all(halves.map(ask));
     else for (const half of halves) await ask(half);
+  }
+
+  private async byRoute(rows: number[]): Promise<void> {
+    await this.single.routeAll(rows);
+    if (this.single.answers.verdicts[rows[0]!] === Verdict.owed) this.shared.limit.foundBadPair();
   }
 
   /** The hub, then the spokes of these rows. */
@@ -175,4 +177,12 @@ export class BatchRouter {
     }
     return untrusted;
   }
+}
+
+/**
+ * Each table searches its way from the hub anew, which speaks for large ones. But OSRM holds every junction that it visits
+ * against every point of the table, and the fewer spokes a hub has, the more junctions lie between them.
+ */
+function cheapestSize(spokes: number): number {
+  return Math.ceil(6 * Math.sqrt(spokes));
 }

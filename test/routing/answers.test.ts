@@ -34,10 +34,10 @@ test.each([
   ["destinations", (trip) => trip.toReversed()],
 ])("pairs that share %s are asked once each, in full tables", async (_, turn) => {
   const fake = await fakeOsrm();
-  const trips = orders(2000, 4).map(turn);
+  const trips = orders(4000, 2).map(turn);
   const { traffic } = await expectAllAnswered(routerFor(fake.url), [...trips, ...trips]);
-  expect(fake.pairs).toBe(2000);
-  expect(traffic).toEqual({ requests: 4 * (2 + 2), retries: 0, statuses: { 200: 16 } });
+  expect(fake.pairs).toBe(4000);
+  expect(traffic).toEqual({ requests: 2 * (2 + 8), retries: 0, statuses: { 200: 20 } });
 });
 
 test("a pair or a hub of an earlier call is not asked again, and a pair that differs in one digit is", async () => {
@@ -46,7 +46,7 @@ test("a pair or a hub of an earlier call is not asked again, and a pair that dif
   const trips: Trip[] = [...orders(500), [store, NO_ROUTE], [store, FAR_FROM_ROAD]];
   await expectAllAnswered(router, trips);
   expect((await expectAllAnswered(router, trips.toReversed())).traffic.requests).toBe(0);
-  expect((await expectAllAnswered(router, orders(1000))).traffic.requests).toBe(5);
+  expect((await expectAllAnswered(router, orders(600))).traffic.requests).toBe(5);
 
   const nudged = [0, 1, 2, 3].map((at) => [...store, ...home].map((degrees, i) => degrees + (i === at ? -1e-6 : 0)));
   const before = fake.pairs;
@@ -61,13 +61,19 @@ test("a cache that overflows forgets, and gives no pair another's answer", async
   expect(fake.pairs).toBeGreaterThanOrEqual(350 + 250);
 });
 
-test("far points get a table of their own", async () => {
+const strays = [-40, -45, -55].map((longitude): Trip => [store, [longitude, -20]]);
+
+test.each([
+  ["far points get a table of their own", [...strays, ...orders(30, 1)], {}, [3, 30]],
+  ["even one far point goes by table", [strays[0], ...orders(30, 1)], {}, [1, 30]],
+  ["a hub with few spokes has smaller tables", orders(240, 1), {}, [80, 80, 80]],
+  ["under a cap on requests, tables are full", orders(240, 1), { max_requests_per_second: 1000 }, [240]],
+])("%s", async (_, trips, osrm, expected) => {
   const fake = await fakeOsrm();
   const sizes: number[] = [];
   fake.fault = ({ service, points }) => void (service === "table" && sizes.push(points.length - 1));
-  const strays = [-40, -45, -55].map((longitude): Trip => [store, [longitude, -20]]);
-  await expectAllAnswered(routerFor(fake.url), [...strays, ...orders(200, 1)]);
-  expect(sizes.toSorted()).toEqual([200, 3]);
+  await expectAllAnswered(routerFor(fake.url, { osrm }), trips);
+  expect(sizes.toSorted()).toEqual(expected);
 });
 
 test("several workers and overlapping calls keep their answers apart", async () => {
@@ -136,7 +142,7 @@ test("a table goes without waypoints only when no point of it can be far from a 
     ],
   );
   const { answers } = await expectAllAnswered(routerFor(fake.url), trips);
-  expect(lean.toSorted()).toEqual([false, true, true, true, true]);
+  expect(lean.toSorted()).toEqual([false, ...Array(6).fill(true)]);
   expect(answers.destinationSnaps[999]).toBe(50_000);
 
   const all = await expectAllAnswered(routerFor(fake.url, { output: { quality_columns: true } }), trips);

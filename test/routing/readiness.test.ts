@@ -98,7 +98,7 @@ test("the built-in router is chosen by name, and says that it is not OSRM", asyn
   const { answers, traffic } = await router.route(pairsOf(trips));
   await router.close();
   expect(new Set(answers.verdicts)).toEqual(new Set([Verdict.routed]));
-  expect(traffic.requests).toBe(2 + 3);
+  expect(traffic.requests).toBe(2 + 5);
   expect(call.lines).toEqual([expect.stringContaining("not OSRM's")]);
 });
 
