@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { digest } from "../core/digest.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from "../state/document.ts";
-import { JOBS, versionHash } from "../state/names.ts";
+import { answersFolder, jobFolder, versionHash } from "../state/names.ts";
 import { ConflictError, type Entry, type Store } from "../store/store.ts";
 
 const planSchema = z.object({
@@ -40,7 +40,7 @@ export class Job {
     private readonly store: Store,
     readonly name: string,
   ) {
-    this.folder = `${JOBS}${name}/`;
+    this.folder = jobFolder(name);
   }
 
   async plan(): Promise<JobPlan | null> {
@@ -65,7 +65,7 @@ export class Job {
 
   /** Each map has its own, so a shard that was retried on another map mixes nothing. */
   answersFolder(mapVersion: string | null, source: Entry): string {
-    return `${this.folder}answers/${mapHash(mapVersion)}/${versionHash(source)}/`;
+    return `${answersFolder(this.name)}${mapHash(mapVersion)}/${versionHash(source)}/`;
   }
 
   async isFinished(): Promise<boolean> {
@@ -75,7 +75,7 @@ export class Job {
   /** The answers have served. The rest stays, so that a late shard or a repeated final step finds nothing to do. */
   async finish(): Promise<void> {
     await this.create("finished.json", {});
-    await this.store.delete((await this.store.list(`${this.folder}answers/`)).map(({ key }) => key));
+    await this.store.delete((await this.store.list(answersFolder(this.name))).map(({ key }) => key));
   }
 
   private async create(name: string, fields: object): Promise<void> {

@@ -34,6 +34,8 @@ export const stagingFolder = (month: Month): string => `${STAGING}${month}/`;
 export const pairsFolder = (month: Month): string => `${PAIRS}${month}/`;
 export const landingFolder = (month: Month): string => LANDING + partition(month);
 export const rejectsFolder = (month: Month): string => REJECTS + partition(month);
+export const jobFolder = (job: string): string => `${JOBS}${job}/`;
+export const answersFolder = (job: string): string => `${jobFolder(job)}answers/`;
 export const runFolder = (runId: string): string => `${RUNS}${runId}/`;
 
 export const isPart = ({ key }: { key: string }): boolean => /\/month=\d\d\/part-[^/]*\.parquet$/.test(key);
@@ -41,6 +43,7 @@ export const isPublished = ({ key }: { key: string }): boolean =>
   /\/month=\d\d\/(dedupe_|consolidated-)[^/]*\.parquet$/.test(key);
 
 export const isResult = (file: { key: string }): boolean => isPart(file) || isPublished(file);
+export const isAnswers = ({ key }: Entry): boolean => key.startsWith(answersFolder(key.split("/")[2]!));
 
 /** Whether a `source_file` cell names this path. The previous pipeline may have written a base name, or a whole URL. */
 export function namesSource(cell: string, path: string): boolean {
@@ -87,6 +90,8 @@ export function rejectsKey(month: Month, source: Entry, file: number, firstRow: 
 export function replacedKey(runId: string, key: string): string {
   return `${REPLACED}${runId}/${baseName(key)}`;
 }
+
+export const isReplacedPart = ({ key }: Entry): boolean => key.startsWith(REPLACED) && key.includes("/part-");
 
 /** A new name for what is left of a rejects file. */
 export function renumberedKey(rejects: Entry, file: number): string {

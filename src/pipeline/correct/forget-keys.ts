@@ -7,7 +7,7 @@ import { type StoredFiles, storedKeys } from "../../keys/stored-keys.ts";
 import type { Session, Writer } from "../../runs/session.ts";
 import { Forgotten } from "../../state/forgotten.ts";
 import type { LedgerState } from "../../state/ledger-format.ts";
-import { isResult, JOBS, REJECTS, REPLACED } from "../../state/names.ts";
+import { isAnswers, isReplacedPart, isResult, JOBS, REJECTS, REPLACED } from "../../state/names.ts";
 import { sparePairFiles } from "../../state/pair-files.ts";
 import { listByMonth, listMonthFiles, type MonthListing, readSnapshot, type Snapshot } from "../../state/snapshot.ts";
 import type { Entry, Store } from "../../store/store.ts";
@@ -118,8 +118,8 @@ class Search {
 
   /** The files that were kept when they were replaced. A part among them is damaged, and may hold any key. */
   async copies(): Promise<{ cuts: Cut[]; unreadable: Entry[] }> {
-    const { damaged = [], sound = [] } = Object.groupBy(await this.stored.output.list(REPLACED), ({ key }) =>
-      key.includes("/part-") ? "damaged" : "sound",
+    const { damaged = [], sound = [] } = Object.groupBy(await this.stored.output.list(REPLACED), (file) =>
+      isReplacedPart(file) ? "damaged" : "sound",
     );
     return { cuts: await this.cutsIn(sound), unreadable: damaged };
   }
@@ -135,7 +135,7 @@ function filesOf({ landing, rejects }: MonthListing): Entry[] {
 
 /** An unfinished backfill's answers name rows, not keys, so all of them go. Its shards or its last step route them anew. */
 async function listAnswers(output: Store): Promise<Entry[]> {
-  return (await output.list(JOBS)).filter(({ key }) => key.split("/")[3] === "answers");
+  return (await output.list(JOBS)).filter(isAnswers);
 }
 
 /** In format 1, a file's error could quote a key. */
