@@ -8,16 +8,13 @@ import { KeyIndex } from "../keys/key-index.ts";
 import { indexFiles } from "../keys/stored-keys.ts";
 import { firstCandidates, screenRows } from "../pipeline/land/judge.ts";
 import type { Routing } from "../pipeline/night-context.ts";
-import type { Request } from "../pipeline/plan-night.ts";
-import { planNight } from "../pipeline/plan-night.ts";
+import { planNight, type Request } from "../pipeline/plan-night.ts";
 import type { Session } from "../runs/session.ts";
-import type { SourceFile } from "../sources/source-files.ts";
-import { listSources, openOrders, requireMonth } from "../sources/source-files.ts";
+import { listSources, openOrders, requireMonth, type SourceFile } from "../sources/source-files.ts";
 import { Forgotten } from "../state/forgotten.ts";
 import { isPublished, landingFolder } from "../state/names.ts";
 import { readSnapshot } from "../state/snapshot.ts";
-import type { Entry } from "../store/store.ts";
-import { sourceOf } from "../store/store.ts";
+import { type Entry, sourceOf } from "../store/store.ts";
 import type { Block } from "../tables/tables.ts";
 import type { Job, JobPlan } from "./job.ts";
 import { answerSettings, flagsOf, isSameRequest, requireSameSettings } from "./job-settings.ts";
@@ -68,7 +65,7 @@ async function draftPlan(shard: Shard, request: Request, run: ShardRun): Promise
   const { output, settings, today } = run;
   const sources = await listSources(run);
   requireMonth(sources, request.month);
-  const { months } = planNight(sources, await readSnapshot(output, today), request.month);
+  const { months } = planNight(sources, await readSnapshot(output, today), request.month, settings);
   return {
     shards: shard.count,
     ...request,

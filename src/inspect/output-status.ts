@@ -1,5 +1,6 @@
 // Where an output stands, from its state and listings. It reads no rows.
 import PQueue from "p-queue";
+import type { Settings } from "../config/settings-schema.ts";
 import { FileError } from "../core/errors.ts";
 import { type Month, newestFirst } from "../core/months.ts";
 import { planNight } from "../pipeline/plan-night.ts";
@@ -55,7 +56,11 @@ export interface OutputStatus {
 
 const STATES = { incremental: "open", historical: "backlog", closed: "closed" } as const;
 
-export async function readStatus(output: Store, sources: Sources, today: Date): Promise<OutputStatus> {
+export async function readStatus(
+  output: Store,
+  sources: Sources,
+  { settings, today }: { settings: Settings; today: Date },
+): Promise<OutputStatus> {
   const [state, lease, outbox, records, ...logs] = await Promise.all([
     readSnapshot(output, today),
     readLease(output),
@@ -64,7 +69,7 @@ export async function readStatus(output: Store, sources: Sources, today: Date): 
     output.list(SUCCESS_LOGS),
     output.list(FAILURE_LOGS),
   ]);
-  const plan = planNight(sources, state);
+  const plan = planNight(sources, state, null, settings);
   const unfinished = plan.months.flatMap(({ month, files }) =>
     files.map((file) => ({ file: file.key, record: recordOf(state.month(month).ledger, file) })),
   );

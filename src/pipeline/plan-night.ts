@@ -36,7 +36,7 @@ export interface Plan {
 }
 
 /** With `only`, that month alone is planned, closed or not, and all its files are read. */
-export function planNight(sources: Sources, state: Snapshot, only: Month | null = null, settings?: Settings): Plan {
+export function planNight(sources: Sources, state: Snapshot, only: Month | null, settings: Settings): Plan {
   const plan: Plan = { months: [], bookmarksDue: new Map(), lateFiles: [], behindBookmark: [] };
   for (const month of only ? [only] : newestFirst([...sources.keys(), ...state.landed])) {
     const stored = state.month(month);
@@ -44,8 +44,7 @@ export function planNight(sources: Sources, state: Snapshot, only: Month | null 
     const source = sources.get(month) ?? { files: [], excluded: [] };
     const scope = { month, standing, checkpoint, input: source, named: only !== null };
     const [files, parts] = [filesToRead(scope, ledger), partsToPublish(stored, scope.named)];
-    const replacing =
-      (standing !== "closed" || ledger?.reopened) && settings !== undefined && awaitsReplacing(ledger, settings);
+    const replacing = (standing !== "closed" || ledger?.reopened) && awaitsReplacing(ledger, settings);
     const claim = claimOf(standing, source, ledger);
     if (files.length > 0 || parts > 0 || replacing) plan.months.push({ ...scope, files, parts });
     else if (claim !== null && withClaim(state.bookmark, month, claim)) plan.bookmarksDue.set(month, claim);

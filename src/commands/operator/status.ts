@@ -32,7 +32,7 @@ export const status: Command<{ check?: boolean; maxAge?: string }> = {
     const maxAgeSeconds = parseAge(flags.maxAge ?? DEFAULT_MAX_AGE);
     const output = configuredStore(settings, "output", call.stop);
     const { sources, input_error } = await trySources(call);
-    const found = await readStatus(output, sources, call.today);
+    const found = await readStatus(output, sources, call);
     const [json, sections] = [{ ...found, input_error }, describe(found, input_error)];
     if (!flags.check) return { status: "success", json, text: layOut(sections) };
 

@@ -127,6 +127,8 @@ async function checkWayBack(world: World) {
   const plan = planNight(
     await listSources({ input: world.input, settings: world.settings, log: silentLog }),
     await readSnapshot(world.output, new Date(world.time)),
+    null,
+    world.settings,
   );
   for (const file of hidden) {
     const named = [...plan.behindBookmark, ...plan.lateFiles].some(({ key }) => key === file.key);
