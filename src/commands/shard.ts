@@ -8,8 +8,7 @@ import { requireFreeDisk } from "../host/disk.ts";
 import type { Request } from "../pipeline/plan-night.ts";
 import type { Store } from "../store/store.ts";
 import type { Call } from "./command.ts";
-import type { RunOutcome } from "./wiring.ts";
-import { openSession, withRouting } from "./wiring.ts";
+import { openSession, type RunOutcome, withRouting } from "./wiring.ts";
 
 const INDEX_VARIABLES = ["AWS_BATCH_JOB_ARRAY_INDEX", "JOB_COMPLETION_INDEX"];
 

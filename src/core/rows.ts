@@ -1,4 +1,5 @@
 import type { Failure } from "./errors.ts";
+
 export const REASONS = [
   "missing_key",
   "missing_coordinate",

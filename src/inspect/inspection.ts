@@ -6,10 +6,8 @@ import { unlessOutage } from "../runs/run-records.ts";
 import { listSources, openOrders, type SourceFile, type SourceMonth, type Sources } from "../sources/source-files.ts";
 import { readLedger } from "../state/ledger.ts";
 import { PAIRS, REJECTS } from "../state/names.ts";
-import type { OutputMonth } from "../state/snapshot.ts";
-import { listByMonth, readSnapshot } from "../state/snapshot.ts";
-import type { Entry, Store } from "../store/store.ts";
-import { sourceOf } from "../store/store.ts";
+import { listByMonth, type OutputMonth, readSnapshot } from "../state/snapshot.ts";
+import { type Entry, type Store, sourceOf } from "../store/store.ts";
 import type { Block, Tables } from "../tables/tables.ts";
 
 /** What reading rows needs. There is no lease in it: nothing here writes to a store. */

@@ -2,8 +2,7 @@ import { FileError } from "../core/errors.ts";
 import type { Writer } from "../runs/session.ts";
 import { toReadAgain, versionOf } from "../state/ledger-format.ts";
 import { replacedKey } from "../state/names.ts";
-import type { Entry } from "../store/store.ts";
-import { ChangedError, sourceOf } from "../store/store.ts";
+import { ChangedError, type Entry, sourceOf } from "../store/store.ts";
 import { keysOf } from "../tables/columns/key-column.ts";
 import type { OpenMonth } from "./open-month.ts";
 

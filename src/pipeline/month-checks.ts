@@ -3,8 +3,7 @@
 import { Failure } from "../core/errors.ts";
 import { counted, formatCount } from "../core/words.ts";
 import type { Session } from "../runs/session.ts";
-import type { Measures } from "../state/measures.ts";
-import { differingMeasure, measuresOf } from "../state/measures.ts";
+import { differingMeasure, type Measures, measuresOf } from "../state/measures.ts";
 import { sourceOf } from "../store/store.ts";
 import { coordinateNames, fold } from "../tables/columns/column-names.ts";
 import type { OpenMonth } from "./open-month.ts";

@@ -4,8 +4,7 @@ import { readLedger } from "../state/ledger.ts";
 import type { LedgerState } from "../state/ledger-format.ts";
 import { isPart, landingFolder } from "../state/names.ts";
 import type { Night } from "./night-context.ts";
-import type { MonthPlan } from "./plan-night.ts";
-import { awaitsReplacing, claimOf } from "./plan-night.ts";
+import { awaitsReplacing, claimOf, type MonthPlan } from "./plan-night.ts";
 
 /** Moves the bookmark as far as a published month has earned. Returns the ledger that it went by. */
 export function moveBookmark(

@@ -17,8 +17,7 @@ import { runMonth } from "./month.ts";
 import { moveBookmark } from "./move-bookmark.ts";
 import type { Night } from "./night-context.ts";
 import { OpenMonth } from "./open-month.ts";
-import type { MonthPlan } from "./plan-night.ts";
-import { filesToRead } from "./plan-night.ts";
+import { filesToRead, type MonthPlan } from "./plan-night.ts";
 import { Publication } from "./publish/publication.ts";
 import { swapAllOrNothing } from "./publish/swap-files.ts";
 

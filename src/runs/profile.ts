@@ -2,8 +2,7 @@
 
 import { z } from "zod";
 import { straightLineMeters } from "../core/geometry.ts";
-import type { Judged } from "../core/rows.ts";
-import { isPlace, REASONS, reasonOf, Verdict } from "../core/rows.ts";
+import { isPlace, type Judged, REASONS, reasonOf, Verdict } from "../core/rows.ts";
 import type { Block } from "../tables/tables.ts";
 import { histogramOf, histogramSchema } from "./histogram.ts";
 import { Reservoir } from "./reservoir.ts";

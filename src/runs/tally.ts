@@ -3,15 +3,13 @@ import type { Settings } from "../config/settings-schema.ts";
 import type { Clock } from "../core/clock.ts";
 import { Failure, messageOf, type Status, statusOf, worstStatus } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
-import type { Judged } from "../core/rows.ts";
-import { REASONS, Verdict } from "../core/rows.ts";
+import { type Judged, REASONS, Verdict } from "../core/rows.ts";
 import { noTraffic } from "../routing/router.ts";
 import type { OutputMonth } from "../state/snapshot.ts";
 import type { Block } from "../tables/tables.ts";
 import type { RunLog } from "../telemetry/run-log.ts";
 import type { Stage } from "../telemetry/stage.ts";
-import type { MonthSummary, Summary } from "./summary.ts";
-import { modeOf } from "./summary.ts";
+import { type MonthSummary, modeOf, type Summary } from "./summary.ts";
 
 /** The number of rows with each `Verdict`. */
 export type VerdictCounts = Float64Array;

@@ -3,8 +3,7 @@
 
 import type { Month } from "../core/months.ts";
 import { inParallel } from "../core/parallel.ts";
-import type { Pairs } from "../core/rows.ts";
-import { COORDINATES_PER_ROW } from "../core/rows.ts";
+import { COORDINATES_PER_ROW, type Pairs } from "../core/rows.ts";
 import type { Entry, Store } from "../store/store.ts";
 import type { Lease } from "./lease.ts";
 import type { Ledger } from "./ledger.ts";

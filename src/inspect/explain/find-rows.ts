@@ -6,8 +6,7 @@ import type { Pairs } from "../../core/rows.ts";
 import type { SourceFile } from "../../sources/source-files.ts";
 import { pairFileOf, readPairs } from "../../state/pair-files.ts";
 import { isBuiltinStamp } from "../../state/stamp.ts";
-import type { Entry } from "../../store/store.ts";
-import { sourceOf } from "../../store/store.ts";
+import { type Entry, sourceOf } from "../../store/store.ts";
 import { type Inspection, type MonthFiles, readSource, type Unreadable } from "../inspection.ts";
 
 export interface SourceHit {

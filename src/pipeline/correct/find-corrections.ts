@@ -7,8 +7,7 @@ import { isKnownPair, type Judged, reasonOf, rowsWhere, samePair, takePairs, Ver
 import { counted, formatCount } from "../../core/words.ts";
 import { Bitset } from "../../keys/bitset.ts";
 import { placesOf } from "../../keys/month-keys.ts";
-import type { PlacedFile } from "../../keys/row-values.ts";
-import { RowValues } from "../../keys/row-values.ts";
+import { type PlacedFile, RowValues } from "../../keys/row-values.ts";
 import { rejectedRows } from "../../keys/stored-keys.ts";
 import { countVerdicts } from "../../runs/tally.ts";
 import { openOrders, type SourceFile } from "../../sources/source-files.ts";

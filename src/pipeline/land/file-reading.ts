@@ -6,8 +6,7 @@ import { type Judged, Verdict } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import { Bitset } from "../../keys/bitset.ts";
 import { ChangedKeys } from "../../keys/changed-keys.ts";
-import type { StoredFiles } from "../../keys/stored-keys.ts";
-import { rejectedRows } from "../../keys/stored-keys.ts";
+import { rejectedRows, type StoredFiles } from "../../keys/stored-keys.ts";
 import type { Session } from "../../runs/session.ts";
 import { addCounts, countVerdicts, rejectedIn, type VerdictCounts } from "../../runs/tally.ts";
 import type { SourceFile } from "../../sources/source-files.ts";
@@ -16,8 +15,7 @@ import { rejectsPrefix } from "../../state/names.ts";
 import type { Entry } from "../../store/store.ts";
 import type { Block } from "../../tables/tables.ts";
 import type { OpenMonth } from "../open-month.ts";
-import type { MonthPlan } from "../plan-night.ts";
-import { isBehindBookmark } from "../plan-night.ts";
+import { isBehindBookmark, type MonthPlan } from "../plan-night.ts";
 import type { FileAttempt, FileRows } from "./stage-rows.ts";
 
 /** `resume` goes on from the ledger; `reread` begins at the start; `reprocess` also ignores what was rejected before. */

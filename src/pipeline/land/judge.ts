@@ -1,9 +1,15 @@
 // Decides the fate of each row of a block: the first of a key's rows that routes wins.
 import { ServiceError } from "../../core/errors.ts";
-
 import { isMissingKey } from "../../core/keys.ts";
-import type { Judged } from "../../core/rows.ts";
-import { type Answers, checkCoordinates, copyAnswer, emptyAnswers, rowsWhere, Verdict } from "../../core/rows.ts";
+import {
+  type Answers,
+  checkCoordinates,
+  copyAnswer,
+  emptyAnswers,
+  type Judged,
+  rowsWhere,
+  Verdict,
+} from "../../core/rows.ts";
 import type { Sifted } from "../../keys/key-index.ts";
 import type { Routed } from "../../routing/router.ts";
 import type { Block } from "../../tables/tables.ts";

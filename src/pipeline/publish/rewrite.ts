@@ -13,8 +13,7 @@ import { type Entry, sourceOf } from "../../store/store.ts";
 import { takeRows } from "../../tables/columns/take.ts";
 import type { OpenMonth } from "../open-month.ts";
 import { inPlace, Publication } from "./publication.ts";
-import type { Swap } from "./swap-files.ts";
-import { swapAllOrNothing } from "./swap-files.ts";
+import { type Swap, swapAllOrNothing } from "./swap-files.ts";
 
 /** A result or rejects file of so many `rows`, and those that it loses. */
 export interface Cut {
