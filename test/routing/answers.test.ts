@@ -65,6 +65,7 @@ const strays = [-40, -45, -55].map((longitude): Trip => [store, [longitude, -20]
 
 test.each([
   ["far points get a table of their own", [...strays, ...orders(30, 1)], {}, [3, 30]],
+  ["a hub may have far points only", strays, {}, [3]],
   ["even one far point goes by table", [strays[0], ...orders(30, 1)], {}, [1, 30]],
   ["a hub with few spokes has smaller tables", orders(240, 1), {}, [80, 80, 80]],
   ["under a cap on requests, tables are full", orders(240, 1), { max_requests_per_second: 1000 }, [240]],
