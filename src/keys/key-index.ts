@@ -90,7 +90,7 @@ class RowTable {
   /** Pairs of a hash and its row plus one. */
   private readonly slots: Int32Array;
   private readonly mask: number;
-  /** A bit for each row. It turns nearly every stored hash away, in a fraction of the time that the slots would take. */
+  /** A bit for each row, chosen by both ends of its hash. It turns most stored hashes away faster than the slots can. */
   private readonly filter = new Int32Array(1 << (32 - FILTER_SHIFT));
 
   constructor(

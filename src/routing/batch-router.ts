@@ -180,8 +180,8 @@ export class BatchRouter {
 }
 
 /**
- * Each table searches its way from the hub anew, which speaks for large ones. But OSRM holds every junction that it visits
- * against every point of the table, and the fewer spokes a hub has, the more junctions lie between them.
+ * Each table searches from the hub anew, which favours large ones. But OSRM checks every node that it visits against every
+ * point of the table, and the fewer spokes a hub has, the more nodes lie between them.
  */
 function cheapestSize(spokes: number): number {
   return Math.ceil(6 * Math.sqrt(spokes));
