@@ -9,6 +9,8 @@ import { areSurelyNearRoads, isTrustedCell } from "./trust.ts";
 
 /** A table costs its own request and an island probe, so fewer pairs than this are cheaper one by one. */
 const FEWEST_FOR_A_TABLE = 3;
+/** Cutting a table this small costs more in requests than it saves in searching. */
+const MOST_NOT_WORTH_CUTTING = 70;
 /** From this many pairs, tables without waypoints repay the second probe that they need. */
 const FEWEST_FOR_LEAN_TABLES = 500;
 /** About 25 km. A table searches as far as its farthest point, at a cost that grows with the number of its points. */
@@ -184,5 +186,5 @@ export class BatchRouter {
  * point of the table, and the fewer spokes a hub has, the more nodes lie between them.
  */
 function cheapestSize(spokes: number): number {
-  return Math.ceil(6 * Math.sqrt(spokes));
+  return Math.max(MOST_NOT_WORTH_CUTTING, Math.ceil(6 * Math.sqrt(spokes)));
 }

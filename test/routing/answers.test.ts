@@ -68,6 +68,7 @@ test.each([
   ["a hub may have far points only", strays, {}, [3]],
   ["even one far point goes by table", [strays[0], ...orders(30, 1)], {}, [1, 30]],
   ["a hub with few spokes has smaller tables", orders(240, 1), {}, [80, 80, 80]],
+  ["a small table stays whole", orders(70, 1), {}, [70]],
   ["under a cap on requests, tables are full", orders(240, 1), { max_requests_per_second: 1000 }, [240]],
 ])("%s", async (_, trips, osrm, expected) => {
   const fake = await fakeOsrm();
