@@ -1,5 +1,5 @@
 // Runs a process and tells what it and its server used. Reads /proc, so it needs Linux.
-import { readFileSync } from "node:fs";
+import { bytesIn, peakBytesOf, readProc } from "../test/support/proc.ts";
 
 const TICKS_PER_SECOND = 100;
 const SAMPLE_MS = 50;
@@ -18,12 +18,11 @@ export async function measure(command: string[], serverPid: number, env: object 
   const serverBefore = cpuSeconds(serverPid);
   const started = performance.now();
   const child = Bun.spawn(command, { env: { ...process.env, ...env }, stderr: "pipe" });
-  // The exit status has a peak too, but it starts from that of the process that spawned it.
   let peakBytes = 0;
   let samples = 0;
   const sampler = setInterval(() => {
     const family = ++samples % FAMILY_EVERY ? 0 : familyBytes(child.pid);
-    peakBytes = Math.max(peakBytes, family, bytesIn(`${child.pid}/status`, "VmHWM"));
+    peakBytes = Math.max(peakBytes, family, peakBytesOf(child.pid));
   }, SAMPLE_MS);
   const [stdout, stderr, code] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
   const seconds = (performance.now() - started) / 1000;
@@ -49,17 +48,4 @@ function familyBytes(pid: number): number {
   const children = readProc(`${pid}/task/${pid}/children`).split(" ").filter(Boolean);
   if (children.length === 0) return 0;
   return [pid, ...children].reduce<number>((sum, member) => sum + bytesIn(`${member}/smaps_rollup`, "Pss"), 0);
-}
-
-function bytesIn(path: string, field: string): number {
-  return Number(new RegExp(`^${field}:\\s+(\\d+) kB`, "m").exec(readProc(path))?.[1] ?? 0) * 1024;
-}
-
-/** Empty for a process that has just ended. */
-function readProc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return "";
-  }
 }

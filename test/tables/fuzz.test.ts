@@ -9,6 +9,7 @@ import { bytesAsSource } from "../support/doubles.ts";
 import { start } from "../support/executable.ts";
 import { fakeOsrm } from "../support/fake-osrm.ts";
 import { toParquet } from "../support/parquet.ts";
+import { peakBytesOf } from "../support/proc.ts";
 import { scratch } from "../support/scratch.ts";
 import { COLUMNS, fixture, fixturePath, orders, toCsv, useTables } from "./orders.ts";
 
@@ -105,10 +106,12 @@ test("the executable gets through folders of damaged files, within a cap on memo
     }
     const { child, ended } = start(["run", "--input", input, "--output", output, "--osrm", osrm.url, "--json"]);
     const timer = setTimeout(() => child.kill("SIGKILL"), MOST_SECONDS * 1000);
-    const { code, json } = await ended.finally(() => clearTimeout(timer));
+    let peak = 0;
+    const sampler = setInterval(() => (peak = Math.max(peak, peakBytesOf(child.pid))), 10);
+    const { code, json } = await ended.finally(() => [timer, sampler].forEach(clearTimeout));
     expect(code).toBe(1);
     expect(json.errors.filter((error) => !error.startsWith("2025-12/"))).toEqual([]);
     expect(json.rows.routed).toBeGreaterThan(0);
-    expect(child.resourceUsage().maxRSS).toBeLessThan(MOST_BYTES);
+    if (process.platform === "linux") expect(peak).toBeWithin(1, MOST_BYTES);
   }
 });
