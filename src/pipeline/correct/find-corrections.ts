@@ -97,7 +97,10 @@ export class Corrections implements Disposable {
       return { lost, keys: files.reduce((total, each) => total + each.replaced, lost) };
     };
     const groups = [...this.files.map((each) => [each]), this.files.filter(({ lost }) => lost.length > 0)];
-    const refused = groups.find((files) => isMostlyRejected(sum(files).lost, sum(files).keys, this.night.settings));
+    const refused = groups.find((files) => {
+      const { lost, keys } = sum(files);
+      return isMostlyRejected(lost, keys, this.night.settings.run.max_reject_share);
+    });
     if (!refused) {
       for (const place of this.files.flatMap(({ lost }) => lost)) this.outdated.add(place);
       return;

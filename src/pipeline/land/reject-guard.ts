@@ -1,5 +1,4 @@
 // Fails the files whose new rows are mostly rejected: then the map, the settings or the export is wrong, not the rows.
-import type { Settings } from "../../config/settings-schema.ts";
 import { FileError } from "../../core/errors.ts";
 import { isMissingKey, joinKeys, keyCount, takeKeys } from "../../core/keys.ts";
 import { type Judged, REASONS, reasonOf, rowsWhere, Verdict } from "../../core/rows.ts";
@@ -14,7 +13,7 @@ import type { FileReading, How } from "./file-reading.ts";
 import type { SourceBlock } from "./read-blocks.ts";
 
 /** Fewer rows say too little for a share to mean anything. */
-export const FEWEST_ROWS_JUDGED = 100;
+const FEWEST_ROWS_JUDGED = 100;
 
 /** Each rejected key is indexed with the number of its file among this run's, or with this if an earlier run had it. */
 const STORED = -1;
@@ -22,10 +21,10 @@ const STORED = -1;
 export function isMostlyRejected(
   rejected: number,
   rows: number,
-  { run }: Settings,
+  mostShare: number,
   fewestRows = FEWEST_ROWS_JUDGED,
 ): boolean {
-  return rows >= fewestRows && rejected > rows * run.max_reject_share;
+  return rows >= fewestRows && rejected > rows * mostShare;
 }
 
 export class RejectGuard implements Disposable {
@@ -109,7 +108,7 @@ export class RejectGuard implements Disposable {
 
   private isExcessive(readings: readonly FileReading[], fewestRows = 1): boolean {
     const { rows, rejected } = newRowsOf(readings);
-    return isMostlyRejected(rejected, rows, this.night.settings, fewestRows);
+    return isMostlyRejected(rejected, rows, this.night.settings.run.max_reject_share, fewestRows);
   }
 
   private tooManyRejects({ file, counts }: FileReading, readings: readonly FileReading[]): FileError {
