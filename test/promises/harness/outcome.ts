@@ -1,13 +1,11 @@
 // What must hold when a run has ended: a little after any run, and everything after one that nothing disturbed.
 
-import { planNight } from "../../../src/pipeline/plan-night.ts";
-import { listSources } from "../../../src/sources/source-files.ts";
-import { readSnapshot } from "../../../src/state/snapshot.ts";
 import { silentLog } from "../../support/doubles.ts";
 import { decode, rowsIn } from "./json-tables.ts";
 import { keysIn, missingFrom } from "./model.ts";
 import { inOrder, type SourceFile, verdictOf, winnersOf } from "./orders.ts";
 import { monthAt, takenByPrevious } from "./previous-pipeline.ts";
+import * as product from "./product.ts";
 import type { Run } from "./run.ts";
 import type { World } from "./world.ts";
 
@@ -124,12 +122,8 @@ async function checkWayBack(world: World) {
     return missingFrom(new Set(keysIn(world.published(file.month))), file.orders, world.map).length > 0;
   });
   if (hidden.length === 0) return;
-  const plan = planNight(
-    await listSources({ input: world.input, settings: world.settings, log: silentLog }),
-    await readSnapshot(world.output, new Date(world.time)),
-    null,
-    world.settings,
-  );
+  const { input, output, settings } = world;
+  const plan = await product.plan({ input, output, settings, log: silentLog, today: new Date(world.time) });
   for (const file of hidden) {
     const named = [...plan.behindBookmark, ...plan.lateFiles].some(({ key }) => key === file.key);
     const awaitsPublishing = plan.months.some(({ month, parts }) => month === file.month && parts > 0);

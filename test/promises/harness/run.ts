@@ -2,12 +2,6 @@
 
 import { ServiceError, Stopped } from "../../../src/core/errors.ts";
 import { emptyAnswers, Verdict } from "../../../src/core/rows.ts";
-import { forgetKeys } from "../../../src/pipeline/correct/forget-keys.ts";
-import { Removal } from "../../../src/pipeline/correct/removal.ts";
-import { retractFile } from "../../../src/pipeline/correct/retract-file.ts";
-import { BlockRouter } from "../../../src/pipeline/land/block-router.ts";
-import { runNight } from "../../../src/pipeline/night.ts";
-import { publishLeftovers } from "../../../src/pipeline/publish-leftovers.ts";
 import { noTraffic } from "../../../src/routing/router.ts";
 import { runUnderLease } from "../../../src/runs/session.ts";
 import type { Summary } from "../../../src/runs/summary.ts";
@@ -16,6 +10,7 @@ import { RunLog } from "../../../src/telemetry/run-log.ts";
 import { jsonTables } from "./json-tables.ts";
 import type { MemoryStore } from "./memory-store.ts";
 import { idAt, type SourceFile, verdictOf } from "./orders.ts";
+import { BlockRouter, forget, publishLeftovers, retract, runNight } from "./product.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import type { World } from "./world.ts";
 
@@ -125,8 +120,8 @@ export class Run {
     return runUnderLease(session, output, (writer) => {
       if (options.dedupe) return publishLeftovers(month, writer);
       const input = this.gated(world.input);
-      if (options.retract) return retractFile(options.retract, new Removal({}), { ...writer, input });
-      if (options.forget) return forgetKeys(options.forget, new Removal({}), writer);
+      if (options.retract) return retract(options.retract, { ...writer, input });
+      if (options.forget) return forget(options.forget, writer);
       const router = {
         ready: () => this.gate("ready", [], () => ({ version: null })),
         route: (pairs, { signal }) => this.route(pairs, signal),
