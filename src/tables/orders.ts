@@ -35,8 +35,9 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
   const firstCarried = 1 + ends.flatMap(columnsOf).length;
   const sheet = withConstants(
     await openSourceFile(source, wanted),
+    wanted.slice(0, firstCarried),
     wanted.slice(firstCarried),
-    columns.constants ?? {},
+    columns,
   );
   const found = findColumns(file, sheet.names, wanted);
   const positions = [

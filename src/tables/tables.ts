@@ -19,6 +19,8 @@ export interface OrderColumns {
   aliases: Readonly<Record<string, readonly string[]>>;
   /** Text for every row, as from a folder `city=Santos/`. It serves a carried column that the file itself lacks. */
   constants?: Readonly<Record<string, string | null>>;
+  /** Serves a carried column that both the file and `constants` lack as Arrow's Null type, where it would else fail. */
+  optionalCarry?: boolean;
 }
 
 /** Consecutive rows of a source file. */

@@ -4,6 +4,8 @@ import * as fc from "fast-check";
 import { parquetMetadata } from "hyparquet";
 import { Batches } from "../../src/tables/columns/batches.ts";
 import { typeNamed } from "../../src/tables/columns/column-type.ts";
+import { fitTable } from "../../src/tables/columns/fit.ts";
+import { takeRows } from "../../src/tables/columns/take.ts";
 import { openTables } from "../../src/tables/open-tables.ts";
 import { TablePool } from "../../src/tables/workers/table-pool.ts";
 import { bytesAsSource } from "../support/doubles.ts";
@@ -79,4 +81,29 @@ test("a constant serves a carried column that the file lacks, and no other", asy
   ).toEqual(rows.map((row) => ({ ...row, city: "Santos", state: null })));
   const { poc_latitude: _, ...short } = order(0);
   expect((await failure(read("a.csv", toCsv([short]), { constants }))).message).toContain('no column "poc_latitude"');
+});
+
+test.each([
+  ["a.parquet", toParquet],
+  ["a.csv", toCsv],
+])("with optionalCarry, a carried column that %s lacks is null, and fits any type", async (name, write) => {
+  const rows = orders(3).map((row) => ({ ...row, shift: "day" }));
+  const columns = { carry: ["tip", "shift", "city"], constants: { city: "Santos" } };
+  expect((await failure(read(name, write(rows), columns))).message).toContain('no column "tip"');
+
+  const optional = { ...columns, optionalCarry: true };
+  expect(await read(name, write(rows), { ...optional, blockRows: 2 })).toEqual(
+    rows.map((row) => ({ ...row, tip: null, city: "Santos" })),
+  );
+  const file = await tables.openOrders(bytesAsSource(name, Buffer.from(write(rows))), { ...COLUMNS, ...optional });
+  const [{ carried }] = await Array.fromAsync(file.blocks(0, 10));
+  expect(carried.schema.fields.map(String)).toEqual(["tip: Null", "shift: Utf8", "city: Utf8"]);
+  const { table, misfits } = fitTable(takeRows(carried, Uint32Array.of(0, 2)), { tip: "Int32" });
+  expect([misfits, `${table.schema.fields[0]}`, [...table.getChild("tip")]]).toEqual([[], "tip: Int32", [null, null]]);
+});
+
+test("optionalCarry does not excuse a missing coordinate that is also carried", async () => {
+  const { poc_latitude: _, ...short } = order(0);
+  const error = await failure(read("a.csv", toCsv([short]), { carry: ["poc_latitude"], optionalCarry: true }));
+  expect(error.message).toContain('no column "poc_latitude"');
 });
