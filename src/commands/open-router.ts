@@ -7,7 +7,7 @@ import { cachedMap } from "../engines/osrm/map-cache.ts";
 import { requireProfile } from "../engines/osrm/map-stamp.ts";
 import { type OsrmServer, startOsrm } from "../engines/osrm/osrm-server.ts";
 import { recipeFor } from "../engines/osrm/recipe.ts";
-import { containerTrouble } from "../host/docker.ts";
+import { containerTrouble } from "../host/processes.ts";
 import { OsrmRouter } from "../routing/osrm-router.ts";
 import type { Router } from "../routing/router.ts";
 import type { Call } from "./command.ts";

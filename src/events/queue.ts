@@ -1,7 +1,7 @@
 import { SendMessageBatchCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { unlessAborted } from "../core/clock.ts";
 import { codeOf, messageOf, ServiceError } from "../core/errors.ts";
-import { credentials } from "../host/credentials.ts";
+import { credentials } from "../host/aws.ts";
 
 export const MOST_MESSAGES_PER_SEND = 10;
 const TIMEOUT_MS = 10_000;

@@ -1,9 +1,13 @@
+import { env } from "node:process";
+import { fromNodeProviderChain } from "@aws-sdk/credential-providers";
+import { systemClock } from "../core/clock.ts";
 import { codeOf, messageOf, ServiceError } from "../core/errors.ts";
+import { retry } from "../core/retry.ts";
 
-/** It includes the wait for credentials. */
+/** The time limit of a call, which includes the wait for credentials. */
 const TIMEOUT_MS = 30_000;
 
-/** One call with a time limit, which the SDK lacks. A failure names the IAM action. */
+/** Makes one AWS call with a time limit, which the SDK lacks. The error names the IAM action. */
 export async function askAws<T>(
   action: string,
   subject: string,
@@ -18,4 +22,29 @@ export async function askAws<T>(
       : messageOf(error) || (codeOf(error) ?? (error as Error).name);
     throw new ServiceError(`${action} on ${subject} failed: ${cause.replace(/\.$/, "")}.`, { cause: error });
   }
+}
+
+/** The SDK gives instance metadata one second and one try, and does not retry a request that lacks credentials. */
+const REPLY_MS = 3000;
+const PATIENCE_MS = 15_000;
+
+const chain = fromNodeProviderChain({ timeout: REPLY_MS });
+
+/** The time of the first failure since the last success. Callers share it, so only the first of them waits. */
+let failingSince: number | undefined;
+
+/** The one source of credentials for every AWS client. It retries while instance metadata is slow to answer. */
+export const credentials: typeof chain = async (options) => {
+  const policy = { attempts: Number.POSITIVE_INFINITY, isTransient, clock: systemClock };
+  const found = await retry(policy, () => chain(options));
+  failingSince = undefined;
+  return found;
+};
+
+function isTransient(error: unknown): boolean {
+  failingSince ??= systemClock.elapsed();
+  const asksMetadata = ["", "false"].includes(env.AWS_EC2_METADATA_DISABLED ?? "");
+  // The chain does not say why instance metadata, its last provider, failed. Other providers give their own message.
+  const reachedLastLink = messageOf(error).includes("from any providers");
+  return asksMetadata && reachedLastLink && systemClock.elapsed() - failingSince < PATIENCE_MS;
 }

@@ -1,16 +1,15 @@
-// What Terraform tells the instance, through an SSM parameter that is read at each boot.
+// The deployment is what Terraform tells the instance, through an SSM parameter that is read at each boot.
 import { GetParameterCommand, SSMClient } from "@aws-sdk/client-ssm";
 import { z } from "zod";
-import { type Assignment, loadSettings, variableOf } from "../config/load.ts";
+import { loadSettings, variableOf } from "../config/load.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
-import { askAws } from "./aws.ts";
-import { credentials } from "./credentials.ts";
+import { askAws, credentials } from "./aws.ts";
 
 const deploymentSchema = z.object({
   enabled: z.boolean(),
   time_zone: z.string().refine(isTimeZone, "Unknown time zone"),
   windows: z.array(z.object({ start: z.string().regex(/^\d\d:\d\d$/), minutes: z.number().positive() })).min(1),
-  /** By path, as in `run.block_rows`. */
+  /** Settings by their path, as in `run.block_rows`. */
   settings: z.record(z.string(), z.unknown()),
 });
 
@@ -32,16 +31,15 @@ export function parseDeployment(text: string): Deployment {
 }
 
 /**
- * The settings as a systemd environment file. A bad one is left out and named in `problems`, so that the steps that
- * report it still know where the output is.
+ * Returns the settings as a systemd environment file. An invalid setting is left out and named in `problems`, so that
+ * the steps that report it still know where the output is.
  */
 export async function toEnvironmentFile({ settings }: Deployment): Promise<{ text: string; problems: string[] }> {
   const lines: string[] = [];
   const problems: string[] = [];
   for (const [path, value] of Object.entries(settings)) {
-    const assignment: Assignment = { path, value, origin: "Terraform's settings" };
     try {
-      await loadSettings(undefined, {}, [assignment]);
+      await loadSettings(undefined, {}, [{ path, value, origin: "Terraform's settings" }]);
       lines.push(`${variableOf(path)}="${JSON.stringify(value).replace(/["\\$`]/g, "\\$&")}"\n`);
     } catch (error) {
       problems.push(messageOf(error));
@@ -56,4 +54,40 @@ function isTimeZone(timeZone: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** The times of day at which the scheduler starts the machine, and the minutes after which it stops it. */
+type Schedule = Pick<Deployment, "time_zone" | "windows">;
+
+interface TimeLimits {
+  /** The seconds until the job stops routing and publishes. */
+  deadline: number;
+  /** The seconds until a job that is still running counts as hung. */
+  hung: number;
+}
+
+const DAY = 86_400;
+/** The deadline comes this long before the safety stop: 60 s to publish, 30 s to spare, and 90 s for the backstop. */
+const DEADLINE_MARGIN = 180;
+const HUNG_MARGIN = 90;
+
+/** Returns the seconds until the safety stop of the window that `now` lies in, or null outside all windows. */
+export function secondsLeftInWindow(schedule: Schedule, now: Date): number | null {
+  const time = secondsOf(now.toLocaleTimeString("en-GB", { timeZone: schedule.time_zone }));
+  const left = schedule.windows.map(({ start, minutes }) => minutes * 60 - ((time - secondsOf(start) + DAY) % DAY));
+  const open = left.filter((seconds) => seconds > 0);
+  return open.length > 0 ? Math.min(...open) : null;
+}
+
+/** Returns the limits of a job that starts now. A machine started outside the windows gets the longest window. */
+export function timeLimits(schedule: Schedule, now: Date, uptimeSeconds: number): TimeLimits {
+  const longest = Math.max(...schedule.windows.map(({ minutes }) => minutes * 60));
+  const left = Math.floor(secondsLeftInWindow(schedule, now) ?? longest - uptimeSeconds);
+  const deadline = Math.max(1, left - DEADLINE_MARGIN);
+  return { deadline, hung: deadline + DEADLINE_MARGIN - HUNG_MARGIN };
+}
+
+function secondsOf(time: string): number {
+  const [hours = 0, minutes = 0, seconds = 0] = time.split(":").map(Number);
+  return hours * 3600 + minutes * 60 + seconds;
 }

@@ -3,15 +3,23 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import {
+  CreateTagsCommand,
+  DeleteTagsCommand,
+  DescribeInstancesCommand,
+  EC2Client,
+  StopInstancesCommand,
+} from "@aws-sdk/client-ec2";
 import type { Settings } from "../config/settings-schema.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
+import { askAws, credentials } from "./aws.ts";
 import { type Deployment, parseDeployment } from "./deployment.ts";
-import { Instance } from "./instance.ts";
 import type { Busy } from "./tags.ts";
+import { BUSY_TAG, holdIn } from "./tags.ts";
 
-/** The files in `host.runtime_dir`, by which the steps of one boot and the units in systemd/ talk to each other. */
-export type Note =
+/** The files in `host.runtime_dir`. The steps of one boot and the units in systemd/ pass information through them. */
+type Note =
   /** The deployment, and its settings as variables for every job. */
   | "deployment.json"
   | "settings.env"
@@ -28,7 +36,7 @@ export type Note =
 
 const POWEROFF_TIMEOUT_MS = 30_000;
 
-/** The machine that we run on, as far as the `host` settings let us touch it. */
+/** The machine that this process runs on. The `host` settings decide what may be done to it. */
 export class Machine {
   private constructor(
     private readonly host: Settings["host"],
@@ -36,22 +44,25 @@ export class Machine {
     private readonly log: Log,
   ) {}
 
-  static async open(host: Settings["host"], log: Log): Promise<Machine> {
-    return new Machine(host, await Instance.find(host.instance_id), log);
+  /** The machine has no instance when `host.instance_id` is null, or is `auto` outside EC2. */
+  static async open({ settings: { host }, log }: { settings: Settings; log: Log }): Promise<Machine> {
+    const auto = host.instance_id === "auto";
+    const id = auto ? (await readFile(ASSET_TAG, "utf8").catch(() => "")).trim() : host.instance_id;
+    return new Machine(host, id?.startsWith("i-") ? new Instance(id) : null, log);
   }
 
   async readNote(note: Note): Promise<string | null> {
     return this.host.runtime_dir && readFile(join(this.host.runtime_dir, note), "utf8").catch(() => null);
   }
 
-  /** Null removes the note. */
+  /** Writes a note, or removes it when `text` is null. */
   async writeNote(note: Note, text: string | null): Promise<void> {
     if (!this.host.runtime_dir) return;
     const path = join(this.host.runtime_dir, note);
     await (text === null ? rm(path, { force: true }) : writeFile(path, text));
   }
 
-  /** As this boot has fetched it. */
+  /** Returns the deployment that this boot fetched, or null if it fetched none. */
   async deployment(): Promise<Deployment | null> {
     const text = await this.readNote("deployment.json");
     return text === null ? null : parseDeployment(text);
@@ -60,19 +71,19 @@ export class Machine {
   async busy(): Promise<Busy | null> {
     const { hold_file, runtime_dir } = this.host;
     if (hold_file && existsSync(hold_file)) return "hold file";
-    // systemd keeps a folder there for each manual run, exactly as long as it lives.
+    // systemd keeps a folder under manual/ for as long as a manual run lasts.
     const manualRuns = runtime_dir ? await readdir(join(runtime_dir, "manual")).catch(() => []) : [];
     return manualRuns.length > 0 ? "manual run" : null;
   }
 
-  /** What keeps the machine on, in words. Throws when the tags cannot be read. */
+  /** Names the hold that keeps the machine on, if there is one. Throws when the tags cannot be read. */
   async hold(): Promise<string | null> {
     const busy = await this.busy();
     if (busy) return busy === "hold file" ? `the file ${this.host.hold_file}` : "a manual run";
     return this.instance?.hold() ?? null;
   }
 
-  /** StopInstances, else the power-off command. Never throws: by now the run has its outcome. */
+  /** Stops the instance or, failing that, runs the power-off command. Never throws, since the run has its outcome. */
   async turnOff(): Promise<void> {
     try {
       if (this.instance) {
@@ -90,5 +101,37 @@ export class Machine {
     await promisify(execFile)(program, args, { timeout: POWEROFF_TIMEOUT_MS }).catch((error) =>
       this.log.warn(`Could not power off: ${messageOf(error).trim()}. Check host.poweroff_command.`),
     );
+  }
+}
+
+/** Nitro's firmware puts the instance id here, so no call to instance metadata is needed. */
+const ASSET_TAG = "/sys/devices/virtual/dmi/id/board_asset_tag";
+
+/** The EC2 instance that this process runs on. */
+class Instance {
+  private readonly ec2 = new EC2Client({ credentials, maxAttempts: 6 });
+
+  constructor(readonly id: string) {}
+
+  async hold(): Promise<string | null> {
+    const command = new DescribeInstancesCommand({ InstanceIds: [this.id] });
+    const reply = await askAws("ec2:DescribeInstances", this.id, (options) => this.ec2.send(command, options));
+    return holdIn(reply.Reservations?.[0]?.Instances?.[0]?.Tags);
+  }
+
+  async markBusy(busy: Busy | null): Promise<void> {
+    const Resources = [this.id];
+    if (busy) {
+      const command = new CreateTagsCommand({ Resources, Tags: [{ Key: BUSY_TAG, Value: busy }] });
+      await askAws("ec2:CreateTags", this.id, (options) => this.ec2.send(command, options));
+    } else {
+      const command = new DeleteTagsCommand({ Resources, Tags: [{ Key: BUSY_TAG }] });
+      await askAws("ec2:DeleteTags", this.id, (options) => this.ec2.send(command, options));
+    }
+  }
+
+  async stop(): Promise<void> {
+    const command = new StopInstancesCommand({ InstanceIds: [this.id] });
+    await askAws("ec2:StopInstances", this.id, (options) => this.ec2.send(command, options));
   }
 }

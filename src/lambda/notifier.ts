@@ -1,12 +1,12 @@
 // Turns each uploaded log into a message for people and metrics for the alarms.
 import { CloudWatchClient, PutMetricDataCommand } from "@aws-sdk/client-cloudwatch";
+import { GetObjectCommand } from "@aws-sdk/client-s3";
 import type { S3ObjectCreatedNotificationEvent } from "aws-lambda";
 import { messageOf } from "../core/errors.ts";
 import { counted, formatCount, formatSeconds } from "../core/words.ts";
 import { type Closing, parseClosingLines } from "../runs/closing-lines.ts";
 import { parseLogKey } from "../state/names.ts";
-import { announce, list, variable } from "./announce.ts";
-import { readLog } from "./stored-logs.ts";
+import { announce, list, s3, variable } from "./announce.ts";
 
 export async function handler({ detail }: Pick<S3ObjectCreatedNotificationEvent, "detail">): Promise<void> {
   const { name, status } = parseLogKey(detail.object.key) ?? {};
@@ -16,15 +16,16 @@ export async function handler({ detail }: Pick<S3ObjectCreatedNotificationEvent,
   const message = describe(status, closing, `s3://${detail.bucket.name}/${key}`);
   // A subscription that filters out success must still hear of an odd night.
   const label = status === "success" && closing.warnings.length > 0 ? "warning" : status;
-  // Neither waits for the other, so that one service's outage does not silence both.
+  // The message and the metrics are sent independently, so that one service's outage does not silence both.
   const sent = await Promise.allSettled([announce(label, headline(status, closing), message), count(status, closing)]);
   for (const each of sent) if (each.status === "rejected") throw each.reason;
 }
 
-/** The name alone tells the outcome, so a log that cannot be read is still announced. */
+/** The log's name gives the outcome, so a log that cannot be read is still announced. */
 async function readClosing(Bucket: string, Key: string): Promise<Closing> {
   try {
-    return parseClosingLines(await readLog(Bucket, Key));
+    const { Body } = await s3.send(new GetObjectCommand({ Bucket, Key }));
+    return parseClosingLines((await Body?.transformToString()) ?? "");
   } catch (error) {
     return { ...parseClosingLines(""), errors: [`The notifier could not read the log: ${messageOf(error)}`] };
   }
@@ -34,7 +35,7 @@ function headline(status: string, { rows, failedFiles, warnings }: Closing): str
   const codes = [...new Set(warnings.map(({ code }) => code))];
   return [
     status === "success" ? "success" : `FAILED (${status})`,
-    // Before the counts, since a subject is cut short.
+    // Warnings come before the counts, because a long subject is cut short.
     codes.length > 0 && `WARNING (${codes.join(", ")})`,
     rows && `${counted(rows.routed, "row")} routed`,
     failedFiles.length > 0 && counted(failedFiles.length, "failed file"),

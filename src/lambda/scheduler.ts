@@ -1,12 +1,23 @@
-// Starts the instance when a window opens, and stops it when the window closes. Either may be sent twice.
-import type { Instance } from "@aws-sdk/client-ec2";
+// Starts the instance when a window opens, and stops it when the window closes. Either order may arrive twice.
+import {
+  type _InstanceType,
+  DescribeInstancesCommand,
+  EC2Client,
+  GetConsoleOutputCommand,
+  type Instance,
+  ModifyInstanceAttributeCommand,
+  StartInstancesCommand,
+  StopInstancesCommand,
+  waitUntilInstanceRunning,
+  waitUntilInstanceStopped,
+} from "@aws-sdk/client-ec2";
+import { ListObjectsV2Command } from "@aws-sdk/client-s3";
+import { messageOf } from "../core/errors.ts";
 import { busyIn, holdIn } from "../host/tags.ts";
-import { announce, variable } from "./announce.ts";
-import { consoleTail } from "./console-tail.ts";
-import { Power } from "./power.ts";
-import { hasLogSince } from "./stored-logs.ts";
+import { FAILURE_LOGS, parseLogKey, SUCCESS_LOGS, timeName } from "../state/names.ts";
+import { announce, consoleTail, s3, variable } from "./announce.ts";
 
-export interface Order {
+interface Order {
   action: "start" | "stop";
   /** When the order was due. A start that has been carried out since then is not repeated. */
   time?: string;
@@ -14,7 +25,7 @@ export interface Order {
   minutes?: number;
 }
 
-export type Result = "started" | "restarted" | "already started" | "stopped" | "already stopped" | "held";
+type Result = "started" | "restarted" | "already started" | "stopped" | "already stopped" | "held";
 
 export async function handler(order: Order): Promise<Result> {
   if (order?.action !== "start" && order?.action !== "stop") {
@@ -45,7 +56,7 @@ async function start(power: Power, order: Order): Promise<Result> {
   if (state === "pending") await power.running();
   if (state === "pending" || mayBeWorking || launched >= Date.parse(order.time ?? "")) return "already started";
 
-  // The job runs at boot only.
+  // The job runs only at boot, so an instance that is on must be stopped first.
   if (state !== "stopped") await power.stop();
   await power.start(variable("INSTANCE_TYPES").split(","), instance.InstanceType);
   return state === "running" ? "restarted" : "started";
@@ -83,4 +94,83 @@ function holdOn({ Tags, State }: Instance): string | null {
   // A machine that was stopped during a manual run had no time to take the tag off.
   const stale = busy === "manual run" && State?.Name !== "running";
   return holdIn(Tags) ?? (busy && !stale ? `a ${busy}` : null);
+}
+
+const DAY_MS = 86_400_000;
+
+async function hasLogSince(time: Date): Promise<boolean> {
+  for (const folder of [SUCCESS_LOGS, FAILURE_LOGS]) {
+    const Prefix = (process.env.OUTPUT_PREFIX ?? "") + folder;
+    // A log is named for its run's start, which may lie before the window.
+    const StartAfter = Prefix + timeName(new Date(time.getTime() - DAY_MS));
+    const listing = new ListObjectsV2Command({ Bucket: variable("OUTPUT_BUCKET"), Prefix, StartAfter });
+    const { Contents = [] } = await s3.send(listing);
+    if (Contents.some(({ Key = "", LastModified = 0 }) => parseLogKey(Key) && LastModified >= time)) return true;
+  }
+  return false;
+}
+
+/** At most three waits follow each other, and together they fit in the Lambda's 900 s. */
+const WAIT = { maxWaitTime: 270, minDelay: 2, maxDelay: 10 };
+
+/** These errors mean that the zone cannot supply the instance type, now or at all. */
+const SHORTAGES = ["InsufficientInstanceCapacity", "Unsupported"];
+
+/** Controls the instance through EC2. Each method returns once the instance has reached its new state. */
+class Power {
+  private readonly client = new EC2Client();
+  private readonly input: { InstanceIds: string[] };
+
+  constructor(readonly id: string) {
+    this.input = { InstanceIds: [id] };
+  }
+
+  async describe(): Promise<Instance> {
+    const { Reservations } = await this.client.send(new DescribeInstancesCommand(this.input));
+    return Reservations?.[0]?.Instances?.[0] ?? { State: { Name: "terminated" } };
+  }
+
+  /** Starts a stopped instance as the first of `types` that the zone can supply. */
+  async start([type, ...others]: string[], current: string | undefined): Promise<void> {
+    if (type !== current) {
+      const InstanceType = { Value: type as _InstanceType };
+      await this.client.send(new ModifyInstanceAttributeCommand({ InstanceId: this.id, InstanceType }));
+    }
+    try {
+      await this.client.send(new StartInstancesCommand(this.input));
+    } catch (error) {
+      if (others.length === 0 || !SHORTAGES.includes((error as Error).name)) throw error;
+      console.log(`No ${type} is to be had: ${messageOf(error)}`);
+      return this.start(others, type);
+    }
+    await this.running();
+  }
+
+  async running(): Promise<void> {
+    await waitUntilInstanceRunning({ client: this.client, ...WAIT }, this.input);
+  }
+
+  /** Stops the instance, by force if it does not shut down in time. The job survives being killed at any point. */
+  async stop(Force = false): Promise<void> {
+    await this.client.send(new StopInstancesCommand({ ...this.input, Force }));
+    try {
+      await waitUntilInstanceStopped({ client: this.client, ...WAIT }, this.input);
+    } catch (error) {
+      if (Force || (error as Error).name !== "TimeoutError") throw error;
+      await this.stop(true);
+    }
+  }
+
+  /**
+   * Returns the console's output, or the error's text. Pass `Latest` for a running instance. EC2 keeps a stopped
+   * instance's output for an hour.
+   */
+  async console(Latest: boolean): Promise<string> {
+    try {
+      const { Output = "" } = await this.client.send(new GetConsoleOutputCommand({ InstanceId: this.id, Latest }));
+      return Buffer.from(Output, "base64").toString();
+    } catch (error) {
+      return `ec2:GetConsoleOutput failed: ${messageOf(error)}`;
+    }
+  }
 }

@@ -3,12 +3,12 @@ import { type BigIntStats, constants } from "node:fs";
 import * as fs from "node:fs/promises";
 import { join } from "node:path";
 import PQueue from "p-queue";
+import { digest } from "../core/digest.ts";
 import { codeOf } from "../core/errors.ts";
-import type { KnownHashes } from "./known-hashes.ts";
 import { DRAFT, describe, isHashed, unhashedEntry, unlessMissing, withFile } from "./local-files.ts";
 import { byKey, type Entry, type Fault } from "./store.ts";
 
-export interface Listing {
+interface Listing {
   root: string;
   hashes: KnownHashes;
   /** As in `Store.list`. */
@@ -20,7 +20,7 @@ const DANGLING = doubtful("is a link that leads nowhere. Mend it or remove it.")
 const NOT_PLAIN = doubtful("is a pipe, a socket or a device. Put a plain file in its place.");
 const NOT_UTF8 = doubtful("has a name that is not UTF-8. Rename it.");
 const DENIED: Fault = { cause: "cannot be read: permission denied. Check its owner and mode." };
-/** The errors that lie in one entry. Any other is the disk's, and fails the listing. */
+/** These errors affect one entry alone. Any other error comes from the disk, and fails the listing. */
 const FAULTS: Record<string, Fault> = {
   EACCES: DENIED,
   EPERM: DENIED,
@@ -29,11 +29,29 @@ const FAULTS: Record<string, Fault> = {
 
 const openFiles = new PQueue({ concurrency: 16 });
 
-export async function listFolder(folder: string, listing: Listing): Promise<Entry[]> {
-  const root = await unlessMissing(fs.stat(listing.root, { bigint: true }));
-  if (!root) return [];
-  const entries = await (folder === "" ? contentsOf("", [root], listing) : visit(folder.slice(0, -1), [root], listing));
-  const isListed = ({ key, fault }: Entry): boolean => key.startsWith(folder) && (!fault || !!listing.willRead);
+/** Does `Store.list` for the folder store at `root`. Hashes are remembered under `workDir`, if it is given. */
+export async function listFolder(
+  root: string,
+  folder: string,
+  willRead: Listing["willRead"],
+  workDir?: string,
+): Promise<Entry[]> {
+  const stats = await unlessMissing(fs.stat(root, { bigint: true }));
+  if (!stats) return [];
+  const path = workDir && join(workDir, "hashes", `${digest(join(root, folder))}.json`);
+  await using hashes = new KnownHashes(
+    path,
+    path
+      ? await Bun.file(path)
+          .json()
+          .catch(() => null)
+      : null,
+  );
+  const listing = { root, hashes, willRead };
+  const entries = await (folder === ""
+    ? contentsOf("", [stats], listing)
+    : visit(folder.slice(0, -1), [stats], listing));
+  const isListed = ({ key, fault }: Entry): boolean => key.startsWith(folder) && (!fault || !!willRead);
   return entries.filter(isListed).sort(byKey);
 }
 
@@ -47,7 +65,7 @@ async function contentsOf(folder: string, above: readonly BigIntStats[], listing
   return (await Promise.all(found)).flat();
 }
 
-/** A file, or all that lies in a folder. */
+/** Returns the entry of a file, or the entries of everything in a folder. */
 async function visit(key: string, above: readonly BigIntStats[], listing: Listing): Promise<Entry[]> {
   const path = join(listing.root, key);
   let stats: BigIntStats | null = null;
@@ -56,7 +74,7 @@ async function visit(key: string, above: readonly BigIntStats[], listing: Listin
     if (!stats) return (await unlessMissing(fs.lstat(path)))?.isSymbolicLink() ? [faulty(key, DANGLING)] : [];
     if (stats.isFile()) return await fileAt(key, stats, listing);
     if (!stats.isDirectory()) return [faulty(key, NOT_PLAIN)];
-    // A link to a folder above leads only to files that are listed under their own names.
+    // Skip a link to a parent folder, whose files are listed under their own names.
     if (above.some(({ dev, ino }) => dev === stats?.dev && ino === stats.ino)) return [];
     return await contentsOf(`${key}/`, [...above, stats], listing);
   } catch (error) {
@@ -79,4 +97,45 @@ async function fileAt(key: string, stats: BigIntStats, { root, hashes, willRead 
 
 function faulty(key: string, fault: Fault, stats?: BigIntStats | null): Entry {
   return { ...(stats ? unhashedEntry(key, stats) : { key, size: 0, etag: "none", modified: 0 }), fault };
+}
+
+/** The longest tick of a file system's clock, with fractions of a second and without. */
+const FINE_TICK_MS = 50;
+const COARSE_TICK_MS = 2000;
+
+/** Remembers the hashes from the last listing of a folder. Its failures are ignored, since they cost only time. */
+class KnownHashes implements AsyncDisposable {
+  private readonly current: Record<string, string> = {};
+  private readonly began = Date.now();
+  private learnt = false;
+
+  constructor(
+    private readonly path: string | undefined,
+    private readonly earlier: Record<string, string> | null,
+  ) {}
+
+  recall(key: string, stats: BigIntStats): string | undefined {
+    const version = versionOf(key, stats);
+    const hash = this.earlier?.[version];
+    if (hash) this.current[version] = hash;
+    return hash;
+  }
+
+  /** Remembers a hash. `stats` must have been taken before the file was hashed. */
+  learn(key: string, stats: BigIntStats, hash: string): void {
+    // A file that changed within the last tick may change again and keep its times.
+    const tick = stats.ctimeNs % 1_000_000_000n === 0n ? COARSE_TICK_MS : FINE_TICK_MS;
+    if (Number(stats.ctimeMs) + tick >= this.began) return;
+    this.current[versionOf(key, stats)] = hash;
+    this.learnt = true;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (this.path && this.learnt) await Bun.write(this.path, JSON.stringify(this.current)).catch(() => {});
+  }
+}
+
+/** The version includes ctime, because tools such as `cp -p` can restore mtime but not ctime. */
+function versionOf(key: string, { ino, size, mtimeNs, ctimeNs }: BigIntStats): string {
+  return `${ino} ${size} ${mtimeNs} ${ctimeNs} ${key}`;
 }

@@ -7,7 +7,6 @@ import { digest } from "../core/digest.ts";
 import { codeOf, Failure, messageOf, ServiceError } from "../core/errors.ts";
 import { retry } from "../core/retry.ts";
 import { listFolder } from "./folder-listing.ts";
-import { KnownHashes } from "./known-hashes.ts";
 import { DRAFT, describe, readRange, unlessMissing, withFile } from "./local-files.ts";
 import { ChangedError, type Condition, ConflictError, type Entry, refuseFaulty, type Store } from "./store.ts";
 
@@ -33,10 +32,7 @@ export class FolderStore implements Store {
   }
 
   list(folder: string, willRead?: (key: string) => boolean): Promise<Entry[]> {
-    return this.explained("list", folder, async (path) => {
-      await using hashes = await KnownHashes.open(path, this.workDir);
-      return await listFolder(folder, { root: this.url, hashes, willRead });
-    });
+    return this.explained("list", folder, () => listFolder(this.url, folder, willRead, this.workDir));
   }
 
   stat(key: string): Promise<Entry | null> {

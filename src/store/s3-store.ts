@@ -11,8 +11,15 @@ import {
   type S3Client,
 } from "@aws-sdk/client-s3";
 import { ServiceError } from "../core/errors.ts";
-import { type Attempt, type Patience, S3Caller } from "./s3-client.ts";
-import { httpStatusOf, isMissing, type S3Action, TransientError } from "./s3-errors.ts";
+import {
+  type Attempt,
+  httpStatusOf,
+  isMissing,
+  type Patience,
+  type S3Action,
+  S3Caller,
+  TransientError,
+} from "./s3-client.ts";
 import { byKey, ChangedError, type Condition, ConflictError, type Entry, type Store } from "./store.ts";
 
 const MOST_KEYS_PER_DELETE = 1000;

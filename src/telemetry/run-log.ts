@@ -1,19 +1,19 @@
 import type { Clock } from "../core/clock.ts";
 import type { Log, Progress, Warning } from "../core/log.ts";
 import { shown, withheld } from "../core/personal.ts";
-import { printable } from "../core/words.ts";
-import { drawBar, progressLine } from "./progress.ts";
+import { formatCount, formatSeconds, printable } from "../core/words.ts";
 
 export interface Terminal {
   write(text: string): unknown;
   isTTY?: boolean;
   columns?: number;
-  /** It is kept, as systemd's journal is. */
+  /** True when the output is stored, as in systemd's journal. Keys and coordinates are then withheld from it. */
   isStored?: boolean;
 }
 
 const BAR_EVERY_MS = 100;
 const LINE_EVERY_MS = 10_000;
+const BAR_CELLS = 20;
 const CLEAR_LINE = "\r\x1b[K";
 
 /** Writes each line to the terminal and keeps it for the upload. */
@@ -81,4 +81,32 @@ export class RunLog implements Log {
     this.bar = bar;
     this.terminal.write(CLEAR_LINE + bar);
   }
+}
+
+interface ProgressState {
+  label: string;
+  done: number;
+  total: number | null;
+  seconds: number;
+}
+
+function progressLine(state: ProgressState): string {
+  const rows = state.total ? `${formatCount(state.done)} of ${formatCount(state.total)}` : formatCount(state.done);
+  return `${state.label}: ${rows} rows, ${pace(state)}`;
+}
+
+/** Returns a bar that fits one terminal line. If it is too long, the start of the label is cut off. */
+function drawBar(state: ProgressState, columns: number): string {
+  const share = state.total ? Math.min(1, state.done / state.total) : null;
+  const gauge =
+    share === null
+      ? `${formatCount(state.done)} rows`
+      : `${"█".repeat(Math.round(share * BAR_CELLS)).padEnd(BAR_CELLS, "░")} ${Math.floor(share * 100)}%`;
+  return `${state.label} ${gauge}  ${pace(state)}`.slice(-(columns - 1));
+}
+
+function pace({ done, total, seconds }: ProgressState): string {
+  const rate = done / seconds;
+  const left = total && rate > 0 ? `, ${formatSeconds(Math.max(0, total - done) / rate)} left` : "";
+  return `${formatCount(rate)} rows/s${left}`;
 }

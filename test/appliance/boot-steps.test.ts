@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { secondsLeftInWindow, timeLimits } from "../../src/host/deployment.ts";
 import { BUSY_TAG, HOLD_TAG } from "../../src/host/tags.ts";
-import { secondsLeftInWindow, timeLimits } from "../../src/host/windows.ts";
 import { cli } from "../support/executable.ts";
 import { hasMoto } from "../support/moto.ts";
 import { waitFor } from "../support/servers.ts";

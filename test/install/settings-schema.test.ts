@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { parse } from "yaml";
 import published from "../../config/settings.schema.json";
-import { settingsJsonSchema } from "../../src/config/json-schema.ts";
 import { loadSettings } from "../../src/config/load.ts";
+import { settingsJsonSchema } from "../../src/config/settings-schema.ts";
 import { ROOT } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 

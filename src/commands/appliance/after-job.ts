@@ -20,7 +20,7 @@ export const afterJob: Command<{ shutdown?: boolean }> = {
   async run(call) {
     const cause = `The job ${causeOfDeath(call.environment)}.`;
     if (!call.flags.shutdown) return { status: "success", json: { uploaded: await uploadLeftovers(call, cause) } };
-    const machine = await Machine.open(call.settings.host, call.log);
+    const machine = await Machine.open(call);
     if ((await machine.readNote("finished")) !== null) return { status: "success", json: { uploaded: 0 } };
 
     const uploaded = await uploadLeftovers(call, cause);

@@ -2,8 +2,8 @@ import { uptime } from "node:os";
 import { variableOf } from "../../config/load.ts";
 import { messageOf, type Status } from "../../core/errors.ts";
 import type { Deployment } from "../../host/deployment.ts";
+import { secondsLeftInWindow, timeLimits } from "../../host/deployment.ts";
 import { Machine } from "../../host/machine.ts";
-import { secondsLeftInWindow, timeLimits } from "../../host/windows.ts";
 import { failuresIn, renderFindings } from "../../inspect/doctor/findings.ts";
 import { RUNS, timeName } from "../../state/names.ts";
 import type { Call, Command, Outcome } from "../command.ts";
@@ -20,7 +20,7 @@ export const beforeJob: Command = {
   examples: ["before-job"],
   hidden: true,
   async run(call) {
-    const machine = await Machine.open(call.settings.host, call.log);
+    const machine = await Machine.open(call);
     const deployment = await machine.deployment();
     // Tags that cannot be read are no reason to lose a night.
     const hold = await machine.hold().catch((error) => call.log.warn(messageOf(error)));

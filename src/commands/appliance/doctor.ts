@@ -62,7 +62,7 @@ export function examine(call: Call, { wait, skipStores }: DoctorFlags): Promise<
 /** Names and types were checked when the settings were loaded. */
 async function checkSettings({ settings, log }: Call): Promise<string> {
   requireDistinctColumns(settings);
-  const problem = await (await Machine.open(settings.host, log)).readNote("problem");
+  const problem = await (await Machine.open({ settings, log })).readNote("problem");
   if (problem !== null) throw new UsageError(problem);
   return "Every name and value is valid.";
 }

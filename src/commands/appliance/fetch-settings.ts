@@ -13,7 +13,7 @@ export const fetchSettings: Command = {
   examples: ["fetch-settings"],
   hidden: true,
   async run(call) {
-    const machine = await Machine.open(call.settings.host, call.log);
+    const machine = await Machine.open(call);
     await noteFirstBoot(machine, workDir(call));
     try {
       const text = await fetchOrRecall(call);

@@ -8,7 +8,7 @@ export const markBusy: Command = {
   examples: ["mark-busy"],
   hidden: true,
   async run({ settings, log }) {
-    const machine = await Machine.open(settings.host, log);
+    const machine = await Machine.open({ settings, log });
     let marked: Busy | null | undefined;
     // systemd does not start us again for a change that comes while we run.
     for (let busy = await machine.busy(); busy !== marked; busy = await machine.busy()) {

@@ -1,4 +1,4 @@
-import { location } from "../../config/sections/fields.ts";
+import { location } from "../../config/settings-schema.ts";
 import { UsageError } from "../../core/errors.ts";
 import { formatShare } from "../../core/figures.ts";
 import { counted, formatCount } from "../../core/words.ts";

@@ -8,7 +8,7 @@ import {
 } from "@aws-sdk/client-s3";
 import { Failure, messageOf } from "../../core/errors.ts";
 import { askAws } from "../../host/aws.ts";
-import { isMissing } from "../../store/s3-errors.ts";
+import { isMissing } from "../../store/s3-client.ts";
 import type { Check } from "./findings.ts";
 
 /** Without this delivery the notifier never hears of a log. */

@@ -3,7 +3,7 @@
 import { expect, test } from "bun:test";
 import { townExtract } from "../../../src/engines/builtin/town-extract.ts";
 import { BUSY_TAG, HOLD_TAG } from "../../../src/host/tags.ts";
-import { consoleTail } from "../../../src/lambda/console-tail.ts";
+import { consoleTail } from "../../../src/lambda/announce.ts";
 import { newBucket } from "../../support/minio.ts";
 import { s3Proxy } from "../../support/s3-proxy.ts";
 import { waitFor } from "../../support/servers.ts";
