@@ -1,20 +1,21 @@
 #!/usr/bin/env bun
-import { applianceCommands } from "./commands/appliance/index.ts";
+import { beforeJob, fetchSettings } from "./commands/appliance/boot.ts";
+import { doctor } from "./commands/appliance/doctor.ts";
+import { afterJob, markBusy } from "./commands/appliance/shutdown.ts";
 import { runCli } from "./commands/cli.ts";
 import { dedupe } from "./commands/dedupe.ts";
 import { demo } from "./commands/demo/demo.ts";
+import { prepareMap, serve } from "./commands/engines.ts";
 import { compare } from "./commands/operator/compare.ts";
 import { explain } from "./commands/operator/explain.ts";
 import { report } from "./commands/operator/report.ts";
 import { status } from "./commands/operator/status.ts";
 import { verify } from "./commands/operator/verify.ts";
 import { plan } from "./commands/plan.ts";
-import { prepareMap } from "./commands/prepare-map.ts";
 import { forget, retract } from "./commands/removals.ts";
 import { route } from "./commands/route/route.ts";
 import { run } from "./commands/run.ts";
 import { schema } from "./commands/schema.ts";
-import { serve } from "./commands/serve.ts";
 
 const commands = [
   run,
@@ -31,7 +32,11 @@ const commands = [
   compare,
   report,
   schema,
-  ...applianceCommands,
+  doctor,
+  fetchSettings,
+  beforeJob,
+  afterJob,
+  markBusy,
   serve,
 ];
 

@@ -3,13 +3,12 @@ import { CommanderError, Command as Parser } from "commander";
 import { type Assignment, loadSettings, parseSetFlag } from "../config/load.ts";
 import { BUILTIN, LOCAL } from "../config/sections/osrm-settings.ts";
 import { systemClock } from "../core/clock.ts";
-import { EXIT_CODES, Failure, messageOf, statusOf, UsageError } from "../core/errors.ts";
+import { EXIT_CODES, Failure, messageOf, Stopped, statusOf, UsageError } from "../core/errors.ts";
 import { shown } from "../core/personal.ts";
 import { VERSION } from "../core/version.ts";
 import { printable } from "../core/words.ts";
 import { RunLog } from "../telemetry/run-log.ts";
 import type { Command, Outcome } from "./command.ts";
-import { watchSignals } from "./signals.ts";
 
 interface CommonFlags extends Record<string, unknown> {
   config?: string;
@@ -36,7 +35,7 @@ const COMMON_FLAGS = {
   "--json": "print one JSON object to stdout",
 };
 
-/** Arguments in, exit code out. */
+/** Runs the command that `argv` names, prints its outcome and returns the exit code. */
 export async function runCli(commands: readonly Command[], argv: readonly string[]): Promise<number> {
   const json = argv.includes("--json");
   let outcome: Outcome = { status: "success", json: {} };
@@ -66,7 +65,7 @@ function buildParser(commands: readonly Command[], finish: (outcome: Outcome) =>
     parser
       .option("--set <path=value>", "one setting, as YAML; repeatable", (text, all: string[] = []) => [...all, text])
       .addHelpText("after", examples(command.examples))
-      .action(async () => finish(await call(command, parser.args, parser.opts())));
+      .action(async () => finish(await invoke(command, parser.args, parser.opts())));
   }
   return program;
 }
@@ -75,7 +74,7 @@ function examples(lines: readonly string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${PROGRAM} ${line}`).join("\n")}`;
 }
 
-async function call(command: Command, args: string[], flags: CommonFlags): Promise<Outcome> {
+async function invoke(command: Command, args: string[], flags: CommonFlags): Promise<Outcome> {
   const assignments = [...commonAssignments(flags), ...(command.assignments?.(flags) ?? [])];
   return command.run({
     args,
@@ -104,7 +103,7 @@ function commonAssignments(flags: CommonFlags): Assignment[] {
   return [...(flags.set ?? []).flatMap(parseSetFlag), ...shorthands.filter(({ value }) => value !== undefined)];
 }
 
-/** The `osrm.url` that the flags stand for. */
+/** Returns the `osrm.url` that --osrm, --map and --engine stand for. */
 function routerOf({ osrm, map, engine }: CommonFlags): string | undefined {
   if (engine === undefined && !map) return osrm;
   if (engine !== undefined && engine !== "osrm" && engine !== BUILTIN) {
@@ -136,4 +135,24 @@ function reportError(error: unknown): Outcome {
   const message = error instanceof Failure ? error.message : `Unexpected failure: ${messageOf(error)}`;
   process.stderr.write(`error: ${printable(shown(message))}\n`);
   return { status: statusOf(error), json: { error: message } };
+}
+
+/** The process ends within 20 s of a signal. It gets 12 s to save and publish, and the rest to upload the log. */
+const ABANDON_AFTER_MS = 12_000;
+const EXIT_AFTER_MS = 19_000;
+
+function watchSignals(): { stop: AbortSignal; abandon: AbortSignal } {
+  const stop = new AbortController();
+  const abandon = new AbortController();
+  // Listen for SIGHUP only on a terminal, because a listener would undo nohup.
+  for (const signal of ["SIGTERM", "SIGINT", ...(process.stderr.isTTY ? ["SIGHUP"] : [])]) {
+    process.on(signal, () => {
+      if (stop.signal.aborted) return;
+      stop.abort(new Stopped(`Stopped by ${signal}.`, "interrupted"));
+      const late = new Stopped(`Gave up waiting ${ABANDON_AFTER_MS / 1000} s after ${signal}.`, "interrupted");
+      setTimeout(() => abandon.abort(late), ABANDON_AFTER_MS);
+      setTimeout(() => process.exit(6), EXIT_AFTER_MS);
+    });
+  }
+  return { stop: stop.signal, abandon: abandon.signal };
 }

@@ -15,8 +15,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import { askAws, credentials } from "./aws.ts";
 import { type Deployment, parseDeployment } from "./deployment.ts";
-import type { Busy } from "./tags.ts";
-import { BUSY_TAG, holdIn } from "./tags.ts";
+import { BUSY_TAG, type Busy, holdIn } from "./tags.ts";
 
 /** The files in `host.runtime_dir`. The steps of one boot and the units in systemd/ pass information through them. */
 type Note =

@@ -1,5 +1,4 @@
 // What both Lambdas share: their variables, their S3 client and the messages that they send.
-
 import { stripVTControlCharacters } from "node:util";
 import { S3Client } from "@aws-sdk/client-s3";
 import { PublishCommand, SNSClient } from "@aws-sdk/client-sns";

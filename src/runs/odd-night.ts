@@ -2,8 +2,7 @@
 import { formatMeters, formatShare } from "../core/figures.ts";
 import type { Warning } from "../core/log.ts";
 import { counted, formatCount } from "../core/words.ts";
-import { quantile } from "./histogram.ts";
-import type { Place } from "./profile.ts";
+import { type Place, quantile } from "./profile.ts";
 import type { NewRows, RunRecord } from "./run-records.ts";
 
 /** A figure is compared once this many nights have it. */

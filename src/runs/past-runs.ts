@@ -1,22 +1,17 @@
-import type { Warning } from "../core/log.ts";
 import { parseLogKey } from "../state/names.ts";
 import type { Entry } from "../store/store.ts";
 import { isNight, type RunRecord } from "./run-records.ts";
-import type { RowCounts } from "./summary.ts";
 
-export interface PastRun {
+/** A killed run, or one of the previous pipeline, left only a log, so these details of it are unknown. */
+type Details = Pick<
+  RunRecord,
+  "run_id" | "command" | "nightly" | "rows" | "seconds" | "errors" | "warnings" | "report"
+>;
+
+export interface PastRun extends Partial<Details> {
   started_at: string;
   status: string;
   log: string | null;
-  /** These are unknown for a run that left only a log: one that was killed, or the previous pipeline's. */
-  run_id?: string;
-  command?: string;
-  nightly?: boolean;
-  rows?: RowCounts;
-  seconds?: number;
-  errors?: string[];
-  warnings?: Warning[];
-  report?: string | null;
 }
 
 /** Pairs summaries with logs by their second and status, and keeps the logs that have none. Newest first. */
@@ -32,25 +27,14 @@ export function withLogs(records: readonly RunRecord[], logs: readonly Entry[], 
     const { run_id, started_at, status, command, rows, seconds, errors, warnings, report } = record;
     const at = unpaired.findIndex((log) => run_id.startsWith(log.time) && log.status === status);
     const log = at < 0 ? null : unpaired.splice(at, 1)[0]!.log;
-    return {
-      started_at,
-      status,
-      log,
-      run_id,
-      command,
-      nightly: isNight(record),
-      rows,
-      seconds,
-      errors,
-      warnings,
-      report,
-    };
+    const nightly = isNight(record);
+    return { started_at, status, log, run_id, command, nightly, rows, seconds, errors, warnings, report };
   });
   const others = unpaired.map(({ started_at, status, log }) => ({ started_at, status, log }));
   return [...summarized, ...others].sort((a, b) => endOf(b) - endOf(a));
 }
 
-/** A run that found the output locked starts after the night that it bounced off, but must not hide it. */
+/** Runs are ordered by their end, so that one that found the output locked does not hide the night that held it. */
 export function endOf({ started_at, seconds = 0 }: PastRun): number {
   return Date.parse(started_at) + seconds * 1000;
 }

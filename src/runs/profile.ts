@@ -1,17 +1,24 @@
-// What a run's rows look like, from samples of a fixed size.
-
+// Profiles a run's distances, detours and places, from samples of a fixed size.
 import { z } from "zod";
 import { straightLineMeters } from "../core/geometry.ts";
 import { isPlace, type Judged, REASONS, reasonOf, Verdict } from "../core/rows.ts";
 import type { Block } from "../tables/tables.ts";
-import { histogramOf, histogramSchema } from "./histogram.ts";
-import { Reservoir } from "./reservoir.ts";
 
+const MOST_BINS = 50;
 const SAMPLED_ROUTES = 20_000;
 const PLOTTED_ROUTES = 1500;
 const PLOTTED_PER_REASON = 300;
-/** Below this, a detour says more about snapping than about roads. */
+/** On a shorter straight line, the detour measures snapping more than roads, so it is left out. */
 const SHORTEST_DETOUR_METERS = 100;
+
+const histogramSchema = z.object({
+  from: z.number(),
+  step: z.number().positive(),
+  /** The first bin also holds what lies below it, and the last what lies above. */
+  counts: z.array(z.number()),
+  median: z.number(),
+  p95: z.number(),
+});
 
 const places = z.array(z.tuple([z.number(), z.number()]));
 
@@ -23,10 +30,11 @@ export const profileSchema = z.object({
   rejected_places: z.partialRecord(z.enum(REASONS), places),
 });
 
+export type Histogram = z.output<typeof histogramSchema>;
 export type Profile = z.output<typeof profileSchema>;
 export type Place = [longitude: number, latitude: number];
 
-export interface Commonest {
+interface Commonest {
   place: Place;
   share: number;
 }
@@ -34,7 +42,7 @@ export interface Commonest {
 export class Profiler {
   private readonly routes = new Reservoir<{ meters: number; straight: number; destination: Place }>(SAMPLED_ROUTES);
   private readonly routed = new Reservoir<Place | null>(PLOTTED_ROUTES);
-  /** One for each reason, so that a rare one still shows. */
+  /** Each reason has its own sample, so that a rare reason still shows. */
   private readonly rejected = REASONS.map(() => new Reservoir<Place | null>(PLOTTED_PER_REASON));
 
   observe({ coordinates: { degrees } }: Block, { winners, verdicts, answers, unfinished }: Judged): void {
@@ -58,7 +66,7 @@ export class Profiler {
     }
   }
 
-  /** The place is exact, so it is no part of the profile, which is stored. */
+  /** Returns the commonest destination. It is kept out of the stored profile, because its place is exact. */
   commonestDestination(): Commonest | null {
     return commonestOf(this.routes.items.map(({ destination }) => destination));
   }
@@ -87,8 +95,57 @@ export function commonestOf(places: readonly Place[]): Commonest | null {
   return { place: most[0]!, share: most.length / places.length };
 }
 
-/** Rounded to about 100 m: a report is passed around, and should not point at a customer's door. */
+/** Returns a place rounded to about 100 m, because a report is passed around and must not show a customer's door. */
 function placeAt(degrees: Float64Array, at: number): Place | null {
   const [longitude, latitude] = [degrees[at]!, degrees[at + 1]!];
   return isPlace(longitude, latitude) ? [Math.round(longitude * 1e3) / 1e3, Math.round(latitude * 1e3) / 1e3] : null;
+}
+
+/** A uniform sample of a stream of any length. It draws how many items to skip (Li's Algorithm L), which is cheap. */
+export class Reservoir<T> {
+  readonly items: T[] = [];
+  private seen = 0;
+  /** The position in the stream of the next item to keep. */
+  private next = 0;
+  private threshold = 1;
+
+  constructor(
+    private readonly capacity: number,
+    private readonly random: () => number = Math.random,
+  ) {}
+
+  /** Offers `count` items. `make` is called only for the items that are kept. */
+  offer(count: number, make: (index: number) => T): void {
+    const { items, capacity, random } = this;
+    for (; this.next < this.seen + count; this.next++) {
+      const slot = items.length < capacity ? items.length : Math.floor(random() * capacity);
+      items[slot] = make(this.next - this.seen);
+      if (items.length < capacity) continue;
+      this.threshold *= (1 - random()) ** (1 / capacity);
+      this.next += Math.floor(Math.log(1 - random()) / Math.log1p(-this.threshold));
+    }
+    this.seen += count;
+  }
+}
+
+/** Returns bins of a round width that end at the 99th percentile, so that one outlier cannot flatten the rest. */
+export function histogramOf(values: readonly number[], axis: { from: number; leastSpan: number }): Histogram | null {
+  if (values.length === 0) return null;
+  const { from, leastSpan } = axis;
+  const sorted = Float64Array.from(values).sort();
+  const span = Math.max(leastSpan, quantile(sorted, 0.99) - from);
+  const step = roundStep(span / MOST_BINS);
+  const counts: number[] = Array(Math.ceil(span / step) + 1).fill(0);
+  for (const value of sorted) counts[Math.max(0, Math.min(counts.length - 1, Math.floor((value - from) / step)))]!++;
+  return { from, step, counts, median: quantile(sorted, 0.5), p95: quantile(sorted, 0.95) };
+}
+
+export function quantile(sorted: Float64Array, share: number): number {
+  return sorted[Math.round(share * (sorted.length - 1))]!;
+}
+
+/** Returns the smallest of 1, 2 or 5 times a power of ten that is at least `least`. */
+export function roundStep(least: number): number {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((multiple) => multiple * power >= least) ?? 10);
 }

@@ -1,5 +1,5 @@
 import { unlessAborted } from "../core/clock.ts";
-import { Failure, messageOf, Stopped } from "../core/errors.ts";
+import { codeOf, Failure, messageOf, Stopped, statusOf } from "../core/errors.ts";
 import { withheld } from "../core/personal.ts";
 import type { Judged } from "../core/rows.ts";
 import { VERSION } from "../core/version.ts";
@@ -9,12 +9,20 @@ import type { Store } from "../store/store.ts";
 import type { Block } from "../tables/tables.ts";
 import { LineSink } from "../telemetry/sink.ts";
 import type { Stage } from "../telemetry/stage.ts";
-import { type Span, StageLines } from "../telemetry/stage-line.ts";
-import { type NightRecord, readHistory, withRows } from "./history.ts";
 import { compareNight, FEWEST_NIGHTS } from "./odd-night.ts";
 import { type Place, type Profile, Profiler } from "./profile.ts";
 import { renderReport } from "./report/page.ts";
-import { isNight, listRuns, profileKey, reportKey, summaryKey, telemetryKey } from "./run-records.ts";
+import {
+  isNight,
+  listRuns,
+  type NightRecord,
+  profileKey,
+  readHistory,
+  reportKey,
+  summaryKey,
+  telemetryKey,
+  withRows,
+} from "./run-records.ts";
 import type { Session } from "./session.ts";
 import type { Summary } from "./summary.ts";
 import type { Recorder } from "./tally.ts";
@@ -22,28 +30,45 @@ import type { Recorder } from "./tally.ts";
 /** The longest that the end of a run waits for each thing. */
 const LONGEST_WAIT_MS = { comparison: 3000, trend: 1000, report: 2500, summary: 1500 };
 
+type Span = Omit<Stage, "name"> & { name: Stage["name"] | "run" };
+
 /** Compares a night with the recent ones, and leaves the run's telemetry, report and summary. */
 export class RunRecorder implements Recorder {
-  private readonly lines: StageLines;
   private readonly sink: LineSink;
   private readonly profiler = new Profiler();
-  /** Fetched while the run works. */
+  /** The earlier nights, which are fetched while the run works. */
   private readonly history: Promise<NightRecord[] | null>;
   private resumed: boolean | undefined;
+  private stoppedAt: Date | undefined;
+  private lines = 0;
 
   constructor(
     private readonly session: Pick<Session, "runId" | "tally" | "clock" | "log" | "stop">,
     private readonly output: Store,
   ) {
     const { runId, clock, stop } = session;
-    this.lines = new StageLines(runId);
     this.sink = new LineSink((file, text) => output.put(telemetryKey(runId, file), text));
     this.history = this.fetchHistory().catch(() => null);
-    stop.addEventListener("abort", () => this.lines.noteSignal(clock.now()), { once: true });
+    stop.addEventListener("abort", () => (this.stoppedAt = clock.now()));
   }
 
-  stage(stage: Stage): void {
-    this.addLine(stage);
+  /** Adds a line of telemetry, for a stage or for the whole run. */
+  stage({ name, started, milliseconds, error, extras }: Span): void {
+    const { runId } = this.session;
+    const ended = new Date(started.getTime() + milliseconds);
+    const line = {
+      event_id: `${runId}-${String(this.lines++).padStart(6, "0")}`,
+      run_id: runId,
+      version: VERSION,
+      stage: name,
+      success: !error,
+      started_at: started,
+      milliseconds,
+      interrupted_at: error instanceof Stopped ? (this.stoppedAt ?? ended) : null,
+      extras,
+      error: error ? describeError(error) : null,
+    };
+    this.sink.add(`${JSON.stringify(forStore(line))}\n`);
   }
 
   block(block: Block, judged: Judged): void {
@@ -52,7 +77,7 @@ export class RunRecorder implements Recorder {
   }
 
   async finish(summary: Summary): Promise<string | null> {
-    const { runId, tally } = this.session;
+    const { runId, tally, log } = this.session;
     const profile = this.profiler.profile();
     const commonest = this.profiler.commonestDestination();
     const rejected = summary.new_rejects ?? 0;
@@ -66,30 +91,23 @@ export class RunRecorder implements Recorder {
     const night = { ...summary, version: VERSION, started_at: tally.started.toISOString(), new_rows };
     const earlier = await this.compare(night, commonest?.place ?? null);
     const run = forStore(night);
-    this.addLine(wholeRun(summary, tally.started));
+    this.stage(wholeRun(summary, tally.started));
     const [telemetry, reported] = await Promise.all([
       this.sink.close(this.timeout("report")),
       this.store("report", this.writeReport(run, profile, earlier)),
     ]);
-    if (telemetry.dropped > 0) {
-      this.session.log.warn(
-        `Dropped ${counted(telemetry.dropped, "telemetry line")}, which could not be stored in time.`,
-      );
-    }
+    const { dropped } = telemetry;
+    if (dropped > 0) log.warn(`Dropped ${counted(dropped, "telemetry line")}, which could not be stored in time.`);
     const report = reported ? `${this.output.url}/${reportKey(runId)}` : null;
     await this.store("summary", this.output.put(summaryKey(runId), toJson({ ...run, report, telemetry })));
     return report;
-  }
-
-  private addLine(span: Span): void {
-    this.sink.add(`${JSON.stringify(forStore(JSON.parse(this.lines.lineFor(span))))}\n`);
   }
 
   private async fetchHistory(): Promise<NightRecord[]> {
     return readHistory(this.output, await listRuns(this.output));
   }
 
-  /** Adds to the run's warnings what stands out, or that it could not look. Returns the earlier nights, if it got them. */
+  /** Warns of what stands out in this night, or that it could not be compared. Returns the earlier nights, if read. */
   private async compare(night: NightRecord, commonest: Place | null): Promise<NightRecord[] | null> {
     const { log } = this.session;
     const due = isNight(night) && night.new_rows.count > 0;
@@ -121,7 +139,7 @@ export class RunRecorder implements Recorder {
     ]);
   }
 
-  /** True if the write was done in time. */
+  /** Waits for a write and warns if it fails. Returns true if it finished in time. */
   private async store(what: "report" | "summary", writing: Promise<unknown>): Promise<boolean> {
     const timeout = this.timeout(what);
     try {
@@ -134,17 +152,27 @@ export class RunRecorder implements Recorder {
     }
   }
 
-  /** After a signal, the log needs the time more. */
+  /** After a signal each wait is halved, to leave time for the log's upload. */
   private timeout(what: keyof typeof LONGEST_WAIT_MS): AbortSignal {
     return AbortSignal.timeout(LONGEST_WAIT_MS[what] / (this.session.stop.aborted ? 2 : 1));
   }
+}
+
+function describeError(error: unknown): object {
+  const cause = error instanceof Error ? error.cause : undefined;
+  return {
+    status: statusOf(error),
+    message: messageOf(error),
+    code: codeOf(error) ?? codeOf(cause) ?? null,
+    cause: cause === undefined ? null : messageOf(cause),
+  };
 }
 
 function causeOf(error: unknown, timeout: AbortSignal): string {
   return timeout.aborted ? "The store took too long." : messageOf(error);
 }
 
-/** A copy in which no message shows a key or a coordinate. */
+/** Returns a copy in which no message shows a key or a coordinate. */
 function forStore<T>(value: T): T {
   return JSON.parse(JSON.stringify(value), (_, each) => (typeof each === "string" ? withheld(each) : each));
 }

@@ -1,10 +1,9 @@
-// What each run leaves under osrm_runs/.
-
+// Names and reads the files that each run leaves under osrm_runs/.
 import { z } from "zod";
 import { readDocument, UnreadableState } from "../state/document.ts";
 import { RUNS, runFolder } from "../state/names.ts";
 import type { Store } from "../store/store.ts";
-import { type Profile, profileSchema } from "./profile.ts";
+import { commonestOf, type Profile, profileSchema } from "./profile.ts";
 import { summarySchema } from "./summary.ts";
 
 export const summaryKey = (runId: string): string => `${runFolder(runId)}summary.json`;
@@ -13,13 +12,13 @@ export const reportKey = (runId: string): string => `${runFolder(runId)}report.h
 export const telemetryKey = (runId: string, file: number): string =>
   `${runFolder(runId)}telemetry-${String(file).padStart(4, "0")}.jsonl`;
 
-/** The rows that no earlier export had. Null is unknown. */
+/** Figures for the rows that no earlier export had. A null figure is unknown. */
 const newRowsSchema = z.object({
-  /** Routed or rejected. */
+  /** The new rows, whether routed or rejected. */
   count: z.number(),
   rejected: z.number().nullable(),
   median_meters: z.number().nullable(),
-  /** Of the routed rows, those with the commonest destination. */
+  /** The share of the routed rows that have the commonest destination. */
   commonest_share: z.number().nullable(),
   /** The run began in the middle of a file, so an earlier one had the rest of its rows. */
   resumed: z.boolean(),
@@ -34,14 +33,14 @@ const recordSchema = summarySchema.extend({
 export type NewRows = z.output<typeof newRowsSchema>;
 export type RunRecord = z.output<typeof recordSchema>;
 
-/** What an operator ran to mend or backfill says nothing about how the nights go. */
+/** Returns false for repairs and backfills, which say nothing about an ordinary night. */
 export function isNight({ command, nightly }: RunRecord): boolean {
   return command === "run" && nightly;
 }
 
 const DISPOSABLE = { remedy: "It only describes a run, and may be deleted.", unversioned: true };
 
-/** The runs that left a summary, newest first to the second. */
+/** Returns the ids of the runs that left a summary, newest first. Runs of the same second come in any order. */
 export async function listRuns(output: Store): Promise<string[]> {
   const ids = (await output.list(RUNS)).flatMap(({ key }) => {
     const id = key.split("/")[1]!;
@@ -54,7 +53,7 @@ export async function readRun(output: Store, runId: string): Promise<RunRecord |
   return (await readDocument(output, summaryKey(runId), { ...DISPOSABLE, schema: recordSchema }))?.value ?? null;
 }
 
-/** Newest first. A damaged summary is passed over. */
+/** Returns the summaries, newest first. A damaged summary is skipped. */
 export async function readRuns(output: Store, ids: readonly string[]): Promise<RunRecord[]> {
   const runs = await Promise.all(ids.map((id) => readRun(output, id).catch(unlessOutage)));
   return runs.filter((run) => run !== null).sort((a, b) => b.started_at.localeCompare(a.started_at));
@@ -68,4 +67,44 @@ export async function readProfile(output: Store, runId: string): Promise<Profile
 export function unlessOutage(error: unknown): null {
   if (error instanceof UnreadableState) return null;
   throw error;
+}
+
+/** The history holds four nights of each weekday. */
+const NIGHTS = 28;
+/** A job that runs every hour has many empty runs between two nights. */
+const MOST_RUNS = 1000;
+
+export type NightRecord = RunRecord & { new_rows: NewRows };
+
+/** Returns the last nights among `ids` that had new rows or did not succeed, newest first. */
+export async function readHistory(output: Store, ids: readonly string[]): Promise<NightRecord[]> {
+  const nights: NightRecord[] = [];
+  for (let at = 0; at < Math.min(ids.length, MOST_RUNS) && withRows(nights).length < NIGHTS; at += NIGHTS) {
+    const runs = (await readRuns(output, ids.slice(at, at + NIGHTS))).filter(isNight);
+    const read = await Promise.all(runs.map((run) => withNewRows(output, run)));
+    nights.push(...read.filter(({ status, new_rows }) => new_rows.count > 0 || status !== "success"));
+  }
+  return nights.sort((a, b) => b.started_at.localeCompare(a.started_at));
+}
+
+export function withRows(nights: readonly NightRecord[]): NightRecord[] {
+  return nights.filter(({ new_rows }) => new_rows.count > 0).slice(0, NIGHTS);
+}
+
+/** Adds `new_rows` to a run of release 1.0, which did not store it. The figures are estimated from its other ones. */
+export async function withNewRows(output: Store, run: RunRecord): Promise<NightRecord> {
+  if (run.new_rows) return { ...run, new_rows: run.new_rows };
+  const { routed, duplicates, rejected } = run.rows;
+  const profile = routed > 0 ? await readProfile(output, run.run_id) : null;
+  // An export that repeats the month so far repeats its rejects too.
+  const newRejects = duplicates <= routed / 10 ? rejected : null;
+  const new_rows = {
+    count: routed + (newRejects ?? 0),
+    rejected: newRejects,
+    median_meters: profile?.distance?.median ?? null,
+    // The profile's places are rounded, so this share is a little too high.
+    commonest_share: commonestOf(profile?.routed_places ?? [])?.share ?? null,
+    resumed: false,
+  };
+  return { ...run, new_rows };
 }

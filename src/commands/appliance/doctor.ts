@@ -1,11 +1,17 @@
 import { access, constants } from "node:fs/promises";
 import { BUILTIN, withoutSecrets } from "../../config/sections/osrm-settings.ts";
-import { UsageError } from "../../core/errors.ts";
+import { messageOf, UsageError } from "../../core/errors.ts";
+import { printable } from "../../core/words.ts";
 import { freeGigabytes, requireFreeDisk } from "../../host/disk.ts";
 import { Machine } from "../../host/machine.ts";
-import { checkDelivery, checkVersions } from "../../inspect/doctor/bucket-checks.ts";
-import { type Check, type Finding, failuresIn, renderFindings, runChecks } from "../../inspect/doctor/findings.ts";
-import { checkInput, checkOutput } from "../../inspect/doctor/store-checks.ts";
+import {
+  type Check,
+  checkDelivery,
+  checkInput,
+  checkOutput,
+  checkVersions,
+  type Finding,
+} from "../../inspect/doctor/store-checks.ts";
 import { requireDistinctColumns } from "../../pipeline/land/result-columns.ts";
 import { createS3Client } from "../../store/s3-client.ts";
 import { parseS3Url } from "../../store/s3-store.ts";
@@ -16,7 +22,7 @@ import { accessTo, configuredStore, workDir } from "../stores.ts";
 
 type DoctorFlags = { wait?: boolean; skipStores?: boolean };
 
-/** Someone at a terminal wants the answer now, not after osrm.ready_seconds. */
+/** Without --wait, OSRM gets this long in place of osrm.ready_seconds, since someone is waiting at a terminal. */
 const IMPATIENT_SECONDS = 3;
 
 export const doctor: Command<DoctorFlags> = {
@@ -34,7 +40,8 @@ export const doctor: Command<DoctorFlags> = {
   },
 };
 
-export function examine(call: Call, { wait, skipStores }: DoctorFlags): Promise<Finding[]> {
+/** Runs every check in turn, even after one fails, so that a single call shows all that is wrong. */
+export async function examine(call: Call, { wait, skipStores }: DoctorFlags): Promise<Finding[]> {
   const { settings, stop } = call;
   const onStores = (check: Check): Check =>
     skipStores ? async () => ({ verdict: "skipped", detail: "Left out by --skip-stores." }) : check;
@@ -56,13 +63,19 @@ export function examine(call: Call, { wait, skipStores }: DoctorFlags): Promise<
     // Only a deployment has a notifier.
     if (settings.host.parameter) checks.notifications = onStores(() => checkDelivery(client, bucket));
   }
-  return runChecks(checks, stop);
+  const findings: Finding[] = [];
+  for (const [check, run] of Object.entries(checks)) {
+    const found = await Promise.try(run).catch((error) => ({ verdict: "failed" as const, detail: messageOf(error) }));
+    stop.throwIfAborted();
+    findings.push(typeof found === "string" ? { check, verdict: "ok", detail: found } : { check, ...found });
+  }
+  return findings;
 }
 
 /** Names and types were checked when the settings were loaded. */
-async function checkSettings({ settings, log }: Call): Promise<string> {
-  requireDistinctColumns(settings);
-  const problem = await (await Machine.open({ settings, log })).readNote("problem");
+async function checkSettings(call: Call): Promise<string> {
+  requireDistinctColumns(call.settings);
+  const problem = await (await Machine.open(call)).readNote("problem");
   if (problem !== null) throw new UsageError(problem);
   return "Every name and value is valid.";
 }
@@ -85,4 +98,20 @@ async function checkOsrm(call: Call, mostSeconds: number): ReturnType<Check> {
   const server = `${withoutSecrets(osrm.url)} serves ${version ? `the map ${version}` : "a map without a data version"}`;
   if (osrm.probe) return `${server}, and routes osrm.probe.`;
   return { verdict: "warning", detail: `${server}. Set osrm.probe to make sure that it is the right one.` };
+}
+
+export function failuresIn(findings: readonly Finding[]): Finding[] {
+  return findings.filter(({ verdict }) => verdict === "failed");
+}
+
+export function renderFindings(findings: readonly Finding[]): string {
+  const width = Math.max(...findings.map(({ check }) => check.length));
+  const failed = failuresIn(findings).map(({ check }) => check);
+  return [
+    ...findings.map(({ check, verdict, detail }) => {
+      const mark = verdict === "failed" ? "FAILED" : verdict;
+      return `${mark.padEnd(7)}  ${check.padEnd(width)}  ${printable(detail)}`;
+    }),
+    failed.length > 0 ? `Failed: ${failed.join(", ")}.` : "No check failed.",
+  ].join("\n");
 }

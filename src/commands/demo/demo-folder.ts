@@ -1,20 +1,19 @@
-// The demo's scratch folder: putting orders in, and looking at what came out.
+// The demo's scratch folder, the orders that arrive in it each night, and reading the results back.
 import { mkdir, mkdtemp, readdir, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { Table, Vector } from "apache-arrow";
 import { stringify } from "yaml";
-import { loadSettings } from "../../config/load.ts";
 import { BUILTIN, LOCAL } from "../../config/sections/osrm-settings.ts";
 import type { Settings } from "../../config/settings-schema.ts";
 import { codeOf, messageOf, UsageError } from "../../core/errors.ts";
+import { type Month, monthOf } from "../../core/months.ts";
 import { townExtract } from "../../engines/builtin/town-extract.ts";
 import { generateOrders } from "../../engines/builtin/town-orders.ts";
 import { FolderStore } from "../../store/folder-store.ts";
 import { sourceOf } from "../../store/store.ts";
 import { numberArray, textsArray } from "../../tables/columns/arrays.ts";
 import type { Tables } from "../../tables/tables.ts";
-import type { Arrival } from "./demo-nights.ts";
 
 export interface DemoFolder {
   folder: string;
@@ -26,8 +25,8 @@ export interface DemoFolder {
 export type Row = Record<string, unknown>;
 
 /**
- * Takes `dir`, or a new temporary folder. `configured` are the user's own settings, whose data must stay untouched.
- * `programs` is OSRM's folder, or null for the built-in router.
+ * Sets the demo up in `dir`, or in a new temporary folder. `configured` are the user's own settings, whose data must
+ * stay untouched. `programs` is OSRM's folder, or null for the built-in router.
  */
 export async function createFolder(
   dir: string | undefined,
@@ -71,11 +70,6 @@ function refuseOverlap(folder: string, configured: Settings): void {
   }
 }
 
-/** From the demo's own file alone: no flag or variable can point a night at real data. */
-export function settingsOf({ config }: DemoFolder): Promise<Settings> {
-  return loadSettings(config, {}, []);
-}
-
 export async function deliver({ month, file, rows }: Arrival, { input }: Settings, tables: Tables): Promise<void> {
   const orders = generateOrders(month, rows);
   const degrees = (end: "store" | "customer", axis: 0 | 1): Vector =>
@@ -90,7 +84,7 @@ export async function deliver({ month, file, rows }: Arrival, { input }: Setting
   await new FolderStore(input.url!).put(file, await tables.encodeTables([new Table(columns)], {}));
 }
 
-/** Every row of the Parquet files under `prefix`. */
+/** Returns every row of the Parquet files under `prefix`. */
 export async function readRows({ output }: DemoFolder, prefix: string, tables: Tables): Promise<Row[]> {
   const store = new FolderStore(output);
   const rows: Row[] = [];
@@ -100,4 +94,54 @@ export async function readRows({ output }: DemoFolder, prefix: string, tables: T
     }
   }
   return rows;
+}
+
+/** A source file that holds its month's first `rows` orders. */
+interface Arrival {
+  month: Month;
+  file: string;
+  rows: number;
+}
+
+export interface Scene {
+  title: string;
+  lesson: string;
+  date: Date;
+  arrivals: Arrival[];
+}
+
+/** The story ends in today's month, so that the commands that a newcomer tries next need no `--now`. */
+export function storyFor(today: Date): Scene[] {
+  const day = (ofThisMonth: number): Date =>
+    new Date(Date.UTC(today.getUTCFullYear(), today.getUTCMonth(), ofThisMonth));
+  const arrival = (monthsAgo: number, name: string, rows: number): Arrival => {
+    const month = monthOf(today, -monthsAgo);
+    return { month, file: `${month}/${name}.parquet`, rows };
+  };
+  return [
+    {
+      title: "A backlog",
+      lesson: "Four months wait. The newest goes first; the two oldest are closed for good.",
+      date: day(-1),
+      arrivals: [4, 3, 2, 1].map((monthsAgo) => arrival(monthsAgo, "export-1", 3000)),
+    },
+    {
+      title: "A re-export",
+      lesson: "The whole month comes again, with a day more. Known orders cost no routing.",
+      date: day(0),
+      arrivals: [arrival(1, "export-2", 3500)],
+    },
+    {
+      title: "The turn of the month",
+      lesson: "Last month stays open for its final orders, and the one before it is closed.",
+      date: day(1),
+      arrivals: [arrival(1, "export-3", 4000), arrival(0, "export-1", 1500)],
+    },
+    {
+      title: "Nothing new",
+      lesson: "The ledger knows every file, so nothing is read or routed.",
+      date: day(2),
+      arrivals: [],
+    },
+  ];
 }

@@ -1,11 +1,9 @@
 // The demo's results, told to a newcomer.
-
 import { counted, formatCount, formatSeconds, printable } from "../../core/words.ts";
 import type { RowCounts, Summary } from "../../runs/summary.ts";
 import { BOOKMARK, LANDING, REJECTS, SUCCESS_LOGS } from "../../state/names.ts";
 import { align } from "../terminal.ts";
-import type { DemoFolder, Row } from "./demo-folder.ts";
-import type { Scene } from "./demo-nights.ts";
+import type { DemoFolder, Row, Scene } from "./demo-folder.ts";
 
 export interface Night extends Omit<Scene, "date">, Summary {
   date: string;

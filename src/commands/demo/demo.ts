@@ -1,17 +1,17 @@
 import { realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { styleText } from "node:util";
+import { loadSettings } from "../../config/load.ts";
 import { Failure, messageOf } from "../../core/errors.ts";
 import { REASONS } from "../../core/rows.ts";
 import { findOsrm } from "../../engines/osrm/programs.ts";
 import { LANDING, REJECTS } from "../../state/names.ts";
-import { openTables } from "../../tables/open-tables.ts";
 import type { Tables } from "../../tables/tables.ts";
 import { RunLog } from "../../telemetry/run-log.ts";
 import type { Call, Command } from "../command.ts";
+import { openReader } from "../operator/open-inspection.ts";
 import { callNight } from "../run.ts";
-import { createFolder, type DemoFolder, deliver, readRows, settingsOf } from "./demo-folder.ts";
-import { storyFor } from "./demo-nights.ts";
+import { createFolder, type DemoFolder, deliver, readRows, storyFor } from "./demo-folder.ts";
 import { type Demo, type Night, narrate } from "./demo-text.ts";
 
 const SAMPLE_ROWS = 5;
@@ -26,30 +26,23 @@ export const demo: Command<Flags> = {
   async run(call) {
     const { programs, note } = await chooseRouter(call);
     const folder = await createFolder(call.flags.dir, call.settings, programs);
-    const tables = openTables();
-    try {
-      const nights = await playNights(call, folder, tables);
-      const json: Demo = {
-        router: nights[0]!.router,
-        router_note: note,
-        ...folder,
-        nights,
-        ...(await readBack(folder, tables)),
-        report: nights[0]!.report,
-      };
-      return { status: "success", json, text: narrate(json, invocation(), (text) => styleText("bold", text)) };
-    } finally {
-      await tables.close();
-    }
+    await using reader = openReader(call);
+    const nights = await playNights(call, folder, reader.tables);
+    const json: Demo = {
+      router: nights[0]!.router,
+      router_note: note,
+      ...folder,
+      nights,
+      ...(await readBack(folder, reader.tables)),
+      report: nights[0]!.report,
+    };
+    return { status: "success", json, text: narrate(json, invocation(), (text) => styleText("bold", text)) };
   },
 };
 
-/** Real OSRM wherever it is installed, unless `--engine` insists on one. */
-async function chooseRouter({
-  flags,
-  settings,
-  environment,
-}: Call<Flags>): Promise<{ programs: string | null; note: string }> {
+/** Chooses real OSRM if it is installed and the built-in router if not, unless `--engine` names one. */
+async function chooseRouter(call: Call<Flags>): Promise<{ programs: string | null; note: string }> {
+  const { flags, settings, environment } = call;
   const withoutOsrm = "Routed by the built-in router, not OSRM.";
   if (flags.engine === "builtin") return { programs: null, note: withoutOsrm };
   try {
@@ -62,21 +55,16 @@ async function chooseRouter({
 }
 
 async function playNights(call: Call, folder: DemoFolder, tables: Tables): Promise<Night[]> {
-  const settings = await settingsOf(folder);
+  // Only the demo's own file is read, so that no flag or variable can point a night at real data.
+  const settings = await loadSettings(folder.config, {}, []);
   const nights: Night[] = [];
   for (const { date, ...scene } of storyFor(call.today)) {
     call.stop.throwIfAborted();
     for (const arrival of scene.arrivals) await deliver(arrival, settings, tables);
     // Each night's log is kept in the output, so it need not scroll past.
     const log = new RunLog({ write() {} }, call.clock);
-    const { status, json: summary } = await callNight({
-      ...call,
-      flags: {},
-      settings,
-      environment: {},
-      today: date,
-      log,
-    });
+    const nightCall = { ...call, flags: {}, settings, environment: {}, today: date, log };
+    const { status, json: summary } = await callNight(nightCall);
     if (status !== "success") {
       const cause = summary.errors[0] ?? `Its log is under ${folder.output}.`;
       throw new Failure(`Night ${nights.length + 1} of the demo ended as ${status}. ${cause}`, status);
@@ -99,7 +87,7 @@ async function readBack(folder: DemoFolder, tables: Tables): Promise<Pick<Demo, 
   };
 }
 
-/** What starts this program again from the user's shell. */
+/** Returns the command that starts this program from the user's shell. */
 function invocation(): string {
   const program = Bun.isStandaloneExecutable ? process.execPath : join(Bun.main, "../../bin/osrm-distance");
   const installed = Bun.which("osrm-distance");

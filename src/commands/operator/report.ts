@@ -2,9 +2,16 @@ import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { codeOf, Failure, messageOf, UsageError } from "../../core/errors.ts";
 import { printable } from "../../core/words.ts";
-import { readHistory, withNewRows } from "../../runs/history.ts";
 import { renderReport } from "../../runs/report/page.ts";
-import { listRuns, type RunRecord, readProfile, readRun, readRuns } from "../../runs/run-records.ts";
+import {
+  listRuns,
+  type RunRecord,
+  readHistory,
+  readProfile,
+  readRun,
+  readRuns,
+  withNewRows,
+} from "../../runs/run-records.ts";
 import type { Store } from "../../store/store.ts";
 import type { Command } from "../command.ts";
 import { configuredStore } from "../stores.ts";

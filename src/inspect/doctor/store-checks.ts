@@ -1,14 +1,33 @@
-// Doctor's checks of the input and the output. They do what a night does, on a small scale.
+// Doctor's checks of the stores. They do what a night does, on a small scale, and read the output bucket's settings.
+import {
+  GetBucketLifecycleConfigurationCommand,
+  GetBucketNotificationConfigurationCommand,
+  GetBucketVersioningCommand,
+  type LifecycleRule,
+  type S3Client,
+} from "@aws-sdk/client-s3";
 import { Failure, messageOf } from "../../core/errors.ts";
 import { newestFirst } from "../../core/months.ts";
 import { counted } from "../../core/words.ts";
+import { askAws } from "../../host/aws.ts";
 import { type Input, listSources, openOrders } from "../../sources/source-files.ts";
+import { isMissing } from "../../store/s3-client.ts";
 import { ConflictError, type Store, sourceOf } from "../../store/store.ts";
-import type { Check } from "./findings.ts";
+
+export interface Finding {
+  check: string;
+  /** Only `failed` fails the command. */
+  verdict: "ok" | "warning" | "failed" | "skipped";
+  /** What was found, with the remedy if something is wrong. */
+  detail: string;
+}
+
+/** A check returns plain text when all is well. It throws when it fails, and the error must name the remedy. */
+export type Check = () => Promise<string | Omit<Finding, "check">>;
 
 const SAMPLE_ROWS = 100;
 
-/** Listing proves little: the objects may belong to another account, or to a key that we may not use. */
+/** Reads some rows, because listed objects may belong to another account or use a KMS key that we may not. */
 export async function checkInput(from: Input): ReturnType<Check> {
   const { input } = from;
   const sources = await listSources(from);
@@ -68,4 +87,47 @@ async function requireRefusal(output: Store, write: Promise<unknown>): Promise<v
   throw new Failure(
     `${output.url} ignores conditional writes, so two runs could overwrite each other. Use a store that honours If-Match and If-None-Match.`,
   );
+}
+
+/** Checks that the bucket sends events to EventBridge. Without them, the notifier never hears of a log. */
+export async function checkDelivery(client: S3Client, bucket: string): Promise<string> {
+  const command = new GetBucketNotificationConfigurationCommand({ Bucket: bucket });
+  const reply = await askAws("s3:GetBucketNotification", bucket, (options) => client.send(command, options)).catch(
+    (error) => {
+      throw new Failure(`${messageOf(error)} Check the bucket, and allow the action in the role's and its own policy.`);
+    },
+  );
+  if (reply.EventBridgeConfiguration) return `${bucket} sends its events to EventBridge.`;
+  throw new Failure(
+    `${bucket} sends no events to EventBridge, so no outcome would be announced. Turn that on under the bucket's Properties, or as docs/deployment.md shows.`,
+  );
+}
+
+/** Checks that old versions expire. The job writes each row several times, and versioning keeps what it deletes. */
+export async function checkVersions(client: S3Client, Bucket: string, prefix: string): ReturnType<Check> {
+  try {
+    const { Status } = await askAws("s3:GetBucketVersioning", Bucket, (options) =>
+      client.send(new GetBucketVersioningCommand({ Bucket }), options),
+    );
+    if (!Status) return `${Bucket} keeps no old versions.`;
+    const lifecycle = await askAws("s3:GetLifecycleConfiguration", Bucket, (options) =>
+      client.send(new GetBucketLifecycleConfigurationCommand({ Bucket }), options).catch((error) => {
+        if (!isMissing(error)) throw error;
+      }),
+    );
+    if (lifecycle?.Rules?.some((rule) => expiresVersions(rule, prefix))) return `${Bucket} lets old versions expire.`;
+  } catch (error) {
+    return { verdict: "skipped", detail: `${messageOf(error)} The job itself does not need this action.` };
+  }
+  return {
+    verdict: "warning",
+    detail: `${Bucket} keeps old versions for ever: about four copies of every row, erased ones too. Add a lifecycle rule that expires noncurrent versions under "${prefix}", as docs/deployment.md shows.`,
+  };
+}
+
+function expiresVersions(rule: LifecycleRule, ours: string): boolean {
+  const { Status, NoncurrentVersionExpiration, Filter, Prefix } = rule;
+  const { Prefix: covered = Prefix ?? "", ...narrower } = Filter ?? {};
+  const applies = ours.startsWith(covered) && Object.values(narrower).every((value) => value === undefined);
+  return applies && Status === "Enabled" && NoncurrentVersionExpiration !== undefined;
 }

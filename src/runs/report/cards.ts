@@ -1,10 +1,19 @@
 import { formatMeters, formatShare } from "../../core/figures.ts";
 import { REASONS, type Reason } from "../../core/rows.ts";
 import { counted, formatCount, formatSeconds } from "../../core/words.ts";
-import type { Histogram } from "../histogram.ts";
+import type { Histogram } from "../profile.ts";
 import type { RunRecord } from "../run-records.ts";
-import { bar, barTable, histogramChart, type Segment } from "./charts.ts";
-import { type Content, card, html, type Markup, swatch } from "./markup.ts";
+import {
+  bar,
+  barTable,
+  type Content,
+  card,
+  histogramChart,
+  html,
+  type Markup,
+  type Segment,
+  swatch,
+} from "./markup.ts";
 
 const MOST_NAMES = 20;
 const STAGE_ORDER = ["ready", "index", "read", "sift", "route", "write", "publish", "bookmark"];

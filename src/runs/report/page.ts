@@ -1,23 +1,24 @@
-// The report of one run: a page with no script, which needs nothing but itself.
+// Renders the report of one run, as a page that has no script and loads no other file.
 import { BUILTIN } from "../../config/sections/osrm-settings.ts";
-import { formatTime } from "../../core/figures.ts";
-import { counted, formatSeconds } from "../../core/words.ts";
-import type { NightRecord } from "../history.ts";
+import { formatMeters, formatShare, formatTime } from "../../core/figures.ts";
+import { counted, formatCount, formatSeconds } from "../../core/words.ts";
+import { FEWEST_NIGHTS, rejectShare } from "../odd-night.ts";
 import type { Profile } from "../profile.ts";
-import type { RunRecord } from "../run-records.ts";
+import { isNight, type NightRecord, type RunRecord, withRows } from "../run-records.ts";
 import * as cards from "./cards.ts";
-import { type Content, html, Markup } from "./markup.ts";
+import { bar, type Content, card, html, Markup, nothing } from "./markup.ts";
 import { rejectPlots } from "./places.ts";
 import { STYLE } from "./style.ts";
-import { trend } from "./trend.ts";
 
-export interface Report {
+interface Report {
   run: NightRecord;
   profile: Profile | null;
-  /** Newest first. Null when they could not be read. */
+  /** The earlier nights, newest first, or null when they could not be read. */
   earlier: readonly NightRecord[] | null;
   outputUrl: string;
 }
+
+const SHOWN_RUNS = 14;
 
 const FAILURES: Record<string, string> = {
   pipeline_failed: "The run failed",
@@ -73,15 +74,10 @@ function notices({ router, errors, warnings, failed_files, late_files }: RunReco
     const list = html`<ul>${cards.abridged(items).map((item) => html`<li>${item}</li>`)}</ul>`;
     return html`<aside class="notice ${tone}"><strong>${title}</strong> ${advice}${items.length > 0 && list}</aside>`;
   };
+  const warned = warnings.map(({ message }) => message);
   return [
     errors.length > 0 && notice("bad", "What went wrong", "", errors),
-    warnings.length > 0 &&
-      notice(
-        "warn",
-        "Warnings",
-        "",
-        warnings.map(({ message }) => message),
-      ),
+    warned.length > 0 && notice("warn", "Warnings", "", warned),
     router === BUILTIN && notice("warn", "Made with the built-in router.", "These numbers are not OSRM's.", []),
     failed_files.length > 0 && notice("bad", "Failed files.", "The next run takes them up again.", failed_files),
     late_files.length > 0 && notice("warn", "Late files.", "Their month is closed: use run --month.", late_files),
@@ -104,4 +100,45 @@ function sections({ run, profile, earlier }: Report): Content {
       : [sideBySide([read && cards.rejectsByReason(run), stages]), sideBySide(plots)],
     run.months.length > 0 && cards.months(run),
   ];
+}
+
+/** Shows the figures that decide whether a night is odd, for this run and the runs before it. */
+function trend(run: NightRecord, earlier: readonly NightRecord[] | null): Markup {
+  const title = "Recent runs";
+  if (!earlier) return card(title, null, nothing("The earlier runs could not be read."));
+  if (earlier.length === 0) return card(title, null, nothing("No earlier run had new rows."));
+  const runs = [run, ...earlier].slice(0, SHOWN_RUNS);
+  const most = Math.max(...runs.map(({ new_rows }) => new_rows.count));
+  const figures = ["New rows", "Median distance", "Rejected", "At one place"];
+  const head = html`<tr><th>Started, UTC</th><td class="wide-only"></td>${figures.map((name) => html`<th class="figure">${name}</th>`)}<th class="figure wide-only">Time</th></tr>`;
+  const lines = runs.map((each) => trendRow(each, each === run, most));
+  const note = `This run first, then those that had new rows or failed. ${comparison(run, earlier)}`;
+  return card(title, note, html`<table class="ruled trend"><thead>${head}</thead><tbody>${lines}</tbody></table>`);
+}
+
+function comparison(run: NightRecord, earlier: readonly NightRecord[]): string {
+  if (!isNight(run) || run.new_rows.count === 0) return "Only a nightly run with new rows is compared.";
+  const { length } = withRows(earlier);
+  return length < FEWEST_NIGHTS ? `Comparing starts after ${FEWEST_NIGHTS} such runs.` : "What stood out is marked.";
+}
+
+function trendRow(night: NightRecord, current: boolean, most: number): Markup {
+  const { status, started_at, seconds, warnings, new_rows } = night;
+  const { count, rejected, median_meters, commonest_share } = new_rows;
+  const time = formatTime(started_at);
+  const share = (value: number | null): string => (value === null ? "–" : formatShare(value, 1));
+  const cells = Object.entries({
+    few_rows: formatCount(count),
+    unusual_distance: median_meters === null ? "–" : formatMeters(median_meters),
+    many_rejects: share(rejectShare(new_rows)),
+    common_destination: share(commonest_share),
+  }).map(([code, text]) => {
+    const odd = warnings.some((warning) => warning.code === code);
+    return html`<td class="figure${odd && " odd"}">${text}</td>`;
+  });
+  const segments = [
+    { tone: "routed", value: count - (rejected ?? 0) },
+    { tone: "rejected", value: rejected ?? 0 },
+  ];
+  return html`<tr class="${current && "current"}"><th scope="row"><span class="wide-only">${time.slice(0, 5)}</span>${time.slice(5, 16)}${status !== "success" && html`<small class="${cards.toneOf(status)}">${status}</small>`}</th><td class="grow wide-only">${bar(segments, most)}</td>${cells}<td class="figure wide-only">${formatSeconds(seconds)}</td></tr>`;
 }

@@ -1,7 +1,6 @@
 // The plot of where the rejects lie.
 import { REASONS, type Reason } from "../../core/rows.ts";
-import { quantile, roundStep } from "../histogram.ts";
-import type { Place, Profile } from "../profile.ts";
+import { type Place, type Profile, quantile, roundStep } from "../profile.ts";
 import { card, html, type Markup, nothing, percent, swatch } from "./markup.ts";
 
 /** Width over height, as in the style sheet. */

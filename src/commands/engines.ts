@@ -1,4 +1,7 @@
+// The commands that use an engine directly: preparing a map for OSRM, and serving the built-in router.
+import { once } from "node:events";
 import { UsageError } from "../core/errors.ts";
+import { startBuiltinRouter } from "../engines/builtin/start.ts";
 import { mapIn, prepareInto, readNote } from "../engines/osrm/prepare.ts";
 import { recipeFor } from "../engines/osrm/recipe.ts";
 import type { Command } from "./command.ts";
@@ -39,5 +42,23 @@ export const prepareMap: Command<Flags> = {
     const version = await readNote(folder, "data-version");
     log.info(`${folder} ${prepared ? "holds" : "already holds"} the map ${version}.`);
     return { status: "success", json: { ...json, map_version: version, prepared } };
+  },
+};
+
+export const serve: Command<{ port?: string }> = {
+  usage: "serve",
+  summary: "serve the built-in router on loopback, as a stand-in for OSRM in tests, until a signal",
+  flags: { "--port <number>": "5000 unless given; 0 takes any free port" },
+  examples: ["serve --port 5000", "serve --map city.osm.pbf"],
+  hidden: true,
+  async run({ flags: { port = "5000" }, settings, log, stop }) {
+    if (!/^\d+$/.test(port) || Number(port) > 65_535) {
+      throw new UsageError(`--port ${port} is not a port. Give a whole number from 0 to 65535.`);
+    }
+    const router = await startBuiltinRouter(settings.osrm.map, Number(port));
+    log.info(`The built-in router, which is not OSRM, serves ${settings.osrm.map ?? "its town"} at ${router.url}`);
+    if (!stop.aborted) await once(stop, "abort");
+    await router.close();
+    return { status: "success", json: { url: router.url } };
   },
 };
