@@ -1,17 +1,17 @@
-// The columns of result and reject files.
-import { type Data, Field, Int64, makeData } from "apache-arrow";
+// Turns results and rejects into Arrow arrays, one row group at a time.
+import { type Data, Field } from "apache-arrow";
 import { ServiceError } from "../core/errors.ts";
 import { keyAt, keyCount } from "../core/keys.ts";
 import { personal } from "../core/personal.ts";
-import { COORDINATES_PER_ROW } from "../core/rows.ts";
-import { cut, numberArray, repeatedText, slicesOf, textArray, textsArray } from "./columns/arrays.ts";
+import { arrayOf, cut, rowsFrom, slicesOf, textArray } from "./columns/arrays.ts";
 import { keysAsIntegers } from "./columns/integers.ts";
 import { firstMisfit } from "./columns/key-column.ts";
+import { rejectValues } from "./output-columns.ts";
 import { GROUP_ROWS } from "./parquet/write-parquet.ts";
 import type { Slice } from "./sheet.ts";
-import type { Rejects, ResultColumn, Results } from "./tables.ts";
+import type { Rejects, Results, Values } from "./tables.ts";
 
-/** A column's name, and how to make its rows from `start` up to `end`. */
+/** A column's name, and the function that makes its rows from `start` up to `end`. */
 type Maker = [name: string, make: (start: number, end: number) => Data];
 
 export interface Contents {
@@ -35,55 +35,32 @@ export function resultContents({ keyName, keyType, keys, leading, carried, trail
       first += middle[0]?.length ?? 0;
     }
   }
+  const fieldsOf = (columns: Maker[]): Field[] => columns.map(([name, make]) => new Field(name, make(0, 0).type, true));
   return { fields: [...fieldsOf(before), ...(carried?.schema.fields ?? []), ...fieldsOf(after)], slices: slices() };
 }
 
 export function rejectContents(rejects: Rejects): Contents {
-  const { degrees, unreadable } = rejects.coordinates;
-  const key = textArray(rejects.keys);
-  const asRead = (at: number): string => unreadable.get(at) ?? (Number.isNaN(degrees[at]) ? "" : `${degrees[at]}`);
-  const columns: Maker[] = [
-    [rejects.keyName, (start, end) => key.slice(start, end - start)],
-    ["reason", (start, end) => textsArray(rejects.reasons.slice(start, end))],
-    ["detail", (start, end) => textsArray(rejects.details.slice(start, end))],
-    ...makers({ source_file: rejects.sourceFile }),
-    [
-      "source_row",
-      (start, end) =>
-        makeData({ type: new Int64(), data: BigInt64Array.from(rejects.sourceRows.subarray(start, end), BigInt) }),
-    ],
-    ...rejects.coordinateNames.map(
-      (name, axis): Maker => [
-        name,
-        (start, end) =>
-          textsArray(Array.from({ length: end - start }, (_, i) => asRead((start + i) * COORDINATES_PER_ROW + axis))),
-      ],
+  return {
+    fields: rejectValues(rejects, rowsFrom(0, 0)).map(
+      ([name, values]) => new Field(name, arrayOf(values, 0).type, true),
     ),
-  ];
-  const slices = spans(keyCount(rejects.keys)).map(([start, end]) => columns.map(([, make]) => make(start, end)));
-  return { fields: fieldsOf(columns), slices };
+    slices: spans(keyCount(rejects.keys)).map(([start, end]) =>
+      rejectValues(rejects, rowsFrom(start, end)).map(([, values]) => arrayOf(values, end - start)),
+    ),
+  };
 }
 
-function makers(columns: Record<string, ResultColumn>): Maker[] {
-  return Object.entries(columns).map(([name, column]) => {
-    if (column instanceof Float64Array) return [name, (start, end) => numberArray(column.subarray(start, end))];
-    if (column && typeof column === "object") {
-      const texts = textArray(column);
+function makers(columns: Record<string, Values>): Maker[] {
+  return Object.entries(columns).map(([name, values]): Maker => {
+    if (ArrayBuffer.isView(values)) return [name, (start, end) => arrayOf(values.subarray(start, end), end - start)];
+    if (values && typeof values === "object") {
+      const texts = textArray(values);
       return [name, (start, end) => texts.slice(start, end - start)];
     }
+    // The row groups of one length share the array of a repeated text.
     let made: Data | undefined;
-    return [
-      name,
-      (start, end) => {
-        if (made?.length !== end - start) made = repeatedText(column, end - start);
-        return made;
-      },
-    ];
+    return [name, (start, end) => (made = made?.length === end - start ? made : arrayOf(values, end - start))];
   });
-}
-
-function fieldsOf(columns: readonly Maker[]): Field[] {
-  return columns.map(([name, make]) => new Field(name, make(0, 0).type, true));
 }
 
 function* spans(rows: number): Generator<[number, number]> {

@@ -47,18 +47,23 @@ export interface OrderFile {
   blocks(fromRow: number, blockRows: number): AsyncIterable<Block>;
 }
 
-/** A column to write. A plain string is the same text in every row; `Keys` hold a text per row. */
-export type ResultColumn = Float64Array | Keys | string | null;
+/** The values of a column to write. A string is the same text in every row, and `Keys` hold a text per row. */
+export type Values = Float64Array | BigInt64Array | Keys | string | null;
+
+/** A column of an output file. Its type is Hive's, or null where it follows the source. */
+export interface Declared {
+  name: string;
+  type: "double" | "bigint" | "string" | null;
+}
 
 export interface Results {
   keyName: string;
   keyType: KeyType;
   keys: Keys;
-  /** `distance`, `duration` and the audit columns, in order. */
-  leading: Record<string, ResultColumn>;
+  /** The columns between the key and the carried columns, in order. NaN and null are written as nulls. */
+  leading: Record<string, Values>;
   carried: Table | null;
-  /** The quality columns. NaN and null are written as nulls. */
-  trailing: Record<string, ResultColumn>;
+  trailing: Record<string, Values>;
 }
 
 export interface Rejects {
@@ -109,13 +114,14 @@ export interface Annotation extends Pick<OrderColumns, "aliases"> {
   origin: End;
   destination: End;
   blockRows: number;
-  /** Adds the quality columns. */
-  quality?: boolean;
+  /** The columns to append, from `routeLayout`. */
+  added: readonly Declared[];
   output: "parquet" | "xlsx" | CsvStyle;
   stamp: Stamp;
 }
 
-export type Outcomes = Answers & { mapVersion: string | null };
+/** A routed block, from which the output's columns are made. */
+export type Outcomes = Answers & Pick<Coordinates, "degrees"> & { mapVersion: string | null };
 
 /** A file, and who decides on its rows. A pipe has the size Infinity, is read in order, and ends with a short read. */
 export interface Annotator extends ByteSource {
@@ -125,6 +131,6 @@ export interface Annotator extends ByteSource {
 }
 
 export interface Annotating {
-  /** The bytes of a file with every row and column of this one, then `distance`, `duration` and `status`. */
+  /** The bytes of a file with every row and column of this one, then the `added` columns. */
   annotate(file: Annotator, annotation: Annotation): AsyncIterable<Uint8Array>;
 }

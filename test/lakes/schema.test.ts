@@ -86,3 +86,13 @@ test("schema says when it has to assume types, and which engines it knows", asyn
   expect((await job.cli("schema", "spark")).json.warnings).toMatchObject([{ code: "types_unknown" }]);
   expect(await job.cli("schema", "hive")).toMatchObject({ code: 2, stderr: expect.stringContaining("athena, spark") });
 });
+
+test.each([
+  [{ "input.carry": ["Distance"] }, 'two columns "distance", since query engines take "Distance" for the same name'],
+  [{ "input.carry": ["YEAR"] }, 'two columns "year"'],
+  [{ "input.carry": ["city", "City"] }, 'two columns "city"'],
+  [{ "input.carry": ["Map_Version"], "output.quality_columns": true }, 'two columns "map_version"'],
+])("names clash whatever their case, as query engines see them: %j", async (settings, message) => {
+  const job = await newJob();
+  expect(await job.cli("run", ...set(settings))).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});

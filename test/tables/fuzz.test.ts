@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { FileError } from "../../src/core/errors.ts";
 import { emptyAnswers, Verdict } from "../../src/core/rows.ts";
+import { routeLayout } from "../../src/tables/output-columns.ts";
 import { bytesAsSource } from "../support/doubles.ts";
 import { start } from "../support/executable.ts";
 import { fakeOsrm } from "../support/fake-osrm.ts";
@@ -58,10 +59,11 @@ async function damagedFiles(names, count) {
 function annotate(name, bytes, output) {
   const judge = async ({ degrees }) => {
     const answers = emptyAnswers(degrees.length / 4);
-    return { ...answers, verdicts: answers.verdicts.fill(Verdict.routed), mapVersion: null };
+    return { ...answers, verdicts: answers.verdicts.fill(Verdict.routed), degrees, mapVersion: null };
   };
+  const added = routeLayout({ output: { quality_columns: true } });
   const file = { ...bytesAsSource(name, bytes), judge, warn: async () => {} };
-  return Array.fromAsync(tables.annotate(file, { ...COLUMNS, blockRows: 1000, output, stamp: {} }));
+  return Array.fromAsync(tables.annotate(file, { ...COLUMNS, added, blockRows: 1000, output, stamp: {} }));
 }
 
 test("a damaged file is read, or refused by name: it never looks like a failure of the machine", TIMEOUT, async () => {

@@ -71,7 +71,7 @@ export async function routeFile({
     if (owed >= 0) throw stuckRow(source.name, tally.read + owed);
     tally.diagnosis ??= await diagnose(degrees, answers, router, signal);
     count(tally, answers.verdicts);
-    return { ...answers, mapVersion: map.version };
+    return { ...answers, degrees, mapVersion: map.version };
   }
 
   const warn = ({ code, message }: Warning): void => log.warn(message, code);

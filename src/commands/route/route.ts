@@ -8,6 +8,7 @@ import { stampFor } from "../../state/stamp.ts";
 import { columnsOf } from "../../tables/columns/column-names.ts";
 import { parseDecimal } from "../../tables/columns/degrees.ts";
 import { openTables } from "../../tables/open-tables.ts";
+import { routeLayout } from "../../tables/output-columns.ts";
 import type { End } from "../../tables/tables.ts";
 import type { Call, Command, Outcome } from "../command.ts";
 import { openRouter } from "../open-router.ts";
@@ -100,13 +101,14 @@ async function routeInto({ format, write }: Output, input: string, call: Call<Fl
   if (!columnsOf(origin).length && !columnsOf(destination).length) {
     throw new UsageError("With both points fixed, every row would get one distance. Name columns for one of them.");
   }
-  const stamp = stampFor(settings);
+  // Only the flag adds the quality columns here, so a config file that is meant for `run` does not.
+  const output = { ...settings.output, quality_columns: call.flags.quality ?? false };
   const annotation = {
     origin,
     destination,
     aliases: settings.input.aliases,
-    quality: call.flags.quality,
-    stamp,
+    added: routeLayout({ ...settings, output }),
+    stamp: stampFor(settings),
     blockRows: settings.run.block_rows,
     output: format,
   };

@@ -1,15 +1,15 @@
-// The SQL that makes an output two tables: `distances` and `unrouted`.
+// Writes the SQL that presents an output as two tables: `distances` and `unrouted`.
 import type { Settings } from "../../config/settings-schema.ts";
 import type { Month } from "../../core/months.ts";
 import { LANDING, REJECTS } from "../../state/names.ts";
-import { coordinateNames } from "../../tables/columns/column-names.ts";
+import { rejectLayout, resultLayout } from "../../tables/output-columns.ts";
 import type { Column, Dialect } from "./dialects.ts";
 import type { Types } from "./stored-types.ts";
 
 export interface Output {
   url: string;
   settings: Settings;
-  /** Oldest month first. */
+  /** The types that each month's files have, oldest month first. */
   stored: ReadonlyMap<Month, Types>;
   today: Date;
 }
@@ -17,15 +17,13 @@ export interface Output {
 /** Athena looks for every month in range, so the range is no wider than this on either side of today. */
 const YEARS_PROJECTED = 10;
 
-const columnsOf = (type: string, ...names: string[]): Column[] => names.map((name) => ({ name, type }));
-
 export function viewsSql(dialect: Dialect, output: Output): string {
   const { url, settings, stored, today } = output;
   const year = today.getUTCFullYear();
   const first = Math.min(year - YEARS_PROJECTED, ...Array.from(stored.keys(), (month) => Number.parseInt(month, 10)));
   const place = { url, years: [first, year + YEARS_PROJECTED] as [number, number] };
   const eras = erasOf(dialect, output);
-  const rejects = rejectColumns(settings);
+  const rejects = rejectLayout(settings);
   const statements = [
     ...eras.flatMap(({ name, columns }) => dialect.define({ ...place, name, folder: LANDING, columns })),
     ...dialect.define({ ...place, name: "osrm_rejects", folder: REJECTS, columns: rejects }),
@@ -35,26 +33,26 @@ export function viewsSql(dialect: Dialect, output: Output): string {
   return statements.map((statement) => `${statement};`).join("\n\n");
 }
 
-/** The columns that some month stores in a type which the engine could not be told. */
+/** Lists the columns that some month stores in a type that Hive lacks. */
 export function columnsLeftOut(stored: Output["stored"]): string[] {
   const all = [...stored.values()].flatMap((types) => Object.entries(types));
   return [...new Set(all.flatMap(([name, type]) => (type === null ? [name] : [])))];
 }
 
-/** Months whose files have the same types, read as one table. */
+/** An era is the months whose files have the same types. They are read as one table. */
 interface Era {
   name: string;
   columns: Column[];
-  /** A condition on `year` and `month`, unless there is only this one. */
+  /** The condition on `year` and `month` that selects the era. It is null when there is only one era. */
   where: string | null;
 }
 
-/** The first is that of the newest month, and takes all the months to come. */
+/** Groups the months into eras. The first era has the newest types, and also takes all future months. */
 function erasOf({ needsTypes }: Dialect, { settings, stored }: Output): Era[] {
   const newest: Types = Object.assign({}, ...stored.values());
   const leftOut = columnsLeftOut(stored);
   const columnsIn = (types: Types): Column[] =>
-    resultColumns(settings)
+    resultLayout(settings)
       .filter(({ name }) => !leftOut.includes(name))
       .map(({ name, type }) => ({ name, type: type ?? types[name] ?? newest[name] ?? (needsTypes ? "string" : null) }));
   const groups = Map.groupBy(stored.keys(), (month) => JSON.stringify(columnsIn(stored.get(month)!)));
@@ -71,31 +69,9 @@ function erasOf({ needsTypes }: Dialect, { settings, stored }: Output): Era[] {
   ];
 }
 
-function resultColumns({ input, output }: Settings): Column[] {
-  const quality = [
-    ...columnsOf("double", "origin_snap_meters", "destination_snap_meters", "straight_line_meters"),
-    ...columnsOf("string", "map_version"),
-  ];
-  return [
-    { name: input.key, type: null },
-    ...columnsOf("double", "distance", "duration"),
-    ...(output.audit_columns ? columnsOf("string", "ingestion_date", "processing_timestamp", "source_file") : []),
-    ...input.carry.map((name) => ({ name, type: null })),
-    ...(output.quality_columns ? quality : []),
-  ];
-}
-
-function rejectColumns({ input }: Settings): Column[] {
-  return [
-    ...columnsOf("string", input.key, "reason", "detail", "source_file"),
-    ...columnsOf("bigint", "source_row"),
-    ...columnsOf("string", ...new Set(coordinateNames(input))),
-  ];
-}
-
 /**
- * Parts count, since the previous pipeline left closed months in parts. A key has two rows while its part is published
- * or its file is rewritten, and for good where that pipeline published it twice.
+ * Defines the view with one row per key. It includes parts, because the previous pipeline left closed months in parts.
+ * The files hold a key twice while its part is published or its file is rewritten, and where that pipeline published it twice.
  */
 function distances({ quote, text, inPart, createView }: Dialect, eras: Era[], { input, output }: Settings): string {
   const { columns } = eras[0]!;

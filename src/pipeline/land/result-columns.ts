@@ -1,37 +1,36 @@
-// From a judged block to the columns of its parts and its rejects.
-
+// Copies rows out of a judged block, as the results or the rejects to write. `output-columns.ts` defines the columns.
 import type { Settings } from "../../config/settings-schema.ts";
 import { UsageError } from "../../core/errors.ts";
-import { type Keys, type KeyType, keysFrom, takeKeys } from "../../core/keys.ts";
-import { type Answers, reasonOf, takeNumbers } from "../../core/rows.ts";
-import { formatTimestamp } from "../../core/words.ts";
+import { takeKeys } from "../../core/keys.ts";
+import { type Answers, reasonOf } from "../../core/rows.ts";
 import { detailOf } from "../../routing/diagnose.ts";
 import { coordinateNames } from "../../tables/columns/column-names.ts";
-import { QUALITY_COLUMNS, qualityOf } from "../../tables/columns/quality.ts";
 import { takeRows } from "../../tables/columns/take.ts";
+import { type Landing, resultLayout, resultValues } from "../../tables/output-columns.ts";
 import type { Block, Rejects, Results } from "../../tables/tables.ts";
 
-const AUDIT_COLUMNS = ["ingestion_date", "processing_timestamp", "source_file"];
+export type Provenance = Pick<Landing, "files" | "time" | "mapVersion"> & Pick<Results, "keyName" | "keyType">;
 
-export interface Provenance {
-  /** The source files of the block, each with the row at which it starts. */
-  files: { path: string; start: number }[];
-  keyName: string;
-  keyType: KeyType;
-  time: Date;
-  mapVersion: string | null;
+/** Lists the names of a result file's columns: the product's own, then the key and the carried columns. */
+export function resultColumns(settings: Settings): string[] {
+  const own = resultLayout(settings).filter(({ type }) => type !== null);
+  return [...own.map(({ name }) => name), settings.input.key, ...settings.input.carry];
 }
 
-export function resultColumns({ input, output }: Settings): string[] {
-  const own = [...(output.audit_columns ? AUDIT_COLUMNS : []), ...(output.quality_columns ? QUALITY_COLUMNS : [])];
-  return ["distance", "duration", ...own, input.key, ...input.carry];
-}
-
+/** Refuses settings that would give the results two columns of one name. Query engines ignore the case of a name. */
 export function requireDistinctColumns(settings: Settings): void {
-  // Query engines make the first two from the folders' names.
-  const names = ["year", "month", ...resultColumns(settings)];
-  const twice = names.find((name, i) => names.indexOf(name) < i);
-  if (twice) throw new UsageError(`The results would have two columns "${twice}". Check input.carry and input.key.`);
+  const taken = new Map<string, string>();
+  // Query engines make the first two columns from the folders' names.
+  for (const name of ["year", "month", ...resultColumns(settings)]) {
+    const first = taken.get(name.toLowerCase());
+    if (first !== undefined) {
+      const spelling = first === name ? "" : `, since query engines take "${name}" for the same name`;
+      throw new UsageError(
+        `The results would have two columns "${first}"${spelling}. Check input.carry and input.key.`,
+      );
+    }
+    taken.set(name.toLowerCase(), name);
+  }
 }
 
 export function resultsOf(
@@ -39,29 +38,18 @@ export function resultsOf(
   answers: Answers,
   rows: Uint32Array,
   provenance: Provenance,
-  { output }: Settings,
+  settings: Settings,
 ): Results {
-  const timestamp = formatTimestamp(provenance.time);
-  const audit = (): Results["leading"] => ({
-    ingestion_date: timestamp.slice(0, 10),
-    processing_timestamp: timestamp,
-    source_file: sourceFiles(provenance.files, rows),
-  });
   return {
     keyName: provenance.keyName,
     keyType: provenance.keyType,
     keys: takeKeys(block.keys, rows),
-    leading: {
-      distance: takeNumbers(answers.distances, rows),
-      duration: takeNumbers(answers.durations, rows),
-      ...(output.audit_columns && audit()),
-    },
     carried: block.carried && takeRows(block.carried, rows),
-    trailing: output.quality_columns ? qualityOf(block.coordinates.degrees, answers, rows, provenance.mapVersion) : {},
+    ...resultValues({ ...answers, ...provenance, degrees: block.coordinates.degrees }, rows, settings),
   };
 }
 
-/** `rows` are from one file, in which the block's row 0 would be `firstRow`. */
+/** `rows` must come from one source file. `firstRow` is the number that the block's row 0 would have in that file. */
 export function rejectsOf(
   block: Block,
   answers: Answers,
@@ -88,14 +76,4 @@ export function rejectsOf(
     coordinateNames: names,
     coordinates: { degrees, unreadable },
   };
-}
-
-function sourceFiles(files: Provenance["files"], rows: Uint32Array): string | Keys {
-  if (files.length === 1) return files[0]!.path;
-  let at = 0;
-  const fileOf = rows.map((row) => {
-    while (row >= (files[at + 1]?.start ?? Number.POSITIVE_INFINITY)) at++;
-    return at;
-  });
-  return takeKeys(keysFrom(files.map(({ path }) => path)), fileOf);
 }

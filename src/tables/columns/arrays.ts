@@ -3,6 +3,7 @@ import {
   type Data,
   type Field,
   Float64,
+  Int64,
   makeData,
   RecordBatch,
   Schema,
@@ -14,6 +15,7 @@ import {
 } from "apache-arrow";
 import { type Keys, keysFrom } from "../../core/keys.ts";
 import type { Slice } from "../sheet.ts";
+import type { Values } from "../tables.ts";
 
 export function bitmapOf(length: number, isSet: (row: number) => boolean): Uint8Array {
   const bits = new Uint8Array((length + 7) >> 3);
@@ -44,6 +46,18 @@ export function repeatedText(text: string | null, length: number): Data {
 export function numberArray(data: Float64Array): Data {
   const nullBitmap = bitmapOf(data.length, (row) => !Number.isNaN(data[row]));
   return makeData({ type: new Float64(), length: data.length, nullBitmap, data });
+}
+
+/** Makes the array of an output column. `length` is the number of rows, which a repeated text cannot tell. */
+export function arrayOf(values: Values, length: number): Data {
+  if (values instanceof Float64Array) return numberArray(values);
+  if (values instanceof BigInt64Array) return makeData({ type: new Int64(), data: values });
+  return values && typeof values === "object" ? textArray(values) : repeatedText(values, length);
+}
+
+/** Lists the row numbers from `start` up to `end`. */
+export function rowsFrom(start: number, end: number): Uint32Array {
+  return new Uint32Array(end - start).map((_, at) => start + at);
 }
 
 export function tableOf(fields: readonly Field[], slices: readonly Slice[]): Table {
