@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { BUILTIN, LOCAL, profileName } from "../config/sections/osrm-settings.ts";
 import type { Settings } from "../config/settings-schema.ts";
-import { Failure, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { startBuiltinRouter } from "../engines/builtin/start.ts";
 import { cachedMap } from "../engines/osrm/map-cache.ts";
 import { requireProfile } from "../engines/osrm/map-stamp.ts";
 import { type OsrmServer, startOsrm } from "../engines/osrm/osrm-server.ts";
 import { recipeFor } from "../engines/osrm/recipe.ts";
-import { containerTrouble } from "../host/processes.ts";
+import { checkContainer } from "../host/processes.ts";
 import { OsrmRouter } from "../routing/osrm-router.ts";
 import type { Router } from "../routing/router.ts";
 import type { Call } from "./command.ts";
@@ -15,7 +15,7 @@ import { workDir } from "./stores.ts";
 
 type Surroundings = Pick<Call, "settings" | "environment" | "clock" | "log">;
 
-/** The router that the settings name. Nothing is sent, and no map is prepared, before `ready`. */
+/** Opens the router that the settings name. Nothing is sent, and no map is prepared, before `ready`. */
 export async function openRouter(call: Surroundings): Promise<Router> {
   const { url, map, container } = call.settings.osrm;
   if (url === BUILTIN) return openBuiltinRouter(call);
@@ -29,7 +29,7 @@ export async function openRouter(call: Surroundings): Promise<Router> {
   return clientOf(call, {}, checkServer);
 }
 
-/** A client that refuses a map for another vehicle. */
+/** Returns an OSRM client whose `ready` fails if the map was prepared for another vehicle. */
 function clientOf(call: Surroundings, changes: Partial<Settings["osrm"]>, checkServer?: () => Promise<void>): Router {
   const { profile } = call.settings.osrm;
   // OSRM takes only letters and digits for the profile in a URL.
@@ -49,15 +49,6 @@ function clientOf(call: Surroundings, changes: Partial<Settings["osrm"]>, checkS
 
 function ownClientOf(call: Surroundings, url: string): Router {
   return clientOf(call, { url, header_variables: {}, max_requests_per_second: null });
-}
-
-async function checkContainer(name: string, path: string | undefined): Promise<void> {
-  const trouble = await containerTrouble(name, path);
-  if (!trouble) return;
-  throw new Failure(
-    `The OSRM container ${name} ${trouble}. See why with "docker logs ${name}": usually its map is missing or too large for the memory.`,
-    "container_restart",
-  );
 }
 
 async function openBuiltinRouter(call: Surroundings): Promise<Router> {
@@ -89,7 +80,7 @@ function openLocalOsrm(call: Surroundings): Router {
   let started: ReturnType<typeof start> | undefined;
   const once: typeof start = (signal) => (started ??= start(signal));
 
-  // Nothing restarts this server, so its end cuts short every wait for it to come back.
+  // Nothing restarts this server, so requests stop waiting for it as soon as it exits.
   return {
     async ready(signal) {
       const { server, client } = await once(signal);

@@ -7,7 +7,7 @@ import { forgetAnnouncements, readOutbox } from "../state/outbox.ts";
 import type { Store } from "../store/store.ts";
 import { MOST_MESSAGES_PER_SEND, type Queue } from "./queue.ts";
 
-/** Takes events from the outbox to the queue. One is deleted only once the queue has it, so a crash repeats it at worst. */
+/** Sends the outbox's events to the queue. Each is deleted once the queue has it, so a crash can only repeat one. */
 export class EventDelivery {
   private readonly rounds = new PQueue({ concurrency: 1 });
   private readonly warned = new Set<string>();
@@ -24,7 +24,7 @@ export class EventDelivery {
     this.rounds.add(() => this.deliver()).catch((error) => this.postpone(messageOf(error)));
   }
 
-  /** Makes a last round, and waits a moment for it. After a signal, the log needs the time more. */
+  /** Starts a last round and waits briefly for it. After a signal the wait is halved, to leave time for the log. */
   async finish(stopping: boolean): Promise<void> {
     const signal = AbortSignal.timeout(stopping ? 2000 : 4000);
     this.dispatch();
@@ -35,10 +35,8 @@ export class EventDelivery {
   private async deliver(): Promise<void> {
     const waiting = await readOutbox(this.output, (error) => this.warn(messageOf(error)));
     while (waiting.length > 0) {
-      const messages = waiting
-        .splice(0, MOST_MESSAGES_PER_SEND)
-        .map(({ version: _, ...event }) => ({ id: event.id, group: event.month, body: JSON.stringify(event) }));
-      const { accepted, refusal } = await this.queue.send(messages);
+      const events = waiting.splice(0, MOST_MESSAGES_PER_SEND).map(({ version: _, ...event }) => event);
+      const { accepted, refusal } = await this.queue.send(events);
       await forgetAnnouncements(this.output, accepted);
       if (accepted.length > 0) this.log.info(`Announced ${counted(accepted.length, "published file")}.`);
       if (refusal) throw new ServiceError(refusal);

@@ -6,25 +6,12 @@ import { credentials } from "../host/aws.ts";
 export const MOST_MESSAGES_PER_SEND = 10;
 const TIMEOUT_MS = 10_000;
 
-export interface Message {
-  id: string;
-  /** A FIFO queue keeps the order within a group. */
-  group: string;
-  body: string;
-}
-
-export interface Receipt {
-  accepted: string[];
-  /** Why the others were refused. */
-  refusal: string | null;
-}
-
 /** An SQS queue, standard or FIFO. */
 export class Queue {
   private readonly client: SQSClient;
   private readonly fifo: boolean;
 
-  /** `fallbackRegion` is for a URL that names none. */
+  /** `fallbackRegion` is used when the URL names no region. */
   constructor(
     private readonly url: string,
     fallbackRegion: string | null,
@@ -33,18 +20,22 @@ export class Queue {
     this.fifo = /\.fifo\/?$/.test(pathname);
     this.client = new SQSClient({
       region: /(?:^|\.)sqs\.([a-z]+(?:-[a-z]+)+-\d+)\./.exec(hostname)?.[1] ?? fallbackRegion ?? undefined,
-      // AWS's own address gives way to AWS_ENDPOINT_URL as usual. Any other is an endpoint in itself.
+      // AWS_ENDPOINT_URL may override an address at AWS, as usual. Any other address is itself the endpoint.
       endpoint: /^sqs\.[\w-]+\.amazonaws\.com$/.test(hostname) ? undefined : origin,
       credentials,
       useQueueUrlAsEndpoint: false,
     });
   }
 
-  async send(messages: readonly Message[]): Promise<Receipt> {
-    const Entries = messages.map(({ id, group, body }) => ({
-      Id: id,
-      MessageBody: body,
-      ...(this.fifo ? { MessageGroupId: group, MessageDeduplicationId: id } : {}),
+  /** Returns the ids that the queue accepted, and why it refused any others. */
+  async send(
+    events: readonly { id: string; month: string }[],
+  ): Promise<{ accepted: string[]; refusal: string | null }> {
+    const Entries = events.map((event) => ({
+      Id: event.id,
+      MessageBody: JSON.stringify(event),
+      // A FIFO queue keeps the order of each month's events.
+      ...(this.fifo ? { MessageGroupId: event.month, MessageDeduplicationId: event.id } : {}),
     }));
     const abortSignal = AbortSignal.timeout(TIMEOUT_MS);
     const sending = this.client.send(new SendMessageBatchCommand({ QueueUrl: this.url, Entries }), { abortSignal });
@@ -54,7 +45,7 @@ export class Queue {
     });
     return {
       accepted: Successful.map(({ Id }) => Id!),
-      refusal: Successful.length < messages.length ? this.failure(Failed[0]?.Message ?? Failed[0]?.Code) : null,
+      refusal: Successful.length < events.length ? this.failure(Failed[0]?.Message ?? Failed[0]?.Code) : null,
     };
   }
 

@@ -1,7 +1,7 @@
 // Tells whether another process, or a Docker container, is still running.
 import { uptime } from "node:os";
 import { kill, pid } from "node:process";
-import { codeOf } from "../core/errors.ts";
+import { codeOf, Failure } from "../core/errors.ts";
 
 export const OWN_PID: number = pid;
 
@@ -20,26 +20,27 @@ const DOCKER_FORMAT = "{{.State.Status}} {{.State.ExitCode}} {{.State.OOMKilled}
 /** Docker is slow to answer while the machine boots. */
 const DOCKER_TIMEOUT_MS = 30_000;
 
-/**
- * Returns why a container will not become ready, as in `keeps restarting (exit code 1)`. Returns null if it still may,
- * which includes a container that does not exist yet and a Docker that cannot be asked.
- */
-export async function containerTrouble(name: string, path: string | undefined): Promise<string | null> {
+/** Throws if the container has died. It passes if the container does not exist yet, or Docker cannot be asked. */
+export async function checkContainer(name: string, path: string | undefined): Promise<void> {
   const docker = Bun.which("docker", { PATH: path });
-  if (!docker) return null;
+  if (!docker) return;
   const inspect = Bun.spawn([docker, "inspect", "--type", "container", "--format", DOCKER_FORMAT, "--", name], {
     stderr: "ignore",
     timeout: DOCKER_TIMEOUT_MS,
     killSignal: "SIGKILL",
   });
-  if ((await inspect.exited) !== 0) return null;
+  if ((await inspect.exited) !== 0) return;
 
   const [status, exitCode = "unknown", outOfMemory, finishedAt = ""] = (await inspect.stdout.text()).trim().split(" ");
   const cause = outOfMemory === "true" ? "out of memory" : `exit code ${exitCode}`;
-  if (status === "restarting") return `keeps restarting (${cause})`;
   // A container that the last shutdown stopped has not failed. Docker has yet to start it.
   const exited = status === "exited" && !isBeforeBoot(Date.parse(finishedAt));
-  return status === "dead" || exited ? `has exited (${cause})` : null;
+  if (!exited && status !== "dead" && status !== "restarting") return;
+  const trouble = status === "restarting" ? "keeps restarting" : "has exited";
+  throw new Failure(
+    `The OSRM container ${name} ${trouble} (${cause}). See why with "docker logs ${name}": usually its map is missing or too large for the memory.`,
+    "container_restart",
+  );
 }
 
 function isBeforeBoot(time: number): boolean {

@@ -47,14 +47,12 @@ function headline(status: string, { rows, failedFiles, warnings }: Closing): str
 function describe(status: string, closing: Closing, url: string): string {
   const { rows, seconds, report } = closing;
   const counts = Object.entries(rows ?? {}).map(([name, count]) => `${formatCount(count)} ${name}`);
+  const warnings = closing.warnings.map(({ code, message }) => `${code}: ${message}`);
   return [
     `Outcome: ${status}${seconds === null ? "" : ` after ${formatSeconds(seconds)}`}`,
     `Rows: ${counts.join(", ") || "unknown, since the log has no closing lines"}`,
     ...list("Errors", closing.errors),
-    ...list(
-      "Warnings",
-      closing.warnings.map(({ code, message }) => `${code}: ${message}`),
-    ),
+    ...list("Warnings", warnings),
     ...list("Failed files", closing.failedFiles),
     ...list("Late files, in closed months (take them in with run --month)", closing.lateFiles),
     "",

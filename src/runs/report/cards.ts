@@ -3,17 +3,7 @@ import { REASONS, type Reason } from "../../core/rows.ts";
 import { counted, formatCount, formatSeconds } from "../../core/words.ts";
 import type { Histogram } from "../profile.ts";
 import type { RunRecord } from "../run-records.ts";
-import {
-  bar,
-  barTable,
-  type Content,
-  card,
-  histogramChart,
-  html,
-  type Markup,
-  type Segment,
-  swatch,
-} from "./markup.ts";
+import { bar, barTable, type Content, card, histogramChart, html, type Markup, swatch } from "./markup.ts";
 
 const MOST_NAMES = 20;
 const STAGE_ORDER = ["ready", "index", "read", "sift", "route", "write", "publish", "bookmark"];
@@ -31,27 +21,24 @@ export function toneOf(status: string): "good" | "warn" | "bad" {
   return ["deadline", "interrupted", "locked"].includes(status) ? "warn" : "bad";
 }
 
-/** The first few, and how many more there are. */
+/** Returns the first few names, and a last item that counts the others. */
 export function abridged(names: readonly string[]): string[] {
   const more = names.length - MOST_NAMES;
   return more > 1 ? [...names.slice(0, MOST_NAMES), `and ${formatCount(more)} more`] : [...names];
 }
 
-function shares({ rows }: RunRecord): (Segment & { label: string })[] {
-  return [
+export function accounting({ rows }: RunRecord): Markup {
+  const { read } = rows;
+  const shares = [
     { label: "Routed", tone: "routed", value: rows.routed },
     { label: "Duplicates", tone: "duplicate", value: rows.duplicates },
     { label: "Rejected", tone: "rejected", value: rows.rejected },
   ];
-}
-
-export function accounting(run: RunRecord): Markup {
-  const { read } = run.rows;
-  const figures = shares(run).map(
+  const figures = shares.map(
     ({ label, tone, value }) =>
       html`<div><dt>${swatch(tone)}${label}</dt><dd>${formatCount(value)}<small>${formatShare(value, read)}</small></dd></div>`,
   );
-  const body = html`<dl><div><dt>Read</dt><dd>${formatCount(read)}</dd></div>${figures}</dl>${bar(shares(run), read)}`;
+  const body = html`<dl><div><dt>Read</dt><dd>${formatCount(read)}</dd></div>${figures}</dl>${bar(shares, read)}`;
   return card("Rows", "Each row read is routed, a duplicate of one that routed, or rejected with a reason.", body);
 }
 

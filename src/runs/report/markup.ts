@@ -38,7 +38,7 @@ export function swatch(tone: string): Markup {
   return html`<i class="swatch ${tone}"></i>`;
 }
 
-export interface Segment {
+interface Segment {
   value: number;
   /** A class that the style sheet gives a colour. */
   tone: string;
