@@ -1,11 +1,10 @@
+// Answers one batch of pairs, and decides when a cell of /table can stand in for /route.
 import { type Pairs, Verdict } from "../core/rows.ts";
 import type { Client, ClientPolicy, Sender } from "./client.ts";
 import { evenPieces, samePoint } from "./pair-order.ts";
 import { PairRouter } from "./pair-router.ts";
 import { mainlandQuery, type Table, tableQuery } from "./queries.ts";
-import type { MapVersion } from "./same-map.ts";
-import type { TableLimit } from "./table-limit.ts";
-import { areSurelyNearRoads, isTrustedCell } from "./trust.ts";
+import type { MapVersion } from "./router.ts";
 
 /** A table costs its own request and an island probe, so fewer pairs than this are cheaper one by one. */
 const FEWEST_FOR_A_TABLE = 3;
@@ -13,12 +12,19 @@ const FEWEST_FOR_A_TABLE = 3;
 const MOST_NOT_WORTH_CUTTING = 70;
 /** From this many pairs, tables without waypoints repay the second probe that they need. */
 const FEWEST_FOR_LEAN_TABLES = 500;
-/** About 25 km. A table searches as far as its farthest point, at a cost that grows with the number of its points. */
+/**
+ * This is about 25 km. A table searches as far as its farthest point, at a cost that grows with its number of points.
+ */
 const FAR_MICRODEGREES = 250_000;
 /** OSRM hangs up when URL and headers pass 25,024 bytes, which looks like any other reset. */
 const LONGEST_QUERY = 20_000;
 const FEWEST_TO_LEARN_FROM = 32;
 const MOST_KNOWN_HUBS = 100_000;
+
+const METERS_PER_MICRODEGREE = 0.1114;
+/** OSRM finds the nearest road on a Mercator map, which distorts by less than this margin over this range. */
+const MARGIN = 0.9;
+const RANGE_METERS = 100_000;
 
 export interface WorkerSetup extends ClientPolicy {
   method: "table" | "route";
@@ -29,22 +35,22 @@ export interface WorkerSetup extends ClientPolicy {
   allSnaps: boolean;
 }
 
-/** A few thousand distinct pairs, in the plan's order. */
+/** A batch holds a few thousand distinct pairs, in the plan's order. */
 export interface Batch {
   pairs: Pairs;
   inbound: boolean;
   mapVersion: MapVersion;
 }
 
-/** What replies have told about a hub, in metres. NaN is unknown. */
+/** A hub's distances from the road, in metres, as far as replies have told them. NaN means unknown. */
 interface Hub {
-  /** To the nearest road, on an island or not. */
+  /** The distance to the nearest road, whether or not that lies on an island. */
   nearest: number;
-  /** To the road that tables move it to. */
+  /** The distance to the road that tables move the hub to. */
   mainland: number;
 }
 
-/** What all batches of a worker share. */
+/** The state that all batches of a worker share. */
 export interface Shared {
   setup: WorkerSetup;
   client: Client;
@@ -98,7 +104,10 @@ export class BatchRouter {
     return [...cut(near, requestsAreCheap ? cheapestSize(near.length) : Infinity), ...cut(far, Infinity)];
   }
 
-  /** Null when OSRM fails on the hub itself. Its rows `from .. to` are then owed, and count as one pair. */
+  /**
+   * Finds the hub's distances from the road. If OSRM fails on the hub itself, this returns null and marks the rows
+   * `from .. to` as owed. They count as one owed pair.
+   */
   private async probeHub(from: number, to: number): Promise<Hub | null> {
     const { setup, client, hubs } = this.shared;
     const at = from * 4 + this.hubAt;
@@ -142,7 +151,8 @@ export class BatchRouter {
     const halves = evenPieces(0, size, Math.ceil(size / 2)).map((half) => rows.slice(...half));
     const ask = (half: number[]): Promise<void> =>
       half.length > 1 ? this.byTable(half, hub, attempts) : this.byRoute(half);
-    // The first half teaches the limit to the second. Small ones go together, since each bad pair has its pauses.
+    // Large halves go in turn, so that the second can use the limit that the first has found. Small halves go together,
+    // because each bad pair pauses between its retries.
     if (size < FEWEST_TO_LEARN_FROM) await Promise.all(halves.map(ask));
     else for (const half of halves) await ask(half);
   }
@@ -152,7 +162,7 @@ export class BatchRouter {
     if (this.single.answers.verdicts[rows[0]!] === Verdict.owed) this.shared.limit.foundBadPair();
   }
 
-  /** The hub, then the spokes of these rows. */
+  /** Lists the hub's point, then the spokes of these rows. */
   private points(rows: number[]): Int32Array {
     const { pairs, hubAt } = this;
     const points = new Int32Array(2 * (rows.length + 1));
@@ -187,4 +197,58 @@ export class BatchRouter {
  */
 function cheapestSize(spokes: number): number {
   return Math.max(MOST_NOT_WORTH_CUTTING, Math.ceil(6 * Math.sqrt(spokes)));
+}
+
+/**
+ * Says whether a cell can stand in for /route. `nearestSnap` is the smaller of the two ends' distances from their
+ * roads, or NaN.
+ */
+function isTrustedCell(distance: number, duration: number, nearestSnap: number): boolean {
+  // /table goes to zero or below when both ends share a segment, and can be null where /route finds a way.
+  if (distance <= 0 || duration < 0) return false;
+  // From a point right on a junction, /route sometimes takes the first metres another way.
+  return duration >= 1 || nearestSnap >= 1;
+}
+
+/**
+ * Says whether a table can do without its waypoints. No point is further from a road than the hub is, plus its own
+ * distance from the hub. `points` begins with the hub.
+ */
+function areSurelyNearRoads(points: Int32Array, hubSnap: number, maxSnapMeters: number): boolean {
+  if (maxSnapMeters === Number.POSITIVE_INFINITY) return true;
+  const reach = (Math.min(maxSnapMeters, RANGE_METERS) * MARGIN - hubSnap) / METERS_PER_MICRODEGREE;
+  for (let i = 2; i < points.length; i += 2) {
+    if ((points[i]! - points[0]!) ** 2 + (points[i + 1]! - points[1]!) ** 2 > reach ** 2) return false;
+  }
+  return reach > 0;
+}
+
+/** Learns from the server's replies how large a table is worth sending. */
+export class TableLimit {
+  private largestAnswered = 0;
+  private belowDropped = Number.POSITIVE_INFINITY;
+
+  constructor(private belowRefused: number) {}
+
+  /** A dropped table may have held a bad row, so it never lowers the limit below a size that has been answered. */
+  get pairs(): number {
+    return Math.min(this.belowRefused, Math.max(this.belowDropped, this.largestAnswered));
+  }
+
+  answered(pairs: number): void {
+    this.largestAnswered = Math.max(this.largestAnswered, pairs);
+  }
+
+  refused(pairs: number): void {
+    this.belowRefused = Math.min(this.belowRefused, Math.ceil(pairs / 2));
+  }
+
+  /** A pair that fails alone explains the dropped tables better than their size does. */
+  foundBadPair(): void {
+    this.belowDropped = Number.POSITIVE_INFINITY;
+  }
+
+  dropped(pairs: number): void {
+    this.belowDropped = Math.min(this.belowDropped, Math.ceil(pairs / 2));
+  }
 }

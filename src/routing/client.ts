@@ -1,24 +1,32 @@
 import PQueue from "p-queue";
 import { type Clock, unlessAborted } from "../core/clock.ts";
+import { ServiceError } from "../core/errors.ts";
 import { backoff } from "../core/retry.ts";
-import { exchange, type Reply } from "./exchange.ts";
+import { formatCount, formatSeconds } from "../core/words.ts";
+import { type Endpoint, exchange, type Reply } from "./exchange.ts";
 import type { Query } from "./queries.ts";
-import { RetryBudget, type RetryLimits } from "./retry-budget.ts";
-import type { Traffic } from "./router.ts";
-import { type MapVersion, sameMap } from "./same-map.ts";
+import { type MapVersion, sameMap, type Traffic } from "./router.ts";
 
 const FAULTS_THAT_OPEN_THE_BREAKER = 5;
 const WAIT_YOUR_TURN = ["429", "503"];
 
-export interface ClientPolicy extends RetryLimits {
+/** Beyond this many pairs that fail each time, and one for every hundred answers, the fault is OSRM's own. */
+const SPARE_OWED_PAIRS = 100;
+
+export interface ClientPolicy {
+  endpoint: Endpoint;
+  concurrency: number;
+  attempts: number;
+  /** The longest `Retry-After` that is obeyed in full. */
+  longestWaitSeconds: number;
   requestsPerSecond: number | null;
 }
 
-/** On whose behalf a request is sent. */
+/** The batch for which a request is sent. */
 export interface Sender {
   signal: AbortSignal;
   traffic: Traffic;
-  /** Every answer is checked against it. */
+  /** The client checks every answer against this version. */
   mapVersion: MapVersion;
 }
 
@@ -42,13 +50,15 @@ export class Client {
     this.budget = new RetryBudget(policy, clock);
   }
 
-  /** Null while more requests can be taken on. */
+  /** Returns null while the queue has room, and otherwise a promise that resolves once it has room again. */
   backlog(): Promise<void> | null {
     const room = this.policy.concurrency;
     return this.queue.size < room ? null : this.queue.onSizeLessThan(Math.ceil(room / 2));
   }
 
-  /** A fault comes back only when it outlasted all attempts, and OSRM has answered a probe since. */
+  /**
+   * Sends a query, with retries. It returns a fault only when all attempts failed and OSRM has answered a probe since.
+   */
   async send<T>(query: Query<T>, sender: Sender, attempts = this.policy.attempts): Promise<Reply<T>> {
     // Tables go ahead of the next hubs' probes, so that even a short run has answers to save.
     const priority = query.service === "table" ? 1 : 0;
@@ -60,7 +70,7 @@ export class Client {
       // The last attempts are not spent on a server that is down.
       if (this.queue.isPaused || attempt >= Math.min(2, attempts - 1))
         await unlessAborted(this.recover(), sender.signal);
-      // Being told to wait one's turn is no failure while others are served.
+      // A 429 or 503 does not use up an attempt while other requests are being answered.
       const queued = WAIT_YOUR_TURN.includes(reply.status) && this.budget.successes > successesBefore;
       if (!queued && ++attempt > attempts) return reply;
       this.budget.spend(reply.problem);
@@ -86,7 +96,7 @@ export class Client {
     return reply;
   }
 
-  /** What is left of a `Retry-After`, or of the gap between two requests under a cap. */
+  /** Returns what is left of a `Retry-After`, or of the gap between two requests under a cap. */
   private msToHold(): number {
     return Math.max(0, this.notBefore - this.clock.elapsed());
   }
@@ -127,5 +137,51 @@ export class Client {
         setTimeout(() => this.queue.start());
       });
     return this.recovery;
+  }
+}
+
+/** Limits the number and the duration of retries against an OSRM that passes its probes but fails our requests. */
+export class RetryBudget {
+  successes = 0;
+  private retries = 0;
+  private owedPairs = 0;
+  private failingSince: number | undefined;
+
+  constructor(
+    private readonly policy: ClientPolicy,
+    private readonly clock: Clock,
+  ) {}
+
+  earn(): void {
+    this.successes++;
+    this.failingSince = undefined;
+  }
+
+  /** Counts a retry, and throws when the budget is used up. */
+  spend(problem: string): void {
+    const { endpoint, attempts, concurrency, longestWaitSeconds } = this.policy;
+    this.failingSince ??= this.clock.elapsed();
+    const seconds = (this.clock.elapsed() - this.failingSince) / 1000;
+    // Even before the first answer, every request that is in flight, queued or owed may use all its attempts.
+    const tooMany = ++this.retries > 2 * (SPARE_OWED_PAIRS + concurrency) * attempts + this.successes;
+    if (!tooMany && seconds <= longestWaitSeconds + attempts * endpoint.timeoutSeconds) return;
+
+    const state = tooMany
+      ? `fails more requests than it answers (${formatCount(this.retries)} retries)`
+      : `has answered only probes for ${formatSeconds(seconds)}`;
+    throw this.exhausted(state, problem);
+  }
+
+  /** Counts a pair that has used up its attempts, and throws when it is one too many. */
+  owe(problem: string): void {
+    if (++this.owedPairs <= SPARE_OWED_PAIRS + this.successes / 100) return;
+    throw this.exhausted(`has failed on ${formatCount(this.owedPairs)} pairs each time that it was asked`, problem);
+  }
+
+  private exhausted(state: string, problem: string): ServiceError {
+    return new ServiceError(
+      `OSRM at ${this.policy.endpoint.base} ${state}; the last time it ${problem}. ` +
+        "Check its log and its load, or lower run.concurrency or osrm.table_size.",
+    );
   }
 }

@@ -1,3 +1,4 @@
+// The Router for an OSRM server. It plans the pairs on the main thread, and hands batches to the routing workers.
 import { availableParallelism } from "node:os";
 import PQueue from "p-queue";
 import type { Environment } from "../config/load.ts";
@@ -5,30 +6,42 @@ import type { Settings } from "../config/settings-schema.ts";
 import type { Clock } from "../core/clock.ts";
 import { messageOf, ServiceError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
-import { copyAnswer, emptyAnswers, type Pairs, Verdict } from "../core/rows.ts";
+import { copyAnswer, emptyAnswers, type Pairs, pickPairs, Verdict } from "../core/rows.ts";
 import { workerUrl } from "../core/workers.ts";
-import { type Endpoint, endpointOf } from "./endpoint.ts";
-import { exchange, type Reply } from "./exchange.ts";
+import { type Endpoint, endpointOf, exchange, type Reply } from "./exchange.ts";
 import { PairCache } from "./pair-cache.ts";
 import { batchesOf, planPairs } from "./pair-order.ts";
-import { parallelismOf } from "./parallelism.ts";
 import type { Query } from "./queries.ts";
 import { waitUntilReady } from "./readiness.ts";
-import { addTraffic, type MapInfo, noTraffic, type Routed, type RouteOptions, type Router } from "./router.ts";
-import { type MapVersion, sameMap } from "./same-map.ts";
+import {
+  addTraffic,
+  type MapInfo,
+  type MapVersion,
+  noTraffic,
+  type Routed,
+  type RouteOptions,
+  type Router,
+  sameMap,
+} from "./router.ts";
 import { RoutingPool } from "./workers/routing-pool.ts";
 
-/** Enough to keep OSRM busy while one batch waits for its last replies. */
+/** This many batches keep OSRM busy while one of them waits for its last replies. */
 const BATCHES_PER_WORKER = 3;
 /** The cache holds as many pairs as this many blocks have rows. */
 const CACHED_BLOCKS = 2;
 
-export interface RouterParts {
+/** Bun's `fetch` holds back whatever goes beyond this many requests in a process. */
+const MOST_IN_FLIGHT = 256;
+const REMOTE_IN_FLIGHT = 32;
+/** This many requests give a local OSRM work while the client waits for a core. More would only wait in its queue. */
+const IN_FLIGHT_PER_CORE = 16;
+
+interface RouterParts {
   settings: Settings;
   environment: Environment;
   clock: Clock;
   log: Log;
-  /** Called between tries while OSRM starts; throws when it never will. */
+  /** The router calls this between tries while OSRM starts. It throws when OSRM will never start. */
   checkServer?(): Promise<void>;
   startWorker?(): Worker;
 }
@@ -85,7 +98,7 @@ export class OsrmRouter implements Router {
 
     const runBatch = async (rows: Uint32Array): Promise<void> => {
       if (ending.aborted) return;
-      const asked = takeRows(pairs, rows);
+      const asked = pickPairs(pairs, rows);
       let counted = 0;
       const count = (soFar: number): void => {
         if (soFar <= counted) return;
@@ -134,7 +147,9 @@ export class OsrmRouter implements Router {
     return waitUntilReady({ endpoint: this.endpoint, osrm: settings.osrm, clock, log, signal, checkServer });
   }
 
-  /** In mid-run a restarting container is good news, so nothing but time ends this wait. */
+  /**
+   * Waits for OSRM to return in mid-run. A restarting container is expected then, so only the time limit ends the wait.
+   */
   private async awaitComeback(): Promise<void> {
     const version = await this.wait(this.closing.signal).catch((error) => {
       throw new ServiceError(`Routing broke off. ${messageOf(error)}`);
@@ -147,8 +162,26 @@ export class OsrmRouter implements Router {
   }
 }
 
-function takeRows(pairs: Pairs, rows: Uint32Array): Pairs {
-  const taken = new Int32Array(rows.length * 4);
-  for (let i = 0; i < taken.length; i++) taken[i] = pairs[rows[i >> 2]! * 4 + (i & 3)]!;
-  return taken;
+/**
+ * Resolves `auto` to a number of workers and of requests in flight per worker. OSRM does nearly all the work, so a
+ * local OSRM is left nearly all the cores.
+ */
+export function parallelismOf(
+  { run, osrm }: Settings,
+  cores: number,
+  loopback: boolean,
+): { workers: number; concurrency: number } {
+  const wanted = run.workers === "auto" ? (loopback ? Math.min(8, Math.ceil(cores / 4)) : 1) : run.workers;
+  // One worker can space all requests evenly, and is fast enough for any server that needs a cap.
+  const cap = osrm.max_requests_per_second;
+  const workers = cap ? 1 : wanted;
+  const inFlight = Math.min(
+    loopback ? cores * IN_FLIGHT_PER_CORE : REMOTE_IN_FLIGHT,
+    cap ? cap + 1 : MOST_IN_FLIGHT,
+    MOST_IN_FLIGHT,
+  );
+  return {
+    workers,
+    concurrency: run.concurrency === "auto" ? Math.max(1, Math.floor(inFlight / workers)) : run.concurrency,
+  };
 }

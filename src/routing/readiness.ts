@@ -5,10 +5,9 @@ import type { Log } from "../core/log.ts";
 import { backoff } from "../core/retry.ts";
 import { toMicrodegrees } from "../core/rows.ts";
 import { formatCount, formatSeconds } from "../core/words.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { exchange, type Reply } from "./exchange.ts";
+import { type Endpoint, exchange, type Reply } from "./exchange.ts";
 import { type Route, routeQuery } from "./queries.ts";
-import type { MapVersion } from "./same-map.ts";
+import type { MapVersion } from "./router.ts";
 
 const ANYWHERE = [0, 0, 0, 0];
 const NEAR_METERS = 5000;

@@ -1,4 +1,4 @@
-import type { Failure } from "../core/errors.ts";
+import { type Failure, ServiceError } from "../core/errors.ts";
 import type { Answers, Pairs } from "../core/rows.ts";
 import type { Reply } from "./exchange.ts";
 import type { Query } from "./queries.ts";
@@ -18,7 +18,9 @@ export interface Traffic {
 export interface Routed {
   answers: Answers;
   traffic: Traffic;
-  /** Why some answers are still pending: the signal's `Stopped`, or a `ServiceError`. Null when none is. */
+  /**
+   * Why some answers are still pending: the signal's `Stopped`, or a `ServiceError`. It is null when all are answered.
+   */
   unfinished: Failure | null;
 }
 
@@ -33,8 +35,9 @@ export interface Router {
   /** Waits for a real answer, or throws a `Failure` with status `osrm_timeout` or `container_restart`. */
   ready(signal?: AbortSignal): Promise<MapInfo>;
   /**
-   * Answers valid pairs, repeats and all, in their order. It never throws away answers: see `unfinished`.
-   * A pair that OSRM fails on each time, while it answers others, is `owed` and leaves `unfinished` null.
+   * Answers valid pairs in their order, including repeats. If routing ends early, it returns the answers so far and
+   * sets `unfinished`. A pair that OSRM always fails on, while it answers others, is `owed` and leaves `unfinished`
+   * null.
    */
   route(pairs: Pairs, options?: RouteOptions): Promise<Routed>;
   /** Sends one query, once, after `ready`. */
@@ -52,4 +55,17 @@ export function addTraffic(total: Traffic, more: Traffic): void {
   for (const [status, replies] of Object.entries(more.statuses)) {
     total.statuses[status] = (total.statuses[status] ?? 0) + replies;
   }
+}
+
+/** The `data_version` of OSRM's `Ok` replies: null for a map without one, undefined until there has been a reply. */
+export type MapVersion = string | null | undefined;
+
+/** Returns the map's version as it is known now. Throws when `seen` is another map's, so that no run mixes two maps. */
+export function sameMap(known: MapVersion, seen: MapVersion, server: string): MapVersion {
+  if (known === undefined) return seen;
+  if (seen === undefined || seen === known) return known;
+  throw new ServiceError(
+    `OSRM at ${server} now answers from another map (${seen ?? "no version"}, not ${known ?? "no version"}). ` +
+      "Run again to go on with the new one.",
+  );
 }

@@ -1,10 +1,9 @@
 // Copies a file and appends the columns of `route`. Only the coordinates leave the worker; the other cells stay in it.
 import { Field, Float64, Int64, Utf8 } from "apache-arrow";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
-import { arrayOf, rowsFrom } from "./columns/arrays.ts";
-import { Batches } from "./columns/batches.ts";
+import { arrayOf, Batches, countRows, rowsFrom } from "./columns/arrays.ts";
 import { columnsOf, findColumns, fold, wantedColumns } from "./columns/column-names.ts";
-import { endsReader, type ReadEnds } from "./columns/points.ts";
+import { endsReader, type ReadEnds } from "./columns/coordinates.ts";
 import { CsvWriter } from "./csv/write-csv.ts";
 import { BLOCK_BYTES } from "./limits.ts";
 import { openAnyFile } from "./open-sheet.ts";
@@ -94,18 +93,12 @@ function renamed(fields: readonly Field[], added: readonly Declared[], distinct:
 
 async function* inBlocks(slices: AsyncIterable<Slice>, blockRows: number): AsyncGenerator<Slice[]> {
   const batches = new Batches(blockRows, BLOCK_BYTES);
-  const block: Slice[] = [];
-  for await (const slice of slices) {
-    for (const { piece, endsBatch } of batches.cut(slice)) {
-      block.push(piece);
-      if (endsBatch) yield block.splice(0);
-    }
-  }
-  if (block.length > 0) yield block;
+  for await (const slice of slices) yield* batches.fill(slice);
+  if (batches.rest.length > 0) yield batches.rest;
 }
 
 function coordinatesOf(block: readonly Slice[], readEnds: ReadEnds): Coordinates {
-  const rows = block.reduce((sum, slice) => sum + slice[0]!.length, 0);
+  const rows = countRows(block);
   const coordinates: Coordinates = { degrees: new Float64Array(rows * COORDINATES_PER_ROW), unreadable: new Map() };
   let row = 0;
   for (const slice of block) {

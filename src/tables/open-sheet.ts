@@ -2,9 +2,8 @@ import type { ByteSource } from "../core/bytes.ts";
 import { FileError } from "../core/errors.ts";
 import type { Wanted } from "./columns/column-names.ts";
 import { openCsv } from "./csv/read-csv.ts";
-import { formatOf } from "./formats.ts";
 import { openParquet } from "./parquet/read-parquet.ts";
-import type { Sheet } from "./sheet.ts";
+import { formatOf, type Sheet } from "./sheet.ts";
 import { openWorkbook } from "./workbook/read-workbook.ts";
 
 const STARTS = { parquet: "PAR1", zip: "PK\x03\x04", gzip: "\x1f\x8b" };

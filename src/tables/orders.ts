@@ -1,30 +1,31 @@
-import type { Field } from "apache-arrow";
+// Opens a source file, finds the columns that the settings name, and reads its rows in blocks.
+import { type Data, Field, makeData, Null } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import { joinKeys, type Keys, type KeyType } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
-import { pack, tableOf } from "./columns/arrays.ts";
-import { Batches } from "./columns/batches.ts";
-import { columnsOf, findColumns, orderColumns } from "./columns/column-names.ts";
+import { Batches, pack, repeatedText, tableOf } from "./columns/arrays.ts";
+import { columnsOf, findColumns, matches, orderColumns, type Wanted } from "./columns/column-names.ts";
+import { endsReader, type ReadEnds } from "./columns/coordinates.ts";
 import { refuseRoundedKeys, refuseZeroedKeys } from "./columns/damaged-keys.ts";
 import { keyTypeOf, readKeys } from "./columns/key-column.ts";
-import { endsReader, type ReadEnds } from "./columns/points.ts";
-import { withConstants } from "./constant-columns.ts";
 import { BLOCK_BYTES } from "./limits.ts";
 import { openSourceFile } from "./open-sheet.ts";
-import type { Slice } from "./sheet.ts";
+import type { Sheet, Slice } from "./sheet.ts";
 import type { Block, OrderColumns } from "./tables.ts";
 
-/** A block on its way between threads. */
+/** A block in the form in which it crosses between threads. */
 export type PackedBlock = Omit<Block, "carried"> & { carried: Uint8Array | null };
 
-export interface Orders {
+interface Orders {
   file: string;
   rows: number | null;
   key: Field;
   keyType: KeyType;
   carried: Field[];
   readEnds: ReadEnds;
-  /** The key, the carried columns, then those of the origin and the destination. At most once. */
+  /**
+   * Reads the key, the carried columns, then the columns of the origin and the destination. It can be called only once.
+   */
   scan(fromRow: number): AsyncIterable<Slice>;
 }
 
@@ -103,7 +104,7 @@ class BlockBuilder {
 
   finish(last: boolean): PackedBlock {
     const { firstRow, rows, coordinates, orders } = this;
-    // A message would take the whole buffer along, however little of it is used.
+    // Sending an array to another thread sends its whole buffer, so an array that fills little of it is copied.
     const degrees = coordinates.degrees[rows * 2 > this.mostRows ? "subarray" : "slice"](0, rows * COORDINATES_PER_ROW);
     const slices = this.carried.splice(0);
     return {
@@ -115,4 +116,57 @@ class BlockBuilder {
       carried: orders.carried.length > 0 ? pack(tableOf(orders.carried, slices)) : null,
     };
   }
+}
+
+/** A column with the same value in every row. */
+interface Constant {
+  name: string;
+  make(length: number): Data;
+}
+
+/** Adds each carried column that the sheet lacks and that `constants` or `optionalCarry` can serve. */
+function withConstants(
+  sheet: Sheet,
+  required: readonly Wanted[],
+  carried: readonly Wanted[],
+  { constants = {}, optionalCarry }: OrderColumns,
+): Sheet {
+  const lacking = lackingIn(sheet.names, carried);
+  const serving = matches(Object.keys(constants), lacking).flat();
+  const texts = Object.entries(constants)
+    .filter((_, at) => serving.includes(at))
+    .map(([name, text]): Constant => ({ name, make: (length) => repeatedText(text, length) }));
+  // A key or a coordinate that is also carried stays required. Nulls in its place would reject every row.
+  const nulls = (optionalCarry ? lackingIn(Object.keys(constants), lacking) : [])
+    .filter(({ name }) => matches([name], required).flat().length === 0)
+    .map(({ name }): Constant => ({ name, make: (length) => makeData({ type: new Null(), length }) }));
+  return prepend([...texts, ...nulls], sheet);
+}
+
+function lackingIn(names: readonly string[], wanted: readonly Wanted[]): Wanted[] {
+  const found = matches(names, wanted);
+  return wanted.filter((_, at) => found[at]!.length === 0);
+}
+
+function prepend(added: readonly Constant[], sheet: Sheet): Sheet {
+  const inSheet = (columns: readonly number[]): number[] =>
+    columns.filter((column) => column >= added.length).map((column) => column - added.length);
+  return {
+    names: [...added.map(({ name }) => name), ...sheet.names],
+    rows: sheet.rows,
+    as: (role, column) => (added[column] ? column : sheet.as(role, column - added.length) + added.length),
+    fields(columns): Field[] {
+      const fields = sheet.fields(inSheet(columns));
+      return columns.map((column) =>
+        added[column] ? new Field(added[column].name, added[column].make(0).type, true) : fields.shift()!,
+      );
+    },
+    async *scan(columns, fromRow): AsyncGenerator<Slice> {
+      for await (const slice of sheet.scan(inSheet(columns), fromRow)) {
+        const { length } = slice[0]!;
+        const arrays = [...slice];
+        yield columns.map((column) => added[column]?.make(length) ?? arrays.shift()!);
+      }
+    },
+  };
 }

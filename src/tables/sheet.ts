@@ -1,18 +1,29 @@
 import type { Data, Field } from "apache-arrow";
 import type { Warning } from "../core/log.ts";
 
-/** Consecutive rows: one array per column, all of one length. */
+/** A slice holds consecutive rows as one array per column, all of one length. */
 export type Slice = Data[];
 
 /** An open Parquet file, CSV file or workbook. Columns go by position, since a header may hold a name twice. */
 export interface Sheet {
   names: readonly string[];
-  /** Null when only reading tells. */
+  /** The number of rows, or null when the file must be read to count them. */
   rows: number | null;
   warning?: Warning;
-  /** What to scan for a column in a role. CSV withholds the coordinates of a slipped row, and null words as keys. */
+  /**
+   * Returns the position to scan for a column in this role. In CSV, the role marks the coordinates of a slipped row as
+   * unreadable, and reads a word such as NULL as a missing key.
+   */
   as(role: "key" | "coordinate", column: number): number;
   fields(columns: readonly number[]): Field[];
-  /** At most once per sheet. No slice is empty. */
+  /** Reads the rows. A sheet can be scanned only once, and no slice is empty. */
   scan(columns: readonly number[], fromRow: number): AsyncIterable<Slice>;
+}
+
+type Format = "parquet" | "csv";
+
+/** Returns the format that a file's name indicates. */
+export function formatOf(name: string): Format | null {
+  if (/\.(parquet|parq|pq)$/i.test(name)) return "parquet";
+  return /\.(csv|tsv)(\.gz)?$/i.test(name) ? "csv" : null;
 }

@@ -1,6 +1,5 @@
 import type { Table } from "apache-arrow";
-import { slicesOf, tableOf } from "./columns/arrays.ts";
-import { bytesIn } from "./columns/batches.ts";
+import { bytesIn, slicesOf, tableOf } from "./columns/arrays.ts";
 
 /** Roughly what the rows take in memory. */
 export function bytesOf(table: Table): number {

@@ -1,11 +1,9 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { Graph } from "../../src/engines/builtin/graph.ts";
-import { connectedSegments } from "../../src/engines/builtin/networks.ts";
+import { connectedSegments, Graph, Streets } from "../../src/engines/builtin/graph.ts";
 import { seededRandom } from "../../src/engines/builtin/random.ts";
 import { Search } from "../../src/engines/builtin/shortest-paths.ts";
 import { Snapper } from "../../src/engines/builtin/snap.ts";
-import { Streets } from "../../src/engines/builtin/streets.ts";
 import { generateTown, TOWN } from "../../src/engines/builtin/town.ts";
 
 const NODES = 9;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { ServiceError } from "../../src/core/errors.ts";
-import { RetryBudget } from "../../src/routing/retry-budget.ts";
+import { RetryBudget } from "../../src/routing/client.ts";
 import { type Fault, fakeOsrm, NO_ROUTE, refusal } from "../support/fake-osrm.ts";
 import { expectAllAnswered, expectAnswersSoFarRight, orders, pairsOf, routerFor } from "./harness.ts";
 

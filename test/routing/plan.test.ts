@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { settingsSchema } from "../../src/config/settings-schema.ts";
+import { parallelismOf } from "../../src/routing/osrm-router.ts";
 import { batchesOf, planPairs } from "../../src/routing/pair-order.ts";
-import { parallelismOf } from "../../src/routing/parallelism.ts";
 
 test("a plan holds each distinct pair once, with the pairs of a hub together", () => {
   const longitude = fc.constantFrom(-180e6, -1, 0, 1, 600, 180e6);

@@ -1,8 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { endpointOf } from "../../src/routing/endpoint.ts";
-import { exchange } from "../../src/routing/exchange.ts";
+import { endpointOf, exchange } from "../../src/routing/exchange.ts";
 import { routeQuery, tableQuery } from "../../src/routing/queries.ts";
 import { fakeOsrm, type Point } from "../support/fake-osrm.ts";
 import { hasShared, SHARED } from "../support/needs.ts";

@@ -2,7 +2,7 @@ import { expect, spyOn, test } from "bun:test";
 import { vectorFromArray } from "apache-arrow";
 import * as fc from "fast-check";
 import { parquetMetadata } from "hyparquet";
-import { Batches } from "../../src/tables/columns/batches.ts";
+import { Batches } from "../../src/tables/columns/arrays.ts";
 import { typeNamed } from "../../src/tables/columns/column-type.ts";
 import { fitTable } from "../../src/tables/columns/fit.ts";
 import { takeRows } from "../../src/tables/columns/take.ts";

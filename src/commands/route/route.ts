@@ -12,9 +12,8 @@ import { routeLayout } from "../../tables/output-columns.ts";
 import type { End } from "../../tables/tables.ts";
 import type { Call, Command, Outcome } from "../command.ts";
 import { openRouter } from "../open-router.ts";
+import { type Output, openInput, openOutput, PIPE } from "./in-and-out.ts";
 import { type FileCounts, routeFile } from "./route-file.ts";
-import { openInput, PIPE } from "./route-input.ts";
-import { type Output, openOutput } from "./route-output.ts";
 
 type Side = "origin" | "destination";
 type Flags = Partial<Record<"out" | "output" | Side | `${Side}Point`, string>> & {

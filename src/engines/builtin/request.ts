@@ -1,6 +1,6 @@
 // The part of OSRM's URL grammar that the built-in router takes.
 import polyline from "@mapbox/polyline";
-import type { Point } from "./streets.ts";
+import type { Point } from "./graph.ts";
 
 /** Becomes a 400 with one of OSRM's codes. */
 export class Refusal extends Error {

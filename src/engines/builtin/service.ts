@@ -1,9 +1,7 @@
-import { Graph } from "./graph.ts";
-import { connectedSegments } from "./networks.ts";
+import { connectedSegments, Graph, type Streets } from "./graph.ts";
 import { parseQuery, type Query, Refusal } from "./request.ts";
 import { Search, type Trip } from "./shortest-paths.ts";
 import { type Snap, Snapper } from "./snap.ts";
-import type { Streets } from "./streets.ts";
 
 /** Ends up in logs and files as the map's version, so that nobody takes these numbers for OSRM's. */
 const DATA_VERSION = "builtin";

@@ -1,6 +1,6 @@
 import Flatbush from "flatbush";
 import { straightLineMeters } from "../../core/geometry.ts";
-import type { Point, Streets } from "./streets.ts";
+import type { Point, Streets } from "./graph.ts";
 
 /** The place on a road that is nearest to a point. */
 export interface Snap {

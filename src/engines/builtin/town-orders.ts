@@ -1,6 +1,7 @@
 // Made-up orders in the generated town, with the flaws of a real export.
+
+import type { Point } from "./graph.ts";
 import { seededRandom } from "./random.ts";
-import type { Point } from "./streets.ts";
 import { TOWN } from "./town.ts";
 
 export interface Order {

@@ -1,6 +1,7 @@
 // A made-up town of 60 by 60 blocks. A river with three bridges cuts it in two, and no road leads to its island.
+
+import { type Point, Streets } from "./graph.ts";
 import { seededRandom } from "./random.ts";
-import { type Point, Streets } from "./streets.ts";
 
 export const TOWN = {
   west: -51.26,

@@ -1,8 +1,7 @@
 import { unlessAborted } from "../../core/clock.ts";
 import { Failure } from "../../core/errors.ts";
 import { MAP_FILE, type Surroundings } from "./prepare.ts";
-import type { Osrm } from "./programs.ts";
-import { runProgram, summaryOf } from "./run-program.ts";
+import { type Osrm, runProgram, summaryOf } from "./programs.ts";
 
 /** The kernel picks the port: OSRM would share a taken one with another OSRM, and its map, without complaint. */
 const FLAGS = ["--algorithm", "mld", "--mmap=1", "--ip", "127.0.0.1", "--port", "0"];

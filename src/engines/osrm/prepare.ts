@@ -1,23 +1,28 @@
-// The one way to prepare a map: OSRM's three steps for MLD, into a folder that says what it holds.
-import { chmod, readdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
+// Prepares a map with OSRM's three steps for MLD, in a folder whose notes say what the map was made from.
+import { chmod, mkdir, mkdtemp, readdir, readFile, rename, rm, stat, symlink, writeFile } from "node:fs/promises";
+import { hostname } from "node:os";
 import { basename, join, resolve } from "node:path";
 import type { Environment } from "../../config/load.ts";
+import { digest } from "../../core/digest.ts";
 import { Failure, messageOf, UsageError } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
+import { mayBeAlive, OWN_PID } from "../../host/processes.ts";
 import { dateOfPbf } from "../builtin/osm/pbf.ts";
-import { newDraftFolder } from "./draft-folder.ts";
 import { stageProfile } from "./lua-profiles.ts";
 import { formatStamp } from "./map-stamp.ts";
+import { runProgram, summaryOf } from "./programs.ts";
 import { checksumOfFile, type Recipe } from "./recipe.ts";
-import { runProgram, summaryOf } from "./run-program.ts";
 
-/** What `osrm-routed` is given, inside a map's folder. */
+/** The file in a map's folder that `osrm-routed` is given. */
 export const MAP_FILE = "map.osrm";
-/** Where it stands, the map is whole. */
+/** This file is put in place last, so a folder that has it holds a whole map. */
 const SUMS = "SHA256SUMS";
-/** Only the three steps read these. */
+/** Only the three steps read these files, so they are removed afterwards. */
 const INTERMEDIATE = /\.(cnbg|cnbg_to_ebg|ebg|enw|restrictions|turn_penalties_index)$/;
 const PROGRESS_EVERY_MS = 30_000;
+
+/** This is longer than any of OSRM's steps takes, and each step adds files to the draft's folder. */
+const LONGEST_STEP_MS = 86_400_000;
 
 export interface Surroundings {
   environment: Environment;
@@ -25,14 +30,14 @@ export interface Surroundings {
   signal?: AbortSignal;
 }
 
-/** A map that is not yet in its place. Disposing of it removes whatever is still in `folder`. */
-export interface Draft extends AsyncDisposable {
+/** A draft is a map that is not yet in its place. Disposing of it removes whatever is still in `folder`. */
+interface Draft extends AsyncDisposable {
   folder: string;
-  /** With `SUMS` last. */
+  /** The names of the map's files, with `SUMS` last. */
   files: string[];
 }
 
-/** Whether `folder` holds this recipe's map, another, or none that can be served. */
+/** Says whether `folder` holds this recipe's map, another map, or none that can be served. */
 export async function mapIn(folder: string, recipe: Recipe): Promise<"same" | "another" | "none"> {
   const sums = await readNote(folder, SUMS).catch(() => null);
   if (sums === null) return "none";
@@ -65,17 +70,14 @@ export async function draftMap(parent: string, recipe: Recipe, surroundings: Sur
   });
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
   try {
-    const version = recipe.dataVersion || stampOf(recipe);
+    const version =
+      recipe.dataVersion || formatStamp({ ...recipe, date: dateOfPbf(recipe.extract), release: recipe.osrm.release });
     await runSteps(folder, recipe, version, surroundings);
     return { folder, files: await finishDraft(folder, recipe, version), [Symbol.asyncDispose]: remove };
   } catch (error) {
     await remove();
     throw error;
   }
-}
-
-function stampOf({ extract, extractChecksum, osrm, profile }: Recipe): string {
-  return formatStamp({ date: dateOfPbf(extract), extractChecksum, release: osrm.release, profile });
 }
 
 async function runSteps(folder: string, recipe: Recipe, version: string, surroundings: Surroundings): Promise<void> {
@@ -110,7 +112,7 @@ async function runSteps(folder: string, recipe: Recipe, version: string, surroun
   }
 }
 
-/** Leaves only what `osrm-routed` reads, with the notes and checksums. */
+/** Removes what `osrm-routed` does not read, adds the notes and checksums, and returns the files' names. */
 async function finishDraft(folder: string, recipe: Recipe, version: string): Promise<string[]> {
   const names = (await readdir(folder)).sort();
   const kept = names.filter((name) => name.startsWith(`${MAP_FILE}.`) && !INTERMEDIATE.test(name));
@@ -124,4 +126,23 @@ async function finishDraft(folder: string, recipe: Recipe, version: string): Pro
   // OSRM makes its index readable to its owner alone, and the server may be another user.
   for (const name of [...files, SUMS]) await chmod(join(folder, name), 0o644);
   return [...files, SUMS];
+}
+
+/** Makes a hidden folder to prepare a map in. It first removes the folders that killed calls left under `parent`. */
+async function newDraftFolder(parent: string): Promise<string> {
+  const thisHost = digest(hostname()).slice(0, 8);
+  await mkdir(parent, { recursive: true });
+  for (const name of await readdir(parent)) {
+    const [, host, pid] = /^\.preparing-(\w+)-(\d+)-/.exec(name) ?? [];
+    const changed = host && (await stat(join(parent, name)).catch(() => null))?.mtimeMs;
+    if (!changed) continue;
+    // On a shared volume, another container's process id cannot be checked, so the folder's age decides.
+    const inUse = host === thisHost ? isRunning(Number(pid), changed) : changed > Date.now() - LONGEST_STEP_MS;
+    if (!inUse) await rm(join(parent, name), { recursive: true, force: true });
+  }
+  return mkdtemp(join(parent, `.preparing-${thisHost}-${OWN_PID}-`));
+}
+
+function isRunning(pid: number, seen: number): boolean {
+  return pid === OWN_PID ? seen > performance.timeOrigin : mayBeAlive(pid, seen);
 }

@@ -1,26 +1,37 @@
+// Finds OSRM's programs, and runs them so that none outlives this process, even if this process is killed.
+
+import { spawn } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { stripVTControlCharacters } from "node:util";
 import type { Environment } from "../../config/load.ts";
 import { UsageError } from "../../core/errors.ts";
 import release from "./release.json";
-import { runProgram, summaryOf } from "./run-program.ts";
 
 const PROGRAMS = ["extract", "partition", "customize", "routed"] as const;
-/** From the programs' folder: a folder made by hand, a build, the wheel, `make install`, and OSRM's container. */
+/**
+ * Where the profiles lie, relative to the programs, in a folder made by hand, a build, the wheel, `make install` and
+ * OSRM's container.
+ */
 const PROFILE_FOLDERS = ["profiles", "../profiles", "../share/profiles", "../share/osrm/profiles", "/opt"];
 const FIND_WHEEL = "from importlib.util import find_spec; print(find_spec('osrm').submodule_search_locations[0])";
+
+/** The kernel closes our end of stdin however we die. A shell waits for that, and then kills the program's group. */
+const WATCHED = 'exec 3<&0; (read -r _ <&3; kill -s KILL -- "-$$") >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
+const KEPT_LINES = 20;
 
 export interface Osrm {
   folder: string;
   programs: Record<(typeof PROGRAMS)[number], string>;
   /** The folder of OSRM's own profiles. */
   profiles: string;
-  /** As in `v26.8.0`. */
+  /** OSRM's release, as in `v26.8.0`. */
   release: string;
 }
 
-/** OSRM from the folder in `osrm.programs`, or else from the PATH or an installed wheel. */
+/** Finds OSRM in the folder that `osrm.programs` names, or else on the PATH or in an installed wheel. */
 export async function findOsrm(configured: string | null, environment: Environment): Promise<Osrm> {
   for await (const place of configured ? [resolve(configured)] : usualPlaces(environment)) {
     const folder = [place, join(place, "bin"), join(place, "osrm/bin")].find(holdsPrograms);
@@ -33,7 +44,7 @@ export async function findOsrm(configured: string | null, environment: Environme
 }
 
 /** The wheel asks for Python 3.12, but its programs need no Python, so any pip will do. */
-export function installCommand(environment: Environment): string {
+function installCommand(environment: Environment): string {
   const target = Bun.$.escape(installFolder(environment));
   return `python3 -m pip install --target ${target} --python-version 3.12 --only-binary :all: osrm-bindings==${release.version}`;
 }
@@ -67,4 +78,50 @@ async function describe(folder: string, environment: Environment): Promise<Osrm>
   throw new UsageError(
     `The OSRM in ${folder} does not run: ${summaryOf(ending)}. Set osrm.programs to a build for this machine.`,
   );
+}
+
+interface Ending {
+  ok: boolean;
+  /** How the program ended, as in `exit code 1` or `SIGKILL`. */
+  cause: string;
+  lastLines: string[];
+}
+
+interface Options {
+  environment: Environment;
+  /** OSRM refuses a path with a space in it, so its files go by their bare names in this folder. */
+  cwd?: string;
+  /** Aborting this signal kills the program. */
+  signal?: AbortSignal;
+  onLine?(line: string): void;
+}
+
+export function runProgram(command: string[], { environment, cwd, signal, onLine }: Options): Promise<Ending> {
+  // The program gets its own process group, so a terminal's Ctrl-C misses it. A run still needs its server after that.
+  const child = spawn("/bin/sh", ["-c", WATCHED, "sh", ...command], { env: environment, cwd, detached: true });
+  const release = (): void => void child.stdin.destroy();
+  if (signal?.aborted) release();
+  signal?.addEventListener("abort", release);
+
+  const lastLines: string[] = [];
+  for (const input of [child.stdout, child.stderr]) {
+    createInterface({ input }).on("line", (raw) => {
+      const line = stripVTControlCharacters(raw)
+        .replace(/^\[\d[^\]]*\] /, "")
+        .trim();
+      if (!line) return;
+      if (lastLines.push(line) > KEPT_LINES) lastLines.shift();
+      onLine?.(line);
+    });
+  }
+  return new Promise<Ending>((resolve, reject) => {
+    child.on("error", reject).on("exit", release);
+    child.on("close", (code, killer) => resolve({ ok: code === 0, cause: killer ?? `exit code ${code}`, lastLines }));
+  }).finally(() => signal?.removeEventListener("abort", release));
+}
+
+/** Returns the line that best says how a program ended: its first error, or else its last line. */
+export function summaryOf({ lastLines, cause }: Ending): string {
+  const line = lastLines.find((each) => /^\[error\]|what\(\)/.test(each)) ?? lastLines.at(-1) ?? cause;
+  return line.replace(/^\[\w+\] +|\.$/g, "");
 }

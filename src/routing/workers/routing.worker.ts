@@ -2,11 +2,9 @@ import { systemClock, unlessAborted } from "../../core/clock.ts";
 import { messageOf, ServiceError } from "../../core/errors.ts";
 import type { Answers } from "../../core/rows.ts";
 import { connect } from "../../core/workers.ts";
-import { type Batch, BatchRouter, type Shared, type WorkerSetup } from "../batch-router.ts";
+import { type Batch, BatchRouter, type Shared, TableLimit, type WorkerSetup } from "../batch-router.ts";
 import { Client } from "../client.ts";
-import { noTraffic, type Traffic } from "../router.ts";
-import type { MapVersion } from "../same-map.ts";
-import { TableLimit } from "../table-limit.ts";
+import { type MapVersion, noTraffic, type Traffic } from "../router.ts";
 
 declare const self: Worker;
 

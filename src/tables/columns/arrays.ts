@@ -1,6 +1,7 @@
-// Arrow arrays and tables from plain values, without a builder's work per row.
+// Makes, cuts and measures Arrow arrays and tables. It avoids Arrow's builders, which do work for every row.
 import {
   type Data,
+  DataType,
   type Field,
   Float64,
   Int64,
@@ -73,15 +74,75 @@ export function slicesOf(table: Table): Slice[] {
   return table.batches.filter((batch) => batch.numRows > 0).map((batch) => batch.data.children);
 }
 
+export function countRows(slices: readonly Slice[]): number {
+  return slices.reduce((sum, slice) => sum + slice[0]!.length, 0);
+}
+
 export function cut(slice: Slice, start: number, end: number): Slice {
   return slice.map((data) => (start === 0 && end === data.length ? data : data.slice(start, end - start)));
 }
 
-/** A table as bytes, which is how it crosses to another thread or into wasm. */
+/** Serializes a table, so that it can cross to another thread or into wasm. */
 export function pack(table: Table): Uint8Array {
   return tableToIPC(table, "stream");
 }
 
 export function unpack(bytes: Uint8Array): Table {
   return tableFromIPC(bytes);
+}
+
+/**
+ * Cuts slices into batches, each of which ends at `mostRows` or with the row that reaches `mostBytes`. That depends on
+ * the rows alone, not on where their slices happen to break.
+ */
+export class Batches {
+  /** The slices that `fill` has taken since the last full batch. */
+  readonly rest: Slice[] = [];
+  private rows = 0;
+  private bytes = 0;
+
+  constructor(
+    private readonly mostRows: number,
+    private readonly mostBytes: number,
+  ) {}
+
+  /** Takes a slice, and yields each batch that it completes. */
+  *fill(slice: Slice): Generator<Slice[]> {
+    for (const { piece, endsBatch } of this.cut(slice)) {
+      this.rest.push(piece);
+      if (endsBatch) yield this.rest.splice(0);
+    }
+  }
+
+  /** `weighed` are the columns of the slice whose bytes count. */
+  *cut(slice: Slice, weighed: Slice = slice): Generator<{ piece: Slice; endsBatch: boolean }> {
+    for (let start = 0, length = slice[0]!.length; start < length; ) {
+      const bytesUpTo = (end: number): number =>
+        weighed.reduce((sum, data) => sum + bytesIn(data, start, end), this.bytes);
+      let end = Math.min(length, start + this.mostRows - this.rows);
+      for (let low = start + 1; low < end; ) {
+        const middle = (low + end) >> 1;
+        if (bytesUpTo(middle) >= this.mostBytes) end = middle;
+        else low = middle + 1;
+      }
+      [this.rows, this.bytes] = [this.rows + end - start, bytesUpTo(end)];
+      const endsBatch = this.rows === this.mostRows || this.bytes >= this.mostBytes;
+      if (endsBatch) [this.rows, this.bytes] = [0, 0];
+      yield { piece: cut(slice, start, end), endsBatch };
+      start = end;
+    }
+  }
+}
+
+/** Counts the bytes of some rows. `byteLength` would count a whole buffer of which the array uses only a part. */
+export function bytesIn(data: Data, start = 0, end = data.length): number {
+  const { type, values, valueOffsets, stride, children } = data;
+  const inChildren = (from: number, to: number): number =>
+    children.reduce((sum, child) => sum + bytesIn(child, from, to), 0);
+  if (start === end || DataType.isNull(type)) return 0;
+  if (valueOffsets) {
+    const [from, to] = [Number(valueOffsets[start]), Number(valueOffsets[end])];
+    return (end - start) * 4 + (children.length > 0 ? inChildren(from, to) : to - from);
+  }
+  return values ? (end - start) * stride * values.BYTES_PER_ELEMENT : inChildren(start * stride, end * stride);
 }

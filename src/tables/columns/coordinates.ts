@@ -1,8 +1,10 @@
+// Reads the origin and the destination. Each is two columns, one column of points, or one point for every row.
 import { type Data, DataType, type Decimal, type Field, Precision, Vector } from "apache-arrow";
 import { FileError } from "../../core/errors.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../../core/rows.ts";
-import { unscaledNumber } from "./decimals.ts";
-import { type Axis, parseCoordinate } from "./degrees.ts";
+import type { End } from "../tables.ts";
+import { columnsOf, fold } from "./column-names.ts";
+import { type Axis, MISSING, parseCoordinate, parsePoint, parseWkb } from "./degrees.ts";
 
 const LONGEST_KEPT_TEXT = 100;
 const [MINUS, COMMA, POINT, ZERO] = Buffer.from("-,.0") as unknown as [number, number, number, number];
@@ -10,7 +12,71 @@ const POWERS_OF_TEN = Float64Array.from({ length: 77 }, (_, power) => Number(`1e
 /** A double holds any integer of this many digits. */
 const EXACT_DIGITS = 15;
 
-export function checkCoordinateType({ name, type }: Field, file: string): void {
+/** Puts `rows` rows into `into`, from `firstRow` on. `columns` are the origin's, then the destination's. */
+export type ReadEnds = (columns: readonly Data[], rows: number, into: Coordinates, firstRow: number) => void;
+
+const MEMBERS = [/^(x|lon|lng|long|longitude)$/, /^(y|lat|latitude)$/];
+
+/** Returns a reader for columns with these `fields`. Throws when their types cannot hold coordinates. */
+export function endsReader(ends: readonly End[], fields: readonly Field[], file: string): ReadEnds {
+  const startOf = (side: number): number => ends.slice(0, side).flatMap(columnsOf).length;
+  for (const [side, end] of ends.entries()) {
+    for (const field of fields.slice(startOf(side), startOf(side + 1))) {
+      (typeof end === "string" ? checkPointType : checkCoordinateType)(field, file);
+    }
+  }
+  return (columns, rows, into, firstRow) => {
+    for (const [side, end] of ends.entries()) {
+      const own = columns.slice(startOf(side), startOf(side + 1));
+      const first = firstRow * COORDINATES_PER_ROW + side * 2;
+      if (typeof end === "string") readPoints(own[0]!, into, first);
+      else if ("point" in end)
+        for (let row = 0; row < rows; row++) into.degrees.set(end.point, first + row * COORDINATES_PER_ROW);
+      else for (const [axis, data] of own.entries()) readCoordinate(data, into, first + axis);
+    }
+  };
+}
+
+function checkPointType({ name, type }: Field, file: string): void {
+  if ([DataType.isUtf8, DataType.isBinary, DataType.isNull].some((is) => is(type))) return;
+  const members = DataType.isStruct(type) ? membersOf(type) : [-1];
+  if (members.includes(-1)) {
+    throw new FileError(
+      `${file} has ${type} in "${name}", but a point is text, WKB or a struct of x and y. ` +
+        "For two columns, name both, longitude first.",
+    );
+  }
+  for (const member of members) checkCoordinateType(type.children[member], file);
+}
+
+function membersOf({ children }: DataType): number[] {
+  return MEMBERS.map((names) => children.findIndex(({ name }) => names.test(fold(name))));
+}
+
+function readPoints(data: Data, into: Coordinates, first: number): void {
+  const isStruct = DataType.isStruct(data.type);
+  if (isStruct)
+    for (const [axis, member] of membersOf(data.type).entries())
+      readCoordinate(data.children[member]!, into, first + axis);
+  for (let row = 0, at = first; row < data.length; row++, at += COORDINATES_PER_ROW) {
+    if (DataType.isNull(data.type) || !data.getValid(row)) into.degrees.set(MISSING, at);
+    else if (!isStruct) readPoint(data.values.subarray(data.valueOffsets[row], data.valueOffsets[row + 1]), into, at);
+  }
+}
+
+function readPoint(cell: Uint8Array, { degrees, unreadable }: Coordinates, at: number): void {
+  const bytes = Buffer.from(cell.buffer, cell.byteOffset, cell.length);
+  // WKB begins with its byte order, 0 or 1, which no text does.
+  const isWkb = bytes[0]! <= 1;
+  const point = isWkb ? parseWkb(bytes) : parsePoint(bytes.toString());
+  for (let axis = 0; axis < 2; axis++) {
+    const isNumber = Math.abs(point[axis]!) !== Number.POSITIVE_INFINITY;
+    degrees[at + axis] = isNumber ? point[axis]! : Number.POSITIVE_INFINITY;
+    if (!isNumber) unreadable.set(at + axis, keptText(isWkb ? `0x${bytes.toHex()}` : bytes.toString()));
+  }
+}
+
+function checkCoordinateType({ name, type }: Field, file: string): void {
   const { isFloat, isDecimal, isInt, isUtf8, isBinary, isNull } = DataType;
   if ([isFloat, isDecimal, isInt, isUtf8, isBinary, isNull].some((is) => is(type))) return;
   throw new FileError(
@@ -19,14 +85,14 @@ export function checkCoordinateType({ name, type }: Field, file: string): void {
 }
 
 /** Puts a column into `into`, at the index `first` and at the same place in each later row. */
-export function readCoordinate(data: Data, into: Coordinates, first: number): void {
+function readCoordinate(data: Data, into: Coordinates, first: number): void {
   const { type } = data;
   if (DataType.isUtf8(type) || DataType.isBinary(type)) readTexts(data, into, first);
   else readNumbers(DataType.isDecimal(type) ? decimalsOf(data as Data<Decimal>) : numbersOf(data), data, into, first);
 }
 
-/** As much of an unreadable cell as a reject holds. */
-export function keptText(cell: string): string {
+/** Returns as much of an unreadable cell as a reject keeps. */
+function keptText(cell: string): string {
   return cell.slice(0, LONGEST_KEPT_TEXT).toWellFormed();
 }
 
@@ -52,7 +118,8 @@ function decimalsOf(data: Data<Decimal>): Float64Array {
   const divisor = POWERS_OF_TEN[data.type.scale]!;
   for (let row = 0; row < data.length; row++) {
     const unscaled = unscaledNumber(data, row);
-    // A wide decimal is a bit or two off by now. Twelve decimals, a tenth of a micrometre, make -51.2 itself again.
+    // A wide decimal has lost a bit or two by now. Rounding to twelve decimals, a tenth of a micrometre, restores -51.2
+    // exactly.
     values[row] = Number.isSafeInteger(unscaled) ? unscaled / divisor : Math.round((unscaled / divisor) * 1e12) / 1e12;
   }
   return values;
@@ -72,7 +139,7 @@ function readTexts(data: Data, { degrees, unreadable }: Coordinates, first: numb
   }
 }
 
-/** The usual cell, such as `-51.2` or `-51,2`, without making a string. NaN for any other. */
+/** Parses a usual cell, such as `-51.2` or `-51,2`, without making a string. Returns NaN for any other cell. */
 function plainNumber(bytes: Uint8Array, start: number, end: number): number {
   const negative = bytes[start] === MINUS;
   let [value, digits, point] = [0, 0, -1];
@@ -86,4 +153,11 @@ function plainNumber(bytes: Uint8Array, start: number, end: number): number {
   }
   if (digits === 0 || digits > EXACT_DIGITS) return Number.NaN;
   return (negative ? -value : value) / POWERS_OF_TEN[point < 0 ? 0 : digits - point]!;
+}
+
+/** Returns a decimal's unscaled integer, which is exact up to 2^53 and the nearest double beyond that. */
+function unscaledNumber({ values, stride }: Data<Decimal>, row: number): number {
+  let unscaled = values[(row + 1) * stride - 1]! | 0;
+  for (let word = stride - 2; word >= 0; word--) unscaled = unscaled * 2 ** 32 + values[row * stride + word]!;
+  return unscaled;
 }

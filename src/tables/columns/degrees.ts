@@ -6,7 +6,7 @@ export type Point = readonly [number, number];
 export type Axis = 0 | 1;
 
 export const MISSING: Point = [Number.NaN, Number.NaN];
-export const UNREADABLE: Point = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
+const UNREADABLE: Point = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
 
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 /** `O` and `L` are the Portuguese oeste and leste. */

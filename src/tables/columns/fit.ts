@@ -1,11 +1,21 @@
-// Query engines read an output's files as one table, so a column keeps the name and type that it began with.
-import type { Data, Field, Table } from "apache-arrow";
-import { slicesOf, tableOf } from "./arrays.ts";
-import { cast } from "./cast.ts";
+// Casts columns to the names and types that the output began with, because query engines read its files as one table.
+import {
+  type Data,
+  DataType,
+  DateUnit,
+  type Field,
+  makeBuilder,
+  makeData,
+  Precision,
+  type Table,
+  Vector,
+} from "apache-arrow";
+import { bitmapOf, slicesOf, tableOf } from "./arrays.ts";
+import { cellsOf } from "./cells.ts";
 import { fold } from "./column-names.ts";
 import { type ColumnTypes, typeNamed } from "./column-type.ts";
 
-export interface Fitted {
+interface Fitted {
   table: Table;
   /** The types that were given, and those of the columns that are new. */
   types: ColumnTypes;
@@ -51,4 +61,119 @@ function fitColumn(field: Field, arrays: Data[], wanted: string): { field: Field
   const fitted = type && arrays.map((data) => cast(data, field, type));
   if (!type || !fitted?.every((data) => data !== null)) return null;
   return { field: field.clone({ type, nullable: true, metadata: new Map() }), arrays: fitted };
+}
+
+/** Returns one row's value in the new type, or `undefined` if it does not fit. */
+type Convert<Value> = (row: number) => Value | null | undefined;
+
+/** This matches no leading zero or plus sign, because a cast would lose them. */
+const NUMBER = /^(-?(?:0|[1-9]\d*))(?:\.(?=\d)(\d*?)0*)?$/;
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)?)?$/;
+const NANOSECONDS_PER_DAY = 86_400n * 10n ** 9n;
+
+/** Casts an array to another type. Returns null if any value would change. */
+function cast(data: Data, field: Field, type: DataType): Data | null {
+  const isNull = (row: number): boolean => DataType.isNull(data.type) || !data.getValid(row);
+  const rows = <Value>(convert: Convert<Value>): (Value | null)[] | null => {
+    const values = Array.from({ length: data.length }, (_, row) => (isNull(row) ? null : convert(row)));
+    return values.includes(undefined) ? null : (values as (Value | null)[]);
+  };
+  if (`${data.type}` === `${type}` && data.children.length === 0) return data;
+  if (data.type.typeId === type.typeId && data.children.length > 0) return castChildren(data, type);
+  const text = cellsOf(data, field) as (row: number) => string;
+  if (DataType.isInt(type) || DataType.isDecimal(type)) return integers(rows(unscaled(data, text, type)), type);
+  if (clockOf(type)) return integers(rows(ticks(data, text, type)), type);
+  const values = rows(plain(data, text, type));
+  if (!values) return null;
+  const builder = makeBuilder({ type, nullValues: [null] });
+  for (const value of values) builder.append(value);
+  return builder.finish().flush();
+}
+
+function castChildren(data: Data, type: DataType): Data | null {
+  const [from, to] = [data.type.children, type.children] as [Field[], Field[]];
+  if (DataType.isStruct(type) && `${from.map(({ name }) => name)}` !== `${to.map(({ name }) => name)}`) return null;
+  const children = data.children.map((child, at) => cast(child, from[at]!, to[at]!.type));
+  if (!children.every((child) => child !== null)) return null;
+  return data.clone(type, data.offset, data.length, data.nullCount, data.buffers, children);
+}
+
+function plain(data: Data, text: (row: number) => string, type: DataType): Convert<unknown> {
+  if (DataType.isUtf8(type)) return text;
+  const isText = DataType.isUtf8(data.type);
+  if (DataType.isBinary(type) && isText) return (row) => Buffer.from(text(row));
+  if (DataType.isBool(type) && isText) return (row) => [false, true].find((it) => `${it}` === text(row).toLowerCase());
+  if (!DataType.isFloat(type)) return () => undefined;
+  const round = { [Precision.HALF]: Math.f16round, [Precision.SINGLE]: Math.fround, [Precision.DOUBLE]: Number };
+  const exact = (value: number): number | undefined =>
+    Object.is(round[type.precision](value), value) ? value : undefined;
+  const floats = DataType.isFloat(data.type) && new Vector([data]);
+  if (floats) return (row) => exact(floats.get(row));
+  return (row) => {
+    const [, whole, decimals] = NUMBER.exec(text(row)) ?? [];
+    const digits = decimals ? `${whole}.${decimals}` : whole;
+    return `${Number(digits)}` === digits && Math.abs(Number(digits)) < 2 ** 53 ? exact(Number(digits)) : undefined;
+  };
+}
+
+/** pandas holds integers as floats, and a null among them as NaN. */
+function unscaled(data: Data, text: (row: number) => string, type: DataType): Convert<bigint> {
+  const scale = DataType.isDecimal(type) ? type.scale : 0;
+  const floats = DataType.isFloat(data.type) && new Vector([data]);
+  return (row) => {
+    const float = floats ? floats.get(row) : 0;
+    if (Number.isNaN(float)) return null;
+    const [, whole, decimals = ""] = NUMBER.exec(floats ? `${float}` : text(row)) ?? [];
+    const fits = whole !== undefined && decimals.length <= scale && Math.abs(float) < 2 ** 53;
+    return fits ? BigInt(whole + decimals.padEnd(scale, "0")) : undefined;
+  };
+}
+
+/**
+ * Returns what a type of time measures, and its step. A time without a zone is not an instant, so neither is cast to
+ * the other.
+ */
+function clockOf(type: DataType): { kind: string; nanoseconds: bigint } | null {
+  if (DataType.isDate(type)) {
+    return { kind: "local", nanoseconds: type.unit === DateUnit.DAY ? NANOSECONDS_PER_DAY : 10n ** 6n };
+  }
+  if (!DataType.isTimestamp(type) && !DataType.isTime(type) && !DataType.isDuration(type)) return null;
+  const kind = DataType.isTimestamp(type) ? (type.timezone ? "instant" : "local") : `${type.typeId}`;
+  return { kind, nanoseconds: 1000n ** BigInt(3 - type.unit) };
+}
+
+function ticks(data: Data, text: (row: number) => string, type: DataType): Convert<bigint> {
+  const [from, to] = [clockOf(data.type), clockOf(type)!];
+  const step = DataType.isDate(type) ? NANOSECONDS_PER_DAY : to.nanoseconds;
+  return (row) => {
+    const time = from ? { ...from, nanoseconds: BigInt(data.values[row]) * from.nanoseconds } : timeIn(text(row));
+    return time?.kind === to.kind && time.nanoseconds % step === 0n ? time.nanoseconds / to.nanoseconds : undefined;
+  };
+}
+
+function timeIn(text: string): ReturnType<typeof clockOf> {
+  const [, day, time = "00:00:00", fraction = "", zone] = ISO_TIME.exec(text) ?? [];
+  const milliseconds = Date.parse(`${day}T${time}${zone ?? "Z"}`);
+  // Date.parse takes 30 February for a day in March.
+  if (Number.isNaN(milliseconds) || !new Date(day!).toISOString().startsWith(day!)) return null;
+  const nanoseconds = BigInt(milliseconds) * 10n ** 6n + BigInt(fraction.padEnd(9, "0"));
+  return { kind: zone ? "instant" : "local", nanoseconds };
+}
+
+/** Integers, decimals and times are all little-endian integers of some width. */
+function integers(values: (bigint | null)[] | null, type: DataType): Data | null {
+  const { values: none, stride } = makeData({ type });
+  const width = none.BYTES_PER_ELEMENT * stride;
+  const wrap = DataType.isInt(type) && !type.isSigned ? BigInt.asUintN : BigInt.asIntN;
+  const bound = DataType.isDecimal(type) ? 10n ** BigInt(type.precision) : null;
+  const fits = (value: bigint): boolean => (bound ? -bound < value && value < bound : wrap(width * 8, value) === value);
+  if (!values?.every((value) => value === null || fits(value))) return null;
+  const bytes = new Uint8Array(values.length * width);
+  for (const [row, value] of values.entries()) {
+    for (let at = 0, rest = value ?? 0n; at < width && rest !== 0n; at++, rest >>= 8n) {
+      bytes[row * width + at] = Number(rest & 0xffn);
+    }
+  }
+  const nullBitmap = bitmapOf(values.length, (row) => values[row] !== null);
+  return makeData({ type, length: values.length, nullBitmap, data: bytes.buffer } as never);
 }

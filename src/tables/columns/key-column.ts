@@ -1,14 +1,24 @@
+// Converts between a key column of any Arrow type and keys, which are text.
 import { isUtf8 } from "node:buffer";
-import { type Data, DataType, type Decimal, type Field, Precision, type Table, Vector } from "apache-arrow";
+import {
+  type Data,
+  DataType,
+  type Decimal,
+  type Field,
+  Int,
+  makeData,
+  Precision,
+  type Table,
+  Vector,
+} from "apache-arrow";
 import { FileError } from "../../core/errors.ts";
-import { joinKeys, type Keys, type KeyType, keysFrom } from "../../core/keys.ts";
+import { joinKeys, type Keys, type KeyType, keyCount, keysFrom } from "../../core/keys.ts";
 import { personal } from "../../core/personal.ts";
-import { binaryText } from "./binary.ts";
+import { bitmapOf } from "./arrays.ts";
+import { binaryText, decimalText } from "./cells.ts";
 import { findColumns, wantedColumns } from "./column-names.ts";
-import { decimalText } from "./decimals.ts";
-import { firstNonInteger, integersAsKeys } from "./integers.ts";
 
-/** The keys of a table that `readTable` gave. `file` is for messages. */
+/** Reads the keys of a table that `readTable` gave. `file` is used in messages. */
 export function keysOf(table: Table, keyName: string, file = "A result file"): { keys: Keys; type: KeyType } {
   const { fields } = table.schema;
   const column = findKeyColumn(
@@ -21,15 +31,10 @@ export function keysOf(table: Table, keyName: string, file = "A result file"): {
   return { keys: joinKeys(table.getChildAt(column)!.data.map((data) => readKeys(data, field, file))), type };
 }
 
-/** In a result file, which may be from before `input.key` was spelt another way. */
+/** Finds the key column of a result file, which may have been written when `input.key` was spelt another way. */
 export function findKeyColumn(file: string, names: readonly string[], keyName: string): number {
   const exact = names.indexOf(keyName);
   return exact >= 0 ? exact : findColumns(file, names, wantedColumns({ "input.key": [keyName] }, {}))[0]!;
-}
-
-/** The first key, missing ones aside, that a result file of this type could not hold as it is spelt; or -1. */
-export function firstMisfit(keys: Keys, type: KeyType): number {
-  return type === "text" ? -1 : firstNonInteger(keys, type);
 }
 
 export function keyTypeOf({ name, type }: Field, file: string): KeyType {
@@ -39,7 +44,7 @@ export function keyTypeOf({ name, type }: Field, file: string): KeyType {
   throw new FileError(`${file} has ${type} in "${name}", but a key is text, binary or a number. Set input.key.`);
 }
 
-/** A copy, which may be given to another thread. */
+/** Returns the keys as a copy, which may be given to another thread. */
 export function readKeys(data: Data, field: Field, file: string): Keys {
   const { type } = data;
   if (DataType.isInt(type)) return integersAsKeys(data, type.isSigned);
@@ -58,7 +63,7 @@ export function readKeys(data: Data, field: Field, file: string): Keys {
   return spell(data, (row) => binaryText(field)(values.get(row) ?? new Uint8Array(0)));
 }
 
-/** Null when the bytes cannot be used as they lie: a null holds some, or a key is not text. */
+/** Takes the column's bytes as the keys. Returns null if a null cell holds bytes, or if a key is not text. */
 function bytesAsKeys(data: Data): Keys | null {
   const offsets: Int32Array = data.valueOffsets.slice(0, data.length + 1);
   const first = offsets[0] ?? 0;
@@ -79,11 +84,121 @@ function spell(data: Data, textOf: (row: number) => string): Keys {
   return keysFrom(Array.from({ length: data.length }, (_, row) => (data.getValid(row) ? textOf(row) : "")));
 }
 
-/** pandas turns an integer column into floats as soon as it holds a null. */
+/** Spells a float key as an integer, because pandas turns an integer column into floats as soon as it holds a null. */
 function wholeNumber(value: number, exactBelow: number, where: string): string {
   if (Number.isNaN(value)) return "";
   if (Number.isInteger(value) && Math.abs(value) < exactBelow) return `${value}`;
   throw new FileError(
     `${where} the floating-point key ${personal(`${value}`)}, which may have lost digits. Export the key as text or as an integer.`,
   );
+}
+
+type IntegerType = Exclude<KeyType, "text">;
+
+const WORD = 2 ** 32;
+const MINUS = 0x2d;
+const ZERO = 0x30;
+const CHUNK = 1e6;
+
+function arrowType(type: IntegerType): Int {
+  return new Int(type.startsWith("int"), Number(type.replace(/\D+/, "")) as Int["bitWidth"]);
+}
+
+/**
+ * Spells integers as keys. It works on each value's 32-bit words, because a BigInt or a string per row would cost more
+ * than reading the row.
+ */
+function integersAsKeys(data: Data, signed: boolean): Keys {
+  const { length, values } = data;
+  const count = Math.ceil((data.stride * values.BYTES_PER_ELEMENT) / 4);
+  const words = count > 1 ? new Int32Array(values.buffer, values.byteOffset, length * count) : Int32Array.from(values);
+  const offsets = new Int32Array(length + 1);
+  const digits = new Uint8Array(count * 10 + 8);
+  const bytes = new Uint8Array(length * (count * 10 + 1));
+  const rest = new Uint32Array(count);
+  const nulls = data.nullCount > 0;
+  let end = 0;
+  for (let row = 0; row < length; offsets[++row] = end) {
+    if (nulls && !data.getValid(row)) continue;
+    const negative = signed && words[(row + 1) * count - 1]! < 0;
+    for (let i = 0, carry = 1; i < count; i++) {
+      const word = words[row * count + i]!;
+      rest[i] = negative ? ~word + carry : word;
+      if (word !== 0) carry = 0;
+    }
+    if (negative) bytes[end++] = MINUS;
+    for (let left = spellBackwards(rest, digits); left > 0; ) bytes[end++] = digits[--left]!;
+  }
+  return { offsets, bytes: bytes.subarray(0, end) };
+}
+
+/** Writes the digits, lowest first, by long division. Returns their number, and leaves `words` at zero. */
+function spellBackwards(words: Uint32Array, digits: Uint8Array): number {
+  let count = 0;
+  for (let top = words.length - 1; top >= 0; ) {
+    let remainder = 0;
+    for (let i = top; i >= 0; i--) {
+      const value = remainder * WORD + words[i]!;
+      const quotient = Math.floor(value / CHUNK);
+      words[i] = quotient;
+      remainder = (value - quotient * CHUNK) | 0;
+    }
+    for (let i = 0; i < 6; i++, remainder = (remainder / 10) | 0) digits[count++] = ZERO + (remainder % 10);
+    while (top >= 0 && words[top] === 0) top--;
+  }
+  while (count > 1 && digits[count - 1] === ZERO) count--;
+  return count;
+}
+
+/**
+ * Finds the first key that a result file of this type could not hold as it is spelt, or returns -1. It skips missing
+ * keys.
+ */
+export function firstMisfit(keys: Keys, type: KeyType): number {
+  if (type === "text") return -1;
+  const { offsets, bytes } = keys;
+  const { isSigned, bitWidth } = arrowType(type);
+  const span = 1n << BigInt(isSigned ? bitWidth - 1 : bitWidth);
+  const [highest, lowest] = [Buffer.from(`${span - 1n}`), Buffer.from(isSigned ? `${span}` : "")];
+  for (let row = 0; row < keyCount(keys); row++) {
+    const end = offsets[row + 1]!;
+    if (offsets[row] === end) continue;
+    const negative = bytes[offsets[row]!] === MINUS;
+    const start = offsets[row]! + (negative ? 1 : 0);
+    const bound = negative ? lowest : highest;
+    if (start === end || end - start > bound.length) return row;
+    if (bytes[start] === ZERO && (negative || end - start > 1)) return row;
+    let order = end - start - bound.length;
+    for (let at = start; at < end; at++) {
+      if (bytes[at]! < ZERO || bytes[at]! > ZERO + 9) return row;
+      order ||= bytes[at]! - bound[at - start]!;
+    }
+    if (order > 0) return row;
+  }
+  return -1;
+}
+
+/** Parses keys into an integer column. The keys must fit the type. */
+export function keysAsIntegers(keys: Keys, keyType: IntegerType): Data {
+  const { offsets, bytes } = keys;
+  const type = arrowType(keyType);
+  const length = keyCount(keys);
+  const data = new type.ArrayType(length);
+  const words = type.bitWidth === 64 ? new Int32Array(data.buffer) : (data as Int32Array);
+  for (let row = 0; row < length; row++) {
+    const negative = bytes[offsets[row]!] === MINUS;
+    let [low, high] = [0, 0];
+    for (let at = offsets[row]! + (negative ? 1 : 0); at < offsets[row + 1]!; at++) {
+      low = low * 10 + bytes[at]! - ZERO;
+      const carry = Math.floor(low / WORD);
+      high = high * 10 + carry;
+      low -= carry * WORD;
+    }
+    if (type.bitWidth === 64) {
+      words[row * 2] = negative ? -low : low;
+      words[row * 2 + 1] = negative ? ~high + (low === 0 ? 1 : 0) : high;
+    } else words[row] = negative ? -low : low;
+  }
+  const nullBitmap = bitmapOf(length, (row) => offsets[row] !== offsets[row + 1]);
+  return makeData({ type, length, nullBitmap, data });
 }

@@ -2,10 +2,10 @@ import { DataType, type Field } from "apache-arrow";
 import { stringify } from "csv-stringify/sync";
 import type { Warning } from "../../core/log.ts";
 import { counted } from "../../core/words.ts";
+import { type CellText, cellsOf } from "../columns/cells.ts";
 import { parseDecimal, withDecimalPoint } from "../columns/degrees.ts";
 import type { Slice } from "../sheet.ts";
 import type { CsvStyle } from "../tables.ts";
-import { type CellText, cellsOf } from "./cells.ts";
 
 const ROWS_AT_A_TIME = 8192;
 /** What a spreadsheet would run rather than show. A signed number or a phone number is harmless. */

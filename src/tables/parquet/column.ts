@@ -4,10 +4,18 @@
 // hangs on 9 and reads the others without a word.
 import type { Data } from "apache-arrow";
 import { MB } from "../limits.ts";
-import { type Chunk, type Column, type Footer, MAGIC, type RowGroup, rowsIn, writeFooter } from "./footer.ts";
-import { checkDecodedSize, type Page, pagesOf } from "./pages.ts";
-import type { Ranges } from "./ranges.ts";
-import { Layout, type LooseGroup } from "./row-groups.ts";
+import {
+  type Chunk,
+  type Column,
+  type Footer,
+  Layout,
+  type LooseGroup,
+  MAGIC,
+  type RowGroup,
+  rowsIn,
+  writeFooter,
+} from "./footer.ts";
+import { checkDecodedSize, type Page, pagesOf, type Ranges } from "./pages.ts";
 import { decodeRows } from "./wasm.ts";
 
 const BATCH_ROWS = 2 ** 17;

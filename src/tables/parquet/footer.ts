@@ -1,4 +1,4 @@
-// A Parquet footer as plain data, and back. The field numbers are those of parquet.thrift.
+// Parses a Parquet footer into plain data, and writes it back. The field numbers are those of parquet.thrift.
 // hyparquet reads and writes the Thrift. Its own view of a footer does not survive being written back: it rounds a wide
 // decimal's statistics to a double, and writes an integer's width in a way that pyarrow refuses.
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
@@ -24,7 +24,7 @@ export interface Column {
   elements: Struct[];
   /** The positions of its chunks in a row group. */
   leaves: number[];
-  /** One value per row, so that any page boundary is a row boundary. */
+  /** Whether the column has one value per row, so that any page boundary is a row boundary. */
   flat: boolean;
 }
 
@@ -33,7 +33,7 @@ export interface Chunk {
   start: number;
   bytes: number;
   values: number;
-  /** From `start` to the first data page. */
+  /** The number of bytes from `start` to the first data page. */
   dictionaryBytes: number;
   /** Its `ColumnMetaData`, for the codec, encodings and statistics. */
   details: Struct;
@@ -55,7 +55,7 @@ const REPEATED = 2;
 const THRIFT = { true: 1, false: 2, i8: 3, struct: 12 };
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
-/** The length of the footer in bytes that end as a Parquet file does. */
+/** Reads the footer's length from the last bytes of a Parquet file. */
 export function footerLength(tail: Uint8Array): number {
   return new DataView(tail.buffer, tail.byteOffset).getUint32(tail.length - TRAILER_BYTES, true);
 }
@@ -63,7 +63,7 @@ export function footerLength(tail: Uint8Array): number {
 /** Throws a plain error on bytes that are no footer. */
 export function parseFooter(tail: Uint8Array): Footer {
   const end = tail.length - TRAILER_BYTES;
-  // A copy, since the result points into it and may outlive the file's other bytes.
+  // The bytes are copied, because the result points into them and may outlive the rest of the file.
   const { buffer } = new Uint8Array(tail.subarray(end - footerLength(tail), end));
   const struct: Struct = deserializeTCompactProtocol({ view: new DataView(buffer), offset: 0 });
   const columns = columnsOf(struct.field_2);
@@ -78,7 +78,7 @@ export function parseFooter(tail: Uint8Array): Footer {
   return { columns, groups, metadata: Object.fromEntries(pairs), createdBy: text(struct.field_6) };
 }
 
-/** The end of a file: the footer, its length and the magic number. */
+/** Writes the end of a file: the footer, its length and the magic number. */
 export function writeFooter({ columns, groups, metadata, createdBy }: Footer): Uint8Array {
   const root = { field_4: "schema", field_5: columns.length };
   const typeDefinedOrder = { field_1: {} };
@@ -180,4 +180,27 @@ function elementStruct({ field_1, field_2, field_3, field_4, field_5, field_6, .
   ]);
   const field_10 = logical?.field_10 ? { field_10: integer } : logical;
   return { field_1, field_2, field_3, field_4, field_5, field_6, field_7, field_8, field_9, field_10 };
+}
+
+/** A row group that is in no file yet. */
+export interface LooseGroup {
+  rows: number;
+  chunks: (Omit<Chunk, "start" | "bytes"> & { pages: Uint8Array[] })[];
+}
+
+/** Lays row groups end to end after the magic number, and keeps their places for the footer. */
+export class Layout {
+  readonly groups: RowGroup[] = [];
+  private end = MAGIC.length;
+
+  /** Returns the bytes to append to the file. */
+  add({ rows, chunks }: LooseGroup): Uint8Array[] {
+    const placed = chunks.map(({ pages, ...chunk }) => {
+      const start = this.end;
+      for (const page of pages) this.end += page.length;
+      return { ...chunk, start, bytes: this.end - start };
+    });
+    this.groups.push({ rows, chunks: placed });
+    return chunks.flatMap((chunk) => chunk.pages);
+  }
 }

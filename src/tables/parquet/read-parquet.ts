@@ -6,7 +6,7 @@ import { checkColumnCount, LIMITS, MB, megabytes } from "../limits.ts";
 import type { Sheet, Slice } from "../sheet.ts";
 import { readColumn } from "./column.ts";
 import { type Footer, footerLength, MAGIC, parseFooter, rowsIn, TRAILER_BYTES } from "./footer.ts";
-import { Ranges } from "./ranges.ts";
+import { Ranges } from "./pages.ts";
 import { fieldsOf, shellOf } from "./types.ts";
 
 /** Holds most footers, and all of a small file. */

@@ -1,16 +1,28 @@
-// Which Arrow type a Parquet column is read as.
+// Decides which Arrow type a Parquet column is read as.
 import { DataType, type Field, Timestamp, TimeUnit } from "apache-arrow";
 import { pack, tableOf } from "../columns/arrays.ts";
-import { ARROW_SCHEMA, type Column, type Footer, MAGIC, writeFooter } from "./footer.ts";
-import { metadataOf, withIntervalsAsBytes } from "./meanings.ts";
+import { ARROW_SCHEMA, type Column, type Footer, MAGIC, type Struct, writeFooter } from "./footer.ts";
 import { decodeFields } from "./wasm.ts";
 
 const [INT64, INT96] = [2, 3];
 const OPTIONAL = 1;
 
+const EXTENSION = "ARROW:extension:name";
+
 /**
- * Parquet's own types, so that a writer's dictionaries, large types and views all arrive plain. Only time zones and
- * durations, which Parquet cannot express, are taken from the writer's Arrow schema.
+ * Parquet can say what a column of bytes means, and Arrow's plain types cannot, so the meaning goes in the field's
+ * metadata. Each entry is the `converted_type` (6) and `logicalType` (10) of a `SchemaElement`.
+ */
+const MEANINGS = {
+  "arrow.uuid": { field_6: undefined, field_10: { field_14: {} } },
+  "arrow.json": { field_6: 19, field_10: { field_12: {} } },
+  "parquet.enum": { field_6: 4, field_10: { field_4: {} } },
+  "parquet.interval": { field_6: 21, field_10: undefined },
+} satisfies Record<string, Struct>;
+
+/**
+ * Returns the columns with Parquet's own types, so that a writer's dictionaries, large types and views all arrive
+ * plain. Only time zones and durations, which Parquet cannot express, come from the writer's Arrow schema.
  */
 export function fieldsOf(footer: Footer, columns: readonly number[]): Field[] {
   const chosen = columns.map((column) => footer.columns[column]!);
@@ -24,7 +36,7 @@ export function fieldsOf(footer: Footer, columns: readonly number[]): Field[] {
   });
 }
 
-/** The footer of a file without rows that has this column alone, and reads it as `field`. */
+/** Makes the footer of a file that has no rows and only this column, which is read as `field`. */
 export function shellOf(footer: Footer, column: Column, field: Field): Footer {
   const shell = { ...footer, columns: [withIntervalsAsBytes(column)], groups: [], metadata: {} };
   if (!mayBeTime(column)) return shell;
@@ -45,7 +57,7 @@ function writtenFields(footer: Footer): Field[] {
   try {
     return ARROW_SCHEMA in footer.metadata ? decodeFields(emptyFile(footer)) : [];
   } catch (error) {
-    // It may describe a column that nobody asked for in a way that Arrow's JavaScript does not know.
+    // The schema may describe a column that was not asked for, in a way that Arrow's JavaScript does not know.
     if (error instanceof WebAssembly.RuntimeError) throw error;
     return [];
   }
@@ -62,4 +74,33 @@ function restored(type: DataType, written: DataType | undefined, int96: boolean)
     child.clone({ type: restored(child.type, written?.children?.[at]?.type, int96) }),
   );
   return Object.assign(Object.create(Object.getPrototypeOf(type)), type, { children });
+}
+
+type Meaning = keyof typeof MEANINGS;
+
+export function meaningOf(field: Field): Meaning | undefined {
+  return field.metadata.get(EXTENSION) as Meaning | undefined;
+}
+
+function metadataOf({ flat, elements: [element] }: Column): Map<string, string> {
+  const says = ({ field_6: converted, field_10: logical = {} }: Struct): boolean =>
+    (converted !== undefined && converted === element!.field_6) ||
+    Object.keys(logical)[0]! in (element!.field_10 ?? {});
+  return new Map(
+    Object.entries(MEANINGS).flatMap(([name, meaning]) => (flat && says(meaning) ? [[EXTENSION, name]] : [])),
+  );
+}
+
+export function withMeaning(column: Column, field: Field): Column {
+  const meaning = meaningOf(field);
+  return meaning ? { ...column, elements: [{ ...column.elements[0], ...MEANINGS[meaning] }] } : column;
+}
+
+/** The decoder drops the months of an interval, so it is read as its twelve bytes. */
+function withIntervalsAsBytes(column: Column): Column {
+  const isInterval = (element: Struct): boolean => element.field_6 === MEANINGS["parquet.interval"].field_6;
+  return {
+    ...column,
+    elements: column.elements.map((each) => (isInterval(each) ? { ...each, field_6: undefined } : each)),
+  };
 }

@@ -1,13 +1,11 @@
 // Row groups are encoded a column at a time and joined under one footer, so that wasm's memory stays small.
 import { type Data, DataType, type Field } from "apache-arrow";
-import { tableOf } from "../columns/arrays.ts";
-import { Batches } from "../columns/batches.ts";
+import { Batches, countRows, tableOf } from "../columns/arrays.ts";
 import { MB } from "../limits.ts";
 import type { Slice } from "../sheet.ts";
 import type { Stamp } from "../tables.ts";
-import { MAGIC, parseFooter, writeFooter } from "./footer.ts";
-import { withMeaning } from "./meanings.ts";
-import { Layout, type LooseGroup } from "./row-groups.ts";
+import { Layout, type LooseGroup, MAGIC, parseFooter, writeFooter } from "./footer.ts";
+import { withMeaning } from "./types.ts";
 import { encodeRows } from "./wasm.ts";
 
 export const GROUP_ROWS = 2 ** 17;
@@ -35,7 +33,7 @@ export class ParquetWriter {
 
   *write(slices: Iterable<Slice>): Generator<Uint8Array> {
     for (const group of inGroups(slices)) {
-      const rows = group.reduce((sum, slice) => sum + slice[0]!.length, 0);
+      const rows = countRows(group);
       const arraysOf = (column: number): Data[] => group.map((slice) => slice[column]!);
       const chunks = this.fields.flatMap((field, at) => encodeColumn(field, arraysOf(at), rows, this.repeats));
       yield Bun.concatArrayBuffers(this.layout.add({ rows, chunks }), Infinity, true);
@@ -59,14 +57,8 @@ function nullable(field: Field): Field {
 
 function* inGroups(slices: Iterable<Slice>): Generator<Slice[]> {
   const batches = new Batches(GROUP_ROWS, GROUP_BYTES);
-  const group: Slice[] = [];
-  for (const slice of slices) {
-    for (const { piece, endsBatch } of batches.cut(slice)) {
-      group.push(piece);
-      if (endsBatch) yield group.splice(0);
-    }
-  }
-  if (group.length > 0) yield group;
+  for (const slice of slices) yield* batches.fill(slice);
+  if (batches.rest.length > 0) yield batches.rest;
 }
 
 function encodeColumn(field: Field, arrays: Data[], rows: number, repeats: Repeats): Chunks {

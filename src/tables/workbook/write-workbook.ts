@@ -2,8 +2,8 @@ import { type Data, DataType, type Field } from "apache-arrow";
 import { type CellValue as Cell, XlsxStreamWriter } from "hucre/xlsx";
 import { FileError } from "../../core/errors.ts";
 import { formatCount } from "../../core/words.ts";
+import { cellsOf } from "../columns/cells.ts";
 import { parseDecimal } from "../columns/degrees.ts";
-import { cellsOf } from "../csv/cells.ts";
 import { LIMITS } from "../limits.ts";
 import type { Slice } from "../sheet.ts";
 

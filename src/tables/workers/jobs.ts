@@ -1,22 +1,26 @@
-// What a table worker can do. Each job is a generator that the main thread steps; tables cross packed.
+// The jobs of a table worker. Each is a generator that the main thread steps. Tables cross between threads as bytes.
+
+import { type Data, Field } from "apache-arrow";
 import type { ByteSource } from "../../core/bytes.ts";
-import { FileError } from "../../core/errors.ts";
-import type { Keys, KeyType } from "../../core/keys.ts";
+import { FileError, ServiceError } from "../../core/errors.ts";
+import { type Keys, type KeyType, keyAt, keyCount } from "../../core/keys.ts";
+import { personal } from "../../core/personal.ts";
 import { annotate } from "../annotate.ts";
-import { pack, slicesOf, tableOf, unpack } from "../columns/arrays.ts";
+import { arrayOf, cut, pack, rowsFrom, slicesOf, tableOf, textArray, unpack } from "../columns/arrays.ts";
 import { findColumn } from "../columns/column-names.ts";
-import { findKeyColumn, keyTypeOf, readKeys } from "../columns/key-column.ts";
+import { findKeyColumn, firstMisfit, keysAsIntegers, keyTypeOf, readKeys } from "../columns/key-column.ts";
 import { openOrders, type PackedBlock, readBlocks } from "../orders.ts";
+import { rejectValues } from "../output-columns.ts";
 import { ARROW_SCHEMA } from "../parquet/footer.ts";
 import { openParquet } from "../parquet/read-parquet.ts";
-import { ParquetWriter } from "../parquet/write-parquet.ts";
-import { type Contents, rejectContents, resultContents } from "../results.ts";
-import type { OrderColumns, Rejects, Results, Stamp } from "../tables.ts";
+import { GROUP_ROWS, ParquetWriter } from "../parquet/write-parquet.ts";
+import type { Slice } from "../sheet.ts";
+import type { OrderColumns, Rejects, Results, Stamp, Values } from "../tables.ts";
 
-export type PackedResults = Omit<Results, "carried"> & { carried: Uint8Array | null };
+type PackedResults = Omit<Results, "carried"> & { carried: Uint8Array | null };
 
 export const jobs = {
-  /** With `wholeRows`, also the one block of a file that has no more rows than that. */
+  /** Describes a source file. If it has at most `wholeRows` rows, this also returns its only block. */
   async *describeOrders(
     source: ByteSource,
     columns: OrderColumns,
@@ -82,7 +86,10 @@ export const jobs = {
 
 export type Jobs = typeof jobs;
 
-/** The rows before the damage may yet land. After a panic, though, the worker must be replaced. */
+/**
+ * Ignores damage in the file, because `blocks` may still land the rows before it. A panic is rethrown, so that the
+ * worker is replaced.
+ */
 function leftToBlocks(error: unknown): null {
   if (error instanceof FileError && !(error.cause instanceof WebAssembly.RuntimeError)) return null;
   throw error;
@@ -93,4 +100,60 @@ function* encode({ fields, slices }: Contents, stamp: Stamp): Generator<Uint8Arr
   yield writer.start();
   yield* writer.write(slices);
   yield writer.end();
+}
+
+/** A column's name, and the function that makes its rows from `start` up to `end`. */
+type Maker = [name: string, make: (start: number, end: number) => Data];
+
+interface Contents {
+  fields: Field[];
+  slices: Iterable<Slice>;
+}
+
+function resultContents({ keyName, keyType, keys, leading, carried, trailing }: Results): Contents {
+  const misfit = firstMisfit(keys, keyType);
+  if (misfit >= 0) throw new ServiceError(`The key ${personal(keyAt(keys, misfit))} cannot be written as ${keyType}.`);
+  const key = keyType === "text" ? textArray(keys) : keysAsIntegers(keys, keyType);
+  const before: Maker[] = [[keyName, (start, end) => key.slice(start, end - start)], ...makers(leading)];
+  const after = makers(trailing);
+  function* slices(): Generator<Slice> {
+    let first = 0;
+    for (const middle of carried ? slicesOf(carried) : [[]]) {
+      for (const [start, end] of spans(middle[0]?.length ?? key.length)) {
+        const make = (columns: Maker[]): Slice => columns.map(([, rows]) => rows(first + start, first + end));
+        yield [...make(before), ...cut(middle, start, end), ...make(after)];
+      }
+      first += middle[0]?.length ?? 0;
+    }
+  }
+  const fieldsOf = (columns: Maker[]): Field[] => columns.map(([name, make]) => new Field(name, make(0, 0).type, true));
+  return { fields: [...fieldsOf(before), ...(carried?.schema.fields ?? []), ...fieldsOf(after)], slices: slices() };
+}
+
+function rejectContents(rejects: Rejects): Contents {
+  return {
+    fields: rejectValues(rejects, rowsFrom(0, 0)).map(
+      ([name, values]) => new Field(name, arrayOf(values, 0).type, true),
+    ),
+    slices: spans(keyCount(rejects.keys)).map(([start, end]) =>
+      rejectValues(rejects, rowsFrom(start, end)).map(([, values]) => arrayOf(values, end - start)),
+    ),
+  };
+}
+
+function makers(columns: Record<string, Values>): Maker[] {
+  return Object.entries(columns).map(([name, values]): Maker => {
+    if (ArrayBuffer.isView(values)) return [name, (start, end) => arrayOf(values.subarray(start, end), end - start)];
+    if (values && typeof values === "object") {
+      const texts = textArray(values);
+      return [name, (start, end) => texts.slice(start, end - start)];
+    }
+    // The row groups of one length share the array of a repeated text.
+    let made: Data | undefined;
+    return [name, (start, end) => (made = made?.length === end - start ? made : arrayOf(values, end - start))];
+  });
+}
+
+function* spans(rows: number): Generator<[number, number]> {
+  for (let start = 0; start < rows; start += GROUP_ROWS) yield [start, Math.min(rows, start + GROUP_ROWS)];
 }

@@ -1,9 +1,12 @@
+// The main thread's side of the table workers.
 import PQueue from "p-queue";
 import type { ByteSource } from "../../core/bytes.ts";
-import { ServiceError } from "../../core/errors.ts";
-import { workerUrl } from "../../core/workers.ts";
+import { FileError, messageOf, ServiceError } from "../../core/errors.ts";
+import { WorkerHandle, workerUrl } from "../../core/workers.ts";
 import type { Jobs } from "./jobs.ts";
-import { TableWorker } from "./table-worker.ts";
+import type { Question, SourceCalls, Step, TableCalls } from "./tables.worker.ts";
+
+const TICK_MS = 1000;
 
 type Yielded<Job extends keyof Jobs> =
   ReturnType<Jobs[Job]> extends AsyncGenerator<infer Value> | Generator<infer Value> ? Value : never;
@@ -24,7 +27,10 @@ export class TablePool {
     private readonly patienceSeconds = PATIENCE_SECONDS,
   ) {}
 
-  /** A job's values, each made while the caller has the one before. Streams never queue: one may wait on another. */
+  /**
+   * Yields a job's values, and makes each while the caller has the one before. Streams never queue, because one may
+   * wait on another.
+   */
   async *stream<Job extends keyof Jobs>(job: Job, ...args: Parameters<Jobs[Job]>): AsyncGenerator<Yielded<Job>> {
     const worker = this.take();
     const source = isSource(args[0]) ? args[0] : null;
@@ -50,7 +56,7 @@ export class TablePool {
     }
   }
 
-  /** All of a job's values. */
+  /** Collects all of a job's values. */
   call<Job extends keyof Jobs>(job: Job, ...args: Parameters<Jobs[Job]>): Promise<Yielded<Job>[]> {
     return this.calls.add(() => Array.fromAsync(this.stream(job, ...args)));
   }
@@ -81,4 +87,96 @@ export class TablePool {
 
 function isSource(value: unknown): value is ByteSource {
   return typeof (value as ByteSource | undefined)?.read === "function";
+}
+
+interface Job {
+  source: ByteSource | null;
+  abandoned?: boolean;
+  /**
+   * The source's error is kept here and thrown unchanged, because an error loses its class on the way through a worker.
+   */
+  sourceFailure?: { error: unknown };
+  /**
+   * The number of questions that await an answer. The watchdog does not count the time that the worker waits for them.
+   */
+  questions: number;
+}
+
+/**
+ * Controls one worker, which runs one job at a time, step by step. Every step settles, even if the worker dies or
+ * hangs.
+ */
+class TableWorker extends WorkerHandle<TableCalls> {
+  private spent = false;
+  private job: Job = { source: null, questions: 0 };
+  private silentTicks = 0;
+
+  constructor(
+    url: string,
+    private readonly patienceSeconds: number,
+  ) {
+    const worker = new Worker(url);
+    super(worker, { ask: (question, args) => this.answer(question, args) } satisfies SourceCalls);
+    worker.unref();
+  }
+
+  get reusable(): boolean {
+    return !this.spent && !this.death;
+  }
+
+  start(name: string, source: ByteSource | null, args: unknown[]): Promise<IteratorResult<unknown>> {
+    this.job = { source, questions: 0 };
+    return this.step(this.remote.start(name, source && { name: source.name, size: source.size }, args));
+  }
+
+  next(): Promise<IteratorResult<unknown>> {
+    return this.step(this.remote.next());
+  }
+
+  /** Makes the step under way fail at its next question. */
+  abandon(): void {
+    this.job.abandoned = true;
+  }
+
+  /** Drops the job, between steps. */
+  end(): void {
+    if (!this.death) void this.remote.end.asEvent();
+  }
+
+  private async step(call: Promise<Step>): Promise<IteratorResult<unknown>> {
+    const { job } = this;
+    const task = job.source ? `read ${job.source.name}` : "write a table";
+    this.silentTicks = 0;
+    // Ticks are counted, not time, so that a process that was frozen does not wake up to a timeout.
+    const watchdog = setInterval(() => {
+      if (job.questions === 0 && ++this.silentTicks > this.patienceSeconds) this.kill("stopped answering");
+    }, TICK_MS);
+    const step = await call
+      .catch((error) => {
+        const cause = this.death ?? `failed (${messageOf(error)})`;
+        this.kill(cause);
+        throw new ServiceError(`The worker that was to ${task} ${cause}. Check the machine's memory and run again.`);
+      })
+      .finally(() => clearInterval(watchdog));
+    this.spent ||= step.spent;
+    if ("result" in step) return step.result;
+    if (job.sourceFailure) throw job.sourceFailure.error;
+    throw step.blame === "file" ? new FileError(step.message) : new ServiceError(`Could not ${task}: ${step.message}`);
+  }
+
+  private async answer(question: Question, args: unknown[]): Promise<{ value: unknown } | null> {
+    const { job } = this;
+    if (job.abandoned) return null;
+    this.silentTicks = 0;
+    job.questions++;
+    try {
+      const source = job.source as unknown as Record<Question, (...args: unknown[]) => Promise<unknown>>;
+      return { value: await source[question](...args) };
+    } catch (error) {
+      job.sourceFailure ??= { error };
+      return null;
+    } finally {
+      job.questions--;
+    }
+  }
 }

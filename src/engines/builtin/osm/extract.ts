@@ -1,9 +1,9 @@
+// Reads the roads that a car may use, with their speeds and directions, from an OpenStreetMap extract.
 import { readFile, stat } from "node:fs/promises";
 import { codeOf, Failure, messageOf, UsageError } from "../../../core/errors.ts";
 import { formatCount } from "../../../core/words.ts";
-import { Streets } from "../streets.ts";
-import { type Driving, drivingOn } from "./car.ts";
-import { eachNode, eachWay, looksLikePbf } from "./pbf.ts";
+import { Streets } from "../graph.ts";
+import { eachNode, eachWay, looksLikePbf, type Tags } from "./pbf.ts";
 
 const MAX_MEGABYTES = 100;
 const MAX_ROAD_POINTS = 3_000_000;
@@ -14,7 +14,7 @@ interface Road extends Driving {
   nodeIds: number[];
 }
 
-/** The drivable roads of an `.osm.pbf` file. */
+/** Reads the drivable roads of an `.osm.pbf` file. */
 export async function readExtract(path: string): Promise<Streets> {
   const file = await readMapFile(path);
   if (!looksLikePbf(file)) {
@@ -64,7 +64,7 @@ function readRoads(file: Buffer, path: string): Road[] {
   return roads;
 }
 
-/** Most of a map's nodes belong to buildings, so the file is read a second time for those of the roads alone. */
+/** Reads the file a second time for the roads' nodes alone, because most of a map's nodes belong to buildings. */
 function joinRoads(file: Buffer, roads: readonly Road[]): Streets {
   const streets = new Streets();
   const nodes = new Map<number, number | null>();
@@ -82,4 +82,63 @@ function joinRoads(file: Buffer, roads: readonly Road[]): Streets {
     }
   }
   return streets;
+}
+
+interface Driving {
+  /** The speed in km/h. */
+  speed: number;
+  direction: "both" | "forward" | "backward";
+}
+
+/** The usual speed in km/h for each `highway` tag. */
+const SPEEDS = new Map(
+  Object.entries({
+    motorway: 90,
+    motorway_link: 45,
+    trunk: 85,
+    trunk_link: 40,
+    primary: 65,
+    primary_link: 30,
+    secondary: 55,
+    secondary_link: 25,
+    tertiary: 40,
+    tertiary_link: 20,
+    unclassified: 25,
+    residential: 25,
+    service: 15,
+    living_street: 10,
+  }),
+);
+
+/** Traffic averages less than the posted limit. */
+const SHARE_OF_LIMIT = 0.8;
+const KM_PER_MILE = 1.609344;
+
+/** The tags that grant or deny access, with the most specific first. */
+const ACCESS_KEYS = ["motorcar", "motor_vehicle", "vehicle", "access"];
+const CLOSED = new Set(["no", "private", "agricultural", "forestry", "emergency", "psv", "bus", "military"]);
+
+/** Returns how a car drives on a way, or null when the way is not for cars. */
+function drivingOn(tags: Tags): Driving | null {
+  const usual = SPEEDS.get(tags.get("highway") ?? "");
+  if (!usual || tags.get("area") === "yes" || tags.get("oneway") === "reversible" || isClosed(tags)) return null;
+  return { speed: speedLimit(tags) * SHARE_OF_LIMIT || usual, direction: directionOf(tags) };
+}
+
+function isClosed(tags: Tags): boolean {
+  const access = ACCESS_KEYS.map((key) => tags.get(key)).find(Boolean);
+  return access?.split(";").every((who) => CLOSED.has(who.trim())) ?? false;
+}
+
+/** Returns the posted limit in km/h, or zero when none is given as a number. */
+function speedLimit(tags: Tags): number {
+  const [, limit = 0, miles] = /^(\d{1,3})(?!\d) *(mph)?/.exec(tags.get("maxspeed") ?? "") ?? [];
+  return Number(limit) * (miles ? KM_PER_MILE : 1);
+}
+
+function directionOf(tags: Tags): Driving["direction"] {
+  const implied = tags.get("highway") === "motorway" || ["roundabout", "circular"].includes(tags.get("junction") ?? "");
+  const oneWay = tags.get("oneway") ?? (implied ? "yes" : "no");
+  if (oneWay === "-1") return "backward";
+  return ["yes", "true", "1"].includes(oneWay) ? "forward" : "both";
 }

@@ -1,7 +1,10 @@
-// Nodes and ways from OpenStreetMap's PBF format. The field numbers are those of its fileformat and osmformat schemas.
+// Reads nodes and ways from OpenStreetMap's PBF format. The field numbers come from its fileformat and osmformat schemas.
 import { inflateSync } from "node:zlib";
-import type { Point } from "../streets.ts";
-import { Message } from "./message.ts";
+import { PbfReader } from "pbf";
+import type { Point } from "../graph.ts";
+
+const VARINT = 0;
+const LENGTH_DELIMITED = 2;
 
 export type Tags = ReadonlyMap<string, string>;
 
@@ -15,7 +18,7 @@ const NODE = { id: 1, info: 5, latitude: 8, longitude: 9 };
 const INFO = { timestamps: 2 };
 const WAY = { keys: 2, values: 3, nodes: 8 };
 
-/** The format's own limit. */
+/** The format itself sets this limit. */
 const MAX_BLOCK_BYTES = 32 * 2 ** 20;
 const KNOWN_FEATURES = ["OsmSchema-V0.6", "DenseNodes"];
 
@@ -55,7 +58,10 @@ export function eachNode(file: Buffer, visit: (id: number, point: Point) => void
   }
 }
 
-/** When the extract was made, by its header, or else when its newest node was edited. Null if it says neither. */
+/**
+ * Returns when the extract was made, by its header, or else when its newest node was edited. Returns null if it says
+ * neither.
+ */
 export function dateOfPbf(path: string): Date | null {
   let newest = 0;
   try {
@@ -66,7 +72,7 @@ export function dateOfPbf(path: string): Date | null {
       if (type === "OSMData") newest = Math.max(newest, newestEdit(block));
     }
   } catch {
-    // OSRM reads more formats than we do, and is the judge of a damaged file.
+    // OSRM reads more formats than we do, so it decides whether the file is damaged.
     return null;
   }
   return newest > 0 ? new Date(newest) : null;
@@ -114,4 +120,62 @@ function unpack(blob: Message): Message {
 function checkFeatures(header: Message): void {
   const unknown = header.texts(FILE_HEADER.requiredFeatures).find((feature) => !KNOWN_FEATURES.includes(feature));
   if (unknown) throw new Error(`it needs a reader that knows ${unknown}`);
+}
+
+/** Reads a Protocol Buffers message by field number. A length that runs past the message's bytes is an error. */
+class Message {
+  private readonly numbers: number[] = [];
+  private readonly parts: Uint8Array[][] = [];
+
+  constructor(bytes: Uint8Array) {
+    const reader = new PbfReader(bytes);
+    while (reader.pos < bytes.length) {
+      const key = reader.readVarint();
+      const field = key >>> 3;
+      if ((key & 7) === VARINT) this.numbers[field] = reader.readVarint(true);
+      else if ((key & 7) !== LENGTH_DELIMITED) reader.skip(key);
+      else if (this.parts[field]) this.parts[field].push(reader.readBytes());
+      else this.parts[field] = [reader.readBytes()];
+    }
+    if (reader.pos !== bytes.length) throw new Error("a field runs past the end of its message");
+  }
+
+  number(field: number): number | undefined {
+    return this.numbers[field];
+  }
+
+  /** Reads an `sint64`. */
+  signed(field: number): number {
+    return unzigzag(this.numbers[field] ?? 0);
+  }
+
+  bytes(field: number): Uint8Array | undefined {
+    return this.parts[field]?.[0];
+  }
+
+  texts(field: number): string[] {
+    return (this.parts[field] ?? []).map((bytes) => Buffer.from(bytes).toString());
+  }
+
+  *messages(field: number): Generator<Message> {
+    for (const bytes of this.parts[field] ?? []) yield new Message(bytes);
+  }
+
+  packed(field: number): number[] {
+    const values: number[] = [];
+    for (const bytes of this.parts[field] ?? []) {
+      for (const reader = new PbfReader(bytes); reader.pos < bytes.length; ) values.push(reader.readVarint());
+    }
+    return values;
+  }
+
+  /** Reads packed `sint64`s, each of which is stored as its difference from the one before. */
+  deltas(field: number): number[] {
+    let sum = 0;
+    return this.packed(field).map((delta) => (sum += unzigzag(delta)));
+  }
+}
+
+function unzigzag(value: number): number {
+  return value % 2 === 0 ? value / 2 : (value + 1) / -2;
 }

@@ -1,3 +1,9 @@
+// Types for the imports that bring none of their own.
+declare module "*.lua" {
+  const text: string;
+  export default text;
+}
+
 declare module "@mapbox/polyline" {
   const polyline: {
     /** Points are `[latitude, longitude]`. */

@@ -1,13 +1,71 @@
-// The OUT of `route`. A file appears whole or not at all; a pipe gets the rows as they come.
-import { constants, createWriteStream } from "node:fs";
+// Opens the IN and the OUT of `route`. Each is a local file, an object in S3, or a pipe.
+// An output file appears whole or not at all, while a pipe gets the rows as they come.
+import { constants, createReadStream, createWriteStream } from "node:fs";
 import * as fs from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Writable } from "node:stream";
-import { codeOf, messageOf, ServiceError, Stopped, UsageError } from "../../core/errors.ts";
-import { formatOf } from "../../tables/formats.ts";
+import type { ByteSource } from "../../core/bytes.ts";
+import { codeOf, Failure, messageOf, ServiceError, Stopped, UsageError } from "../../core/errors.ts";
+import { type Store, sourceOf } from "../../store/store.ts";
+import { formatOf } from "../../tables/sheet.ts";
 import type { Annotation } from "../../tables/tables.ts";
-import { isS3, locate, PIPE, type Surroundings } from "./route-input.ts";
+import type { Call } from "../command.ts";
+import { openStore, type Side } from "../stores.ts";
+
+export const PIPE = "-";
+
+type Surroundings = Pick<Call, "settings" | "abandon">;
+
+export async function openInput(url: string, call: Surroundings): Promise<ByteSource> {
+  if (url === PIPE) {
+    if (process.stdin.isTTY) throw new UsageError("IN is -, but nothing is piped in. Pipe CSV in, or name a file.");
+    return pipeSource("standard input", process.stdin);
+  }
+  const local = isS3(url) ? null : await stat(url).catch(() => null);
+  if (local?.isDirectory())
+    throw new UsageError(`${url} is a folder. Name one file, or use "run" for months of files.`);
+  if (local && !local.isFile()) return pipeSource(url, createReadStream(url));
+  const { store, key } = locate(url, call, "input");
+  const entry = await store.stat(key);
+  if (!entry) throw new Failure(`${url} does not exist. Check the name.`);
+  return { ...sourceOf(store, entry), name: url };
+}
+
+function isS3(url: string): boolean {
+  return url.startsWith("s3://");
+}
+
+/** Returns the store and the key of one file. */
+function locate(url: string, { settings, abandon }: Surroundings, side: Side): { store: Store; key: string } {
+  const object = /^(s3:\/\/[^/]+)\/(.*[^/])$/s.exec(url);
+  if (!object && /^[a-z][a-z0-9+.-]*:\/\//i.test(url)) {
+    throw new UsageError(`${url} names no file that can be reached. Give a local path or s3://bucket/key.`);
+  }
+  const [root, key] = object ? [object[1]!, object[2]!] : [dirname(url), basename(url)];
+  return { store: openStore(root, settings, side, abandon), key };
+}
+
+function pipeSource(name: string, stream: AsyncIterable<Uint8Array>): ByteSource {
+  const pieces = stream[Symbol.asyncIterator]();
+  let held: Uint8Array = new Uint8Array(0);
+  return {
+    name,
+    size: Number.POSITIVE_INFINITY,
+    async read(start, end): Promise<Uint8Array> {
+      const all = [held];
+      for (let size = held.length; size < end - start; size += all.at(-1)!.length) {
+        const piece = await pieces.next();
+        if (piece.done) break;
+        all.push(piece.value);
+      }
+      const bytes = Buffer.concat(all);
+      held = new Uint8Array(bytes.subarray(end - start));
+      return bytes.subarray(0, end - start);
+    },
+  };
+}
 
 export interface Output extends AsyncDisposable {
   format: Annotation["output"];
@@ -38,7 +96,10 @@ export async function openOutput(
 
 type Sink = Omit<Output, "format">;
 
-/** By identity, not by name: a link, another spelling or the shell's redirection may lead to the same file. */
+/**
+ * Compares the files by identity, because a link, another spelling or the shell's redirection may lead to the same
+ * file.
+ */
 async function refuseSameFile(output: string, input: string): Promise<void> {
   const identify = async (url: string, standard: string): Promise<string | null> => {
     if (isS3(url)) return url;
@@ -67,7 +128,7 @@ async function fileSink(url: string, call: Surroundings): Promise<Sink> {
   const { store, key } = locate(url, call, "output");
   const explained = <T>(place: string, work: Promise<T>): Promise<T> =>
     work.catch((error) => Promise.reject(cannotWrite(place, error)));
-  // Found out now rather than after the routing.
+  // Checks the folder now, so that a mistake does not show only after the routing.
   if (!isS3(url)) await explained(url, fs.access(`${dirname(url)}/`, constants.W_OK));
   const scratch = call.settings.run.work_dir ?? tmpdir();
   const draft = join(scratch, `osrm-distance-route-${crypto.randomUUID()}`);

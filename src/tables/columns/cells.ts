@@ -1,7 +1,8 @@
-// Arrow values as the text of a CSV cell. Arrow's own getters round times to milliseconds and misprint decimals.
+// Spells Arrow values as text, for cells and keys. Arrow's own getters round times to milliseconds and misprint decimals.
+
+import { isUtf8 } from "node:buffer";
 import { type Data, DataType, DateUnit, type Decimal, type Field, Precision, Vector } from "apache-arrow";
-import { binaryText } from "../columns/binary.ts";
-import { decimalText } from "../columns/decimals.ts";
+import { meaningOf } from "../parquet/types.ts";
 
 export type CellText = (row: number) => string | null;
 
@@ -55,7 +56,7 @@ function jsonOf(data: Data, field: Field): (row: number) => string {
   return (row) => `{${items(row).map((item) => `${quoted(children[0]!(item))}:${children[1]!(item)}`)}}`;
 }
 
-/** `unit` counts from seconds, three decimals at a step. */
+/** `unit` is 0 for seconds, and each step above that adds three decimals. */
 function timeText(ticks: bigint, unit: number): string {
   const perSecond = 1000n ** BigInt(unit);
   const fraction = ((ticks % perSecond) + perSecond) % perSecond;
@@ -73,4 +74,29 @@ function shortestFloat(value: number): string {
     if (Math.fround(short) === value) return `${short}`;
   }
   return `${Number(value.toPrecision(9))}`;
+}
+
+/** Returns the function that spells a binary column's values as text. */
+export function binaryText(field: Field): (bytes: Uint8Array) => string {
+  switch (meaningOf(field)) {
+    case "arrow.uuid":
+      return (bytes) => bytes.toHex().replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+    case "parquet.interval":
+      return (bytes) => {
+        const [months, days, milliseconds] = new Uint32Array(new Uint8Array(bytes).buffer);
+        return `P${months}M${days}DT${milliseconds! / 1000}S`;
+      };
+    default:
+      return (bytes) => (isUtf8(bytes) ? Buffer.from(bytes).toString() : `0x${bytes.toHex()}`);
+  }
+}
+
+/** Arrow holds a decimal as an unscaled two's-complement integer, in 32-bit words from the lowest. */
+export function decimalText({ values, stride, type }: Data<Decimal>, row: number): string {
+  let unscaled = 0n;
+  for (let word = stride - 1; word >= 0; word--) unscaled = (unscaled << 32n) | BigInt(values[row * stride + word]!);
+  unscaled = BigInt.asIntN(stride * 32, unscaled);
+  const digits = `${unscaled < 0n ? -unscaled : unscaled}`.padStart(type.scale + 1, "0");
+  const point = digits.length - type.scale;
+  return `${unscaled < 0n ? "-" : ""}${digits.slice(0, point)}${type.scale > 0 ? "." : ""}${digits.slice(point)}`;
 }
