@@ -6,6 +6,7 @@ const LAYERS = [
   ["pipeline/"],
   ["runs/"],
   ["events/", "sources/", "keys/"],
+  ["rules/"],
   ["state/"],
   ["routing/", "engines/", "tables/"],
   ["store/", "telemetry/"],

@@ -3,11 +3,10 @@
 import { Failure, ServiceError, UsageError } from "../core/errors.ts";
 import { emptyAnswers } from "../core/rows.ts";
 import { runNight } from "../pipeline/night.ts";
-import type { Night } from "../pipeline/night-context.ts";
 import type { Request } from "../pipeline/plan-night.ts";
+import type { Night } from "../pipeline/read/block-router.ts";
 import { noTraffic, type Router } from "../routing/router.ts";
-import type { Job, JobPlan, Share } from "./job.ts";
-import { flagsOf, isSameRequest, requireSameSettings } from "./job-settings.ts";
+import { flagsOf, isSameRequest, type Job, type JobPlan, requireSameSettings, type Share } from "./job.ts";
 import { StoredAnswers } from "./stored-answers.ts";
 
 export async function finishJob(job: Job, request: Request, night: Night): Promise<void> {

@@ -1,6 +1,10 @@
 // What the shards of a backfill leave under control/jobs/NAME/. All of it is create-only, and none of it is a result.
 import { z } from "zod";
+import { profileName, routerKind } from "../config/sections/osrm-settings.ts";
+import type { Settings } from "../config/settings-schema.ts";
 import { digest } from "../core/digest.ts";
+import { UsageError } from "../core/errors.ts";
+import type { Request } from "../pipeline/plan-night.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from "../state/document.ts";
 import { answersFolder, jobFolder, versionHash } from "../state/names.ts";
 import { ConflictError, type Entry, type Store } from "../store/store.ts";
@@ -63,7 +67,7 @@ export class Job {
     return this.create(`shares/${shard}-${mapHash(mapVersion)}.json`, { shard, map_version: mapVersion });
   }
 
-  /** Each map has its own, so a shard that was retried on another map mixes nothing. */
+  /** Each map has a folder of its own, so a shard that was retried on another map mixes nothing. */
   answersFolder(mapVersion: string | null, source: Entry): string {
     return `${answersFolder(this.name)}${mapHash(mapVersion)}/${versionHash(source)}/`;
   }
@@ -72,7 +76,7 @@ export class Job {
     return (await this.store.stat(`${this.folder}finished.json`)) !== null;
   }
 
-  /** The answers have served. The rest stays, so that a late shard or a repeated final step finds nothing to do. */
+  /** Deletes the answers. The rest stays, so that a late shard or a repeated final step finds nothing to do. */
   async finish(): Promise<void> {
     await this.create("finished.json", {});
     await this.store.delete((await this.store.list(answersFolder(this.name))).map(({ key }) => key));
@@ -88,4 +92,40 @@ export class Job {
 
 function mapHash(mapVersion: string | null): string {
   return digest(JSON.stringify(mapVersion)).slice(0, 8);
+}
+
+/** The settings that would make two machines answer the same row differently. */
+export function answerSettings({ input, osrm, output }: Settings): JobPlan["settings"] {
+  return {
+    "input.origin": input.origin,
+    "input.destination": input.destination,
+    "input.aliases": input.aliases,
+    "osrm.url": routerKind(osrm),
+    "osrm.profile": osrm.profile,
+    "osrm.method": osrm.method,
+    "osrm.max_snap_meters": osrm.max_snap_meters,
+    "output.quality_columns": output.quality_columns,
+  };
+}
+
+export function requireSameSettings(job: Job, plan: JobPlan, settings: Settings): void {
+  for (const [path, value] of Object.entries(answerSettings(settings))) {
+    const recorded = plan.settings[path];
+    if (
+      path === "osrm.profile" ? profileName(`${value}`) === profileName(`${recorded}`) : Bun.deepEquals(value, recorded)
+    )
+      continue;
+    throw new UsageError(
+      `Job ${job.name} began with ${path} = ${JSON.stringify(plan.settings[path])}, and this step has ` +
+        `${JSON.stringify(value)}. Give every step the same settings, or choose a new --job name.`,
+    );
+  }
+}
+
+export function isSameRequest(plan: JobPlan, request: Request): boolean {
+  return plan.month === request.month && plan.reprocess === request.reprocess;
+}
+
+export function flagsOf({ month, reprocess }: JobPlan): string {
+  return month ? `--month ${month}${reprocess ? " --reprocess" : ""}` : "no --month";
 }

@@ -2,35 +2,26 @@
 
 import { FileError, UsageError } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
-import { Verdict } from "../core/rows.ts";
+import { copyAnswer, emptyAnswers, rowsWhere, Verdict } from "../core/rows.ts";
 import { counted } from "../core/words.ts";
-import { KeyIndex } from "../keys/key-index.ts";
-import { indexFiles } from "../keys/stored-keys.ts";
-import { firstCandidates, screenRows } from "../pipeline/land/judge.ts";
-import type { Routing } from "../pipeline/night-context.ts";
+import { MonthKeys } from "../keys/month-keys.ts";
 import { planNight, type Request } from "../pipeline/plan-night.ts";
+import type { Routing } from "../pipeline/read/block-router.ts";
+import type { SourceBlock } from "../pipeline/read/read-blocks.ts";
+import { type Ask, type Decided, readPass } from "../pipeline/read/read-pass.ts";
+import { Reading } from "../pipeline/read/reading.ts";
+import { noTraffic, type Routed } from "../routing/router.ts";
+import { policyOf, screenRows } from "../rules/decide.ts";
 import type { Session } from "../runs/session.ts";
-import { listSources, openOrders, requireMonth, type SourceFile } from "../sources/source-files.ts";
+import { listSources, requireMonth, type SourceFile } from "../sources/source-files.ts";
 import { Forgotten } from "../state/forgotten.ts";
 import { isPublished, landingFolder } from "../state/names.ts";
 import { readSnapshot } from "../state/snapshot.ts";
-import { type Entry, sourceOf } from "../store/store.ts";
-import type { Block } from "../tables/tables.ts";
-import type { Job, JobPlan } from "./job.ts";
-import { answerSettings, flagsOf, isSameRequest, requireSameSettings } from "./job-settings.ts";
+import { answerSettings, flagsOf, isSameRequest, type Job, type JobPlan, requireSameSettings } from "./job.ts";
 import { type Shard, shareOf } from "./share.ts";
 import { StoredAnswers } from "./stored-answers.ts";
 
 type ShardRun = Session & Routing;
-
-interface Task {
-  shard: Shard;
-  blockRows: number;
-  stored: StoredAnswers;
-  /** The keys that the final step should find landed by the time it reaches the block at hand. */
-  index: KeyIndex;
-  forgotten: Forgotten;
-}
 
 export async function runShard(job: Job, shard: Shard, request: Request, run: ShardRun): Promise<void> {
   const { log, tally } = run;
@@ -46,16 +37,11 @@ export async function runShard(job: Job, shard: Shard, request: Request, run: Sh
   if (plan.files.length > 0 && !(await run.router.isUsable())) return;
 
   const stored = new StoredAnswers(job, tally.mapVersion, run, shard.index);
-  const forgotten = await Forgotten.read(run.output);
+  // All shards must cut the same blocks, since a block decides the shares.
+  const settings = { ...run.settings, run: { ...run.settings.run, block_rows: plan.block_rows } };
+  const shardRun: ShardRun = { ...run, settings, fillAnswers: (...rows) => stored.fill(...rows) };
   for (const [month, files] of Map.groupBy(plan.files, (file) => file.month)) {
-    using index = new KeyIndex(run.workDir);
-    if (!request.reprocess) await passingOverBadFiles(indexPublished(month, index, run), run);
-    for (const file of files) {
-      await passingOverBadFiles(
-        answerFile(file, { shard, blockRows: plan.block_rows, stored, index, forgotten }, run),
-        run,
-      );
-    }
+    await answerMonth(month, files, request.reprocess, shard, stored, shardRun);
   }
   await job.completeShare(shard.index, tally.mapVersion);
   log.info(`Share ${shard.index} of job ${job.name} is complete.`);
@@ -65,7 +51,7 @@ async function draftPlan(shard: Shard, request: Request, run: ShardRun): Promise
   const { output, settings, today } = run;
   const sources = await listSources(run);
   requireMonth(sources, request.month);
-  const { months } = planNight(sources, await readSnapshot(output, today), request.month, settings);
+  const { months } = await planNight(sources, await readSnapshot(output, today), request.month, run);
   return {
     shards: shard.count,
     ...request,
@@ -75,53 +61,44 @@ async function draftPlan(shard: Shard, request: Request, run: ShardRun): Promise
   };
 }
 
-async function indexPublished(month: Month, index: KeyIndex, run: ShardRun): Promise<void> {
-  await indexFiles(index, (await run.output.list(landingFolder(month))).filter(isPublished), run);
-}
-
-/** The final step reads every file itself, and reports or routes what a shard could not. */
-function passingOverBadFiles(work: Promise<void>, { log }: ShardRun): Promise<void> {
-  return work.catch((error) => {
+/** Makes the pass that the final step will make, but routes only this shard's rows and assumes that the others route. */
+async function answerMonth(
+  month: Month,
+  files: readonly SourceFile[],
+  reprocess: boolean,
+  shard: Shard,
+  stored: StoredAnswers,
+  run: ShardRun,
+): Promise<void> {
+  const { output, settings, log, tally } = run;
+  // The final step reads every file itself, and reports or routes what a shard could not.
+  const passOver = (error: unknown): void => {
     if (!(error instanceof FileError)) throw error;
     log.warn(`Left to the final step: ${error.message}`);
-  });
-}
+  };
+  using keys = new MonthKeys(await Forgotten.read(output), run);
+  if (!reprocess) await keys.read((await output.list(landingFolder(month))).filter(isPublished)).catch(passOver);
 
-async function answerFile(file: SourceFile, task: Task, run: ShardRun): Promise<void> {
-  const { input, stop, log, tally } = run;
-  const orders = await openOrders(file, sourceOf(input, file, stop), run, false);
-  log.info(`Reading ${file.key}.`);
-  const progress = log.progress(file.key, orders.rows);
-  try {
-    for await (const block of tally.timedEach("read", { file: file.key }, orders.blocks(0, task.blockRows))) {
-      stop.throwIfAborted();
-      await answerBlock(file, block, task, run, (share) => progress.update(block.firstRow + share * block.rows));
-    }
-  } finally {
-    progress.end();
+  async function route(block: SourceBlock, rows: Uint32Array, ask: Ask): Promise<Routed> {
+    const isOurs = shareOf(block.coordinates.degrees, screenRows(block), shard);
+    const positions = rowsWhere(rows.length, (at) => isOurs(rows[at]!));
+    const answers = emptyAnswers(rows.length);
+    answers.verdicts.fill(Verdict.routed);
+    if (positions.length === 0) return { answers, traffic: noTraffic(), unfinished: null };
+    const ours = positions.map((at) => rows[at]!);
+    const routed = await ask(ours);
+    await stored.put(block.pieces[0]!.reading.file, block, ours, routed.answers);
+    for (const [from, to] of positions.entries()) copyAnswer(routed.answers, from, answers, to);
+    for (const verdict of routed.answers.verdicts) if (verdict !== Verdict.pending) tally.rows[verdict]!++;
+    return { ...routed, answers };
   }
-}
-
-async function answerBlock(
-  file: Entry,
-  block: Block,
-  { shard, stored, index, forgotten }: Task,
-  { router, tally }: ShardRun,
-  onProgress: (share: number) => void,
-): Promise<void> {
-  const answers = screenRows(block);
-  const isOurs = shareOf(block.coordinates.degrees, answers, shard);
-  const sifted = index.sift(block.keys);
-  for (const row of forgotten.rowsIn(block.keys)) sifted.known[row] = 1;
-  // Nearly every candidate routes. Where one does not, the final step asks for its key's next row.
-  const candidates = firstCandidates({ ...sifted, answers });
-  index.add(block.keys, candidates);
-
-  await stored.fill(file, block.firstRow, answers);
-  const rows = candidates.filter((row) => answers.verdicts[row] === Verdict.pending && isOurs(row));
-  if (rows.length === 0) return;
-  const routed = await router.route(block, rows, { file: file.key, first_row: block.firstRow }, onProgress);
-  await stored.put(file, block, rows, routed.answers);
-  for (const verdict of routed.answers.verdicts) if (verdict !== Verdict.pending) tally.rows[verdict]!++;
-  if (routed.unfinished) throw routed.unfinished;
+  const pass = {
+    keys,
+    route,
+    policy: policyOf(settings.input.on_change, reprocess),
+    onBlock: async (block: SourceBlock, { winners }: Decided) => keys.index.add(block.keys, winners),
+    onBadFile: async (_: Reading, error: FileError) => passOver(error),
+  };
+  const readings = files.map((file, rank) => new Reading(file, rank));
+  await readPass(readings, pass, run);
 }

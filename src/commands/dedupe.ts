@@ -1,4 +1,4 @@
-import { publishLeftovers } from "../pipeline/publish-leftovers.ts";
+import { publishLeftovers } from "../pipeline/night.ts";
 import type { Command } from "./command.ts";
 import { asWriter, monthFlag } from "./wiring.ts";
 

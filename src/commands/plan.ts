@@ -23,7 +23,7 @@ export const plan: Command<{ month?: string }> = {
     const sources = await listSources(inspection);
     requireMonth(sources, only);
     const state = await readSnapshot(inspection.output, today);
-    const night = planNight(sources, state, only, call.settings);
+    const night = await planNight(sources, state, only, inspection);
     const unsettled = [...state.unsettled];
     const unread = unreadIn(sources, only).map(({ key }) => key);
     const json = {

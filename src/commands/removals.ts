@@ -2,10 +2,10 @@
 import { readTextFile } from "../config/file.ts";
 import { UsageError } from "../core/errors.ts";
 import { counted, formatCount } from "../core/words.ts";
-import { forgetKeys, planForgetting } from "../pipeline/correct/forget-keys.ts";
-import { Removal, type RemovalReport } from "../pipeline/correct/removal.ts";
-import { planRetraction, retractFile } from "../pipeline/correct/retract-file.ts";
-import type { Session, Writer } from "../runs/session.ts";
+import { forgetKeys } from "../pipeline/edit/forget.ts";
+import { Removal } from "../pipeline/edit/removal.ts";
+import { retractFile } from "../pipeline/edit/retract.ts";
+import type { Session } from "../runs/session.ts";
 import type { Call, Command, Outcome } from "./command.ts";
 import { configuredStore } from "./stores.ts";
 import { firstFew, layOut, type Section, table } from "./terminal.ts";
@@ -30,11 +30,8 @@ export const retract: Command<{ dryRun?: boolean }> = {
     const input = configuredStore(call.settings, "input", call.abandon);
     const path = call.args[0]!.replace(`${input.url}/`, "").replace(/^\.\//, "");
     const removal = new Removal({ source_file: path });
-    const outcome = await remove(call, "retract", {
-      plan: (session) => planRetraction(path, removal, { ...session, input }),
-      apply: (writer) => retractFile(path, removal, { ...writer, input }),
-    });
-    return describe(outcome, removal.describe(), call, {}, [
+    const outcome = await remove(call, "retract", (session) => retractFile(path, removal, { ...session, input }));
+    return describe(outcome, removal, call, {}, [
       "The next run routes the keys that other source files hold.",
       `The version of ${path} that was read last is not read again. If it is a corrected one, upload it under a new name.`,
     ]);
@@ -54,12 +51,9 @@ export const forget: Command<{ keys?: string; dryRun?: boolean }> = {
     if (keys.length === 0)
       throw new UsageError("forget needs a key. Name some, or give --keys a file with one on each line.");
     const removal = new Removal({ keys: keys.length });
-    const outcome = await remove(call, "forget", {
-      plan: (session) => planForgetting(keys, removal, session),
-      apply: (writer) => forgetKeys(keys, removal, writer),
-    });
+    const outcome = await remove(call, "forget", (session) => forgetKeys(keys, removal, session));
     const not_found = [...removal.notFound];
-    return describe(outcome, removal.describe(), call, { not_found, out_of_reach: OUT_OF_REACH }, [
+    return describe(outcome, removal, call, { not_found, out_of_reach: OUT_OF_REACH }, [
       ["Found nowhere, though kept out all the same (keys are compared as text, exactly)", firstFew(not_found)],
       ["Out of reach, and for you to see to", OUT_OF_REACH],
     ]);
@@ -75,21 +69,23 @@ async function readKeys(path: string | undefined): Promise<string[]> {
 async function remove(
   call: Call<{ dryRun?: boolean }>,
   command: "retract" | "forget",
-  { plan, apply }: { plan(session: Session): Promise<void>; apply(writer: Writer): Promise<void> },
+  work: (session: Session) => Promise<void>,
 ): Promise<Outcome> {
-  if (!call.flags.dryRun) return asWriter(call, command, apply);
+  if (!call.flags.dryRun) return asWriter(call, command, work);
   await using session = openSession(call, command);
-  await plan(session);
-  return { status: "success", json: {} };
+  await work(session);
+  const { status, errors, warnings } = session.tally.summary(session.runId, call.settings);
+  return { status, json: status === "success" ? { warnings } : { error: errors[0], errors, warnings } };
 }
 
 function describe(
   { status, json }: Outcome,
-  report: RemovalReport,
+  removal: Removal,
   call: Call<{ dryRun?: boolean }>,
   more: object,
   notes: Section[],
 ): Outcome {
+  const report = removal.describe();
   const dry_run = call.flags.dryRun ?? false;
   const files = report.files.map(({ file, rows_removed, rows_kept }) => [
     file,

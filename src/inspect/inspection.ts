@@ -3,12 +3,12 @@ import { UsageError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import { type Month, newestFirst } from "../core/months.ts";
 import { unlessOutage } from "../runs/run-records.ts";
-import { listSources, openOrders, type SourceFile, type SourceMonth, type Sources } from "../sources/source-files.ts";
+import { listSources, recogniseRetracted, type SourceMonth, type Sources } from "../sources/source-files.ts";
 import { readLedger } from "../state/ledger.ts";
-import { PAIRS, REJECTS } from "../state/names.ts";
+import { isRejects, PAIRS, REJECTS } from "../state/names.ts";
 import { listByMonth, type OutputMonth, readSnapshot } from "../state/snapshot.ts";
-import { type Entry, type Store, sourceOf } from "../store/store.ts";
-import type { Block, Tables } from "../tables/tables.ts";
+import type { Entry, Store } from "../store/store.ts";
+import type { Tables } from "../tables/tables.ts";
 
 /** What reading rows needs. There is no lease in it: nothing here writes to a store. */
 export interface Reader {
@@ -42,10 +42,11 @@ export async function listMonths(only: Month | null, inspection: Inspection, lis
     listByMonth(output, REJECTS),
     listByMonth(output, PAIRS),
   ]);
+  await recogniseRetracted(sources.values(), state, input);
   return chooseMonths([...sources.keys(), ...state.landed], only, [input, output]).map((month) => ({
     ...state.month(month),
     source: sources.get(month) ?? { files: [], excluded: [] },
-    rejects: (rejects.get(month) ?? []).filter(({ key }) => key.endsWith(".parquet")),
+    rejects: (rejects.get(month) ?? []).filter(isRejects),
     pairs: pairs.get(month) ?? [],
   }));
 }
@@ -55,16 +56,6 @@ export function chooseMonths(present: readonly Month[], only: Month | null, plac
   if (only === null || months.includes(only)) return only ? [only] : months;
   const where = places.map(({ url }) => url).join(" nor ");
   throw new UsageError(`Neither ${where} has ${only}. The months are ${months.at(-1)} to ${months[0]}; check --month.`);
-}
-
-/** The keys and coordinates of a source file, as a run reads them. */
-export async function* readSource(file: SourceFile, inspection: Inspection): AsyncGenerator<Block> {
-  const { input, settings, stop } = inspection;
-  const orders = await openOrders(file, sourceOf(input, file, stop), inspection, false);
-  for await (const block of orders.blocks(0, settings.run.block_rows)) {
-    stop.throwIfAborted();
-    yield block;
-  }
 }
 
 export interface Unreadable {

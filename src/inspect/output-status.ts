@@ -3,12 +3,12 @@ import PQueue from "p-queue";
 import type { Settings } from "../config/settings-schema.ts";
 import { FileError } from "../core/errors.ts";
 import { type Month, newestFirst } from "../core/months.ts";
-import { planNight } from "../pipeline/plan-night.ts";
+import { isDueForReplacing, planNight } from "../pipeline/plan-night.ts";
+import { statusOf } from "../rules/source-status.ts";
 import { type PastRun, withLogs } from "../runs/past-runs.ts";
 import { isNight, listRuns, type RunRecord, readRuns } from "../runs/run-records.ts";
 import { type Sources, unreadIn } from "../sources/source-files.ts";
 import { readLease } from "../state/lease.ts";
-import { recordOf } from "../state/ledger-format.ts";
 import { FAILURE_LOGS, OUTBOX, SUCCESS_LOGS } from "../state/names.ts";
 import { type OutputMonth, readSnapshot, type Snapshot } from "../state/snapshot.ts";
 import { type Entry, type Store, sourceOf } from "../store/store.ts";
@@ -29,6 +29,8 @@ export interface MonthStatus {
   rows: number | null;
   /** How many fewer rows there are than were landed: someone removed files. */
   rows_removed: number;
+  /** Under `input.on_change: replace`, the next night looks for changed keys in this month. */
+  awaits_replacing: boolean;
   done_up_to: string | null;
 }
 
@@ -58,7 +60,7 @@ const STATES = { incremental: "open", historical: "backlog", closed: "closed" } 
 
 export async function readStatus(
   output: Store,
-  sources: Sources,
+  { input, sources }: { input: Store; sources: Sources },
   { settings, today }: { settings: Settings; today: Date },
 ): Promise<OutputStatus> {
   const [state, lease, outbox, records, ...logs] = await Promise.all([
@@ -69,9 +71,9 @@ export async function readStatus(
     output.list(SUCCESS_LOGS),
     output.list(FAILURE_LOGS),
   ]);
-  const plan = planNight(sources, state, null, settings);
+  const plan = await planNight(sources, state, null, { input, settings });
   const unfinished = plan.months.flatMap(({ month, files }) =>
-    files.map((file) => ({ file: file.key, record: recordOf(state.month(month).ledger, file) })),
+    files.map((file) => ({ file: file.key, record: statusOf(file, state.month(month)).record })),
   );
   const footers = new PQueue({ concurrency: 16 });
   const months = newestFirst([...sources.keys(), ...state.landed]);
@@ -82,7 +84,9 @@ export async function readStatus(
     runs: runs.slice(0, SHOWN_RUNS),
     last_night: runs.find(({ nightly }) => nightly !== false) ?? null,
     months: await Promise.all(
-      months.map((month) => monthStatus(month, sources, state, (file) => footers.add(() => countRowsOf(output, file)))),
+      months.map((month) =>
+        monthStatus(month, sources, state, settings, (file) => footers.add(() => countRowsOf(output, file))),
+      ),
     ),
     waiting_files: unfinished.filter(({ record }) => record?.state !== "failed").map(({ file }) => file),
     failed_files: unfinished.flatMap(({ file, record }) =>
@@ -107,9 +111,9 @@ async function readLastRuns(output: Store): Promise<RunRecord[]> {
   return runs;
 }
 
-function retractedIn({ month, ledger }: OutputMonth, sources: Sources): string[] {
-  const renewed = sources.get(month)?.files.filter((file) => !recordOf(ledger, file)) ?? [];
-  return Object.entries(ledger?.files ?? {})
+function retractedIn(stored: OutputMonth, sources: Sources): string[] {
+  const renewed = sources.get(stored.month)?.files.filter((file) => statusOf(file, stored).state === "new") ?? [];
+  return Object.entries(stored.ledger?.files ?? {})
     .filter(([path, { state }]) => state === "retracted" && !renewed.some(({ key }) => key === path))
     .map(([path]) => path);
 }
@@ -118,6 +122,7 @@ async function monthStatus(
   month: Month,
   sources: Sources,
   state: Snapshot,
+  settings: Settings,
   countRows: (file: Entry) => Promise<number>,
 ): Promise<MonthStatus> {
   const { standing, ledger, published, unpublished } = state.month(month);
@@ -132,6 +137,7 @@ async function monthStatus(
     unpublished_parts: unpublished.length,
     rows: Number.isNaN(rows) ? null : rows,
     rows_removed: ledger && unpublished.length === 0 && rows < ledger.keys ? ledger.keys - rows : 0,
+    awaits_replacing: isDueForReplacing(state.month(month), settings),
     done_up_to: state.bookmark.delta_timestamps[month] ?? null,
   };
 }

@@ -1,20 +1,42 @@
-import { joinKeys, type Keys, type KeyType, keyCount } from "../core/keys.ts";
-import { COORDINATES_PER_ROW, type Pairs } from "../core/rows.ts";
+import { isMissingKey, type Keys, type KeyType, takeKeys } from "../core/keys.ts";
+import { COORDINATES_PER_ROW, type Coordinates, type Pairs, rowsWhere, takePairs } from "../core/rows.ts";
+import { type ChangedKeys, Held } from "../rules/decide.ts";
+import type { Forgotten } from "../state/forgotten.ts";
 import { pairFileOf, readPairs } from "../state/pair-files.ts";
 import type { Entry } from "../store/store.ts";
 import { hasFloatKeys } from "../tables/columns/damaged-keys.ts";
+import type { Block } from "../tables/tables.ts";
 import { KeyIndex } from "./key-index.ts";
 import { type PlacedFile, RowValues } from "./row-values.ts";
-import { inPieces, type StoredFiles, storedKeys } from "./stored-keys.ts";
+import { type Scan, type StoredFiles, scanRows } from "./scan-rows.ts";
 
 const FETCHED_ROWS = 1 << 20;
+
+/** What a month holds for each row of a block. */
+export interface Lookup {
+  /** A `Held` for each row. */
+  held: Uint8Array;
+  /** The place of each row's key, or -1 if the key has no result. */
+  places: Int32Array;
+  /** For each row, the first row of the block with the same key. */
+  firstOf: Int32Array;
+}
+
+/** A stretch of a block, and the position of its file among the month's. */
+export interface Ranked {
+  start: number;
+  rows: number;
+  rank: number;
+}
 
 /** The keys that a month holds, and the pair that each was routed for. A key's place is the number of its first row. */
 export class MonthKeys implements Disposable {
   readonly index: KeyIndex;
-  /** In the order of their places. */
+  /** Rejected keys that have no result, each with the rank of the last source file that rejected it. */
+  readonly rejected: KeyIndex;
+  /** The result files, in the order of their places. */
   readonly files: PlacedFile[] = [];
-  /** Four integers for each place. Ask `isKnownPair`. */
+  /** Four integers for each place. Check them with `isKnownPair`. */
   readonly pairs: RowValues;
   /** The files that repeat a key, as the previous pipeline's do. */
   readonly repeating = new Set<PlacedFile>();
@@ -23,51 +45,105 @@ export class MonthKeys implements Disposable {
   hasFloatKeys = false;
   private pairFiles: readonly Entry[] = [];
 
-  constructor(private readonly stored: StoredFiles & { workDir: string }) {
+  constructor(
+    private readonly forgotten: Forgotten,
+    private readonly stored: StoredFiles & { workDir: string },
+  ) {
     this.index = new KeyIndex(stored.workDir);
+    this.rejected = new KeyIndex(stored.workDir);
     this.pairs = new RowValues(COORDINATES_PER_ROW, this.files, (file) => this.fetchPairs(file), stored.workDir);
   }
 
   /** Takes in result files. `pairFiles` is the listing of the month's `pairsFolder`. */
-  async read(files: readonly Entry[], pairFiles: readonly Entry[]): Promise<void> {
+  async read(files: readonly Entry[], pairFiles: readonly Entry[] = []): Promise<void> {
     this.pairFiles = pairFiles;
-    for await (const piece of inPieces(storedKeys(files, this.stored), ({ keys }) => keyCount(keys))) {
-      const keys = joinKeys(piece.map((chunk) => chunk.keys));
+    for await (const { cells, type, spans } of scanRows(files, this.stored)) {
       const firstPlace = this.places;
-      const admitted = this.index.admit(keys, (row) => firstPlace + row);
+      const admitted = this.index.admit(cells, (row) => firstPlace + row);
       let next = 0;
-      for (const chunk of piece) {
-        if (this.files.at(-1)?.key !== chunk.file.key) this.place(chunk.file, 0);
-        const [file, from] = [this.files.at(-1)!, next];
-        file.rows += keyCount(chunk.keys);
-        while (next < admitted.length && firstPlace + admitted[next]! < file.firstPlace + file.rows) next++;
-        if (next - from < keyCount(chunk.keys)) this.repeating.add(file);
+      for (const { file, start, rows } of spans) {
+        if (this.files.at(-1)?.key !== file.key) this.place(file, 0);
+        const [placed, from] = [this.files.at(-1)!, next];
+        placed.rows += rows;
+        while (next < admitted.length && admitted[next]! < start + rows) next++;
+        if (next - from < rows) this.repeating.add(placed);
       }
-      this.keyType ??= piece[0]!.type;
-      this.hasFloatKeys ||= hasFloatKeys(keys);
+      this.keyType ??= type;
+      this.hasFloatKeys ||= hasFloatKeys(cells);
     }
   }
 
-  /** Takes in a part that is being written, with the keys of these rows, which must be new. Returns its first place. */
-  addPart(name: string, keys: Keys, rows: Uint32Array, pairs: Pairs): number {
+  /** Takes in rejects files, whose keys then overrule the rows of source files with a lower rank. */
+  async readRejects(files: readonly Entry[], rankOf: (file: Entry) => number, scan?: Scan): Promise<void> {
+    const lastFirst = files.toSorted((a, b) => rankOf(b) - rankOf(a));
+    for await (const { cells, spans } of scanRows(lastFirst, this.stored, scan)) {
+      const { known } = this.index.sift(cells);
+      const ranked = spans.map((span) => ({ ...span, rank: rankOf(span.file) }));
+      this.addRejects(
+        cells,
+        rowsWhere(known.length, (row) => !known[row]),
+        ranked,
+      );
+    }
+  }
+
+  /** A key keeps the rank that it is first added with, so later files must come first. */
+  addRejects(keys: Keys, rows: Uint32Array, ranked: readonly Ranked[]): void {
+    this.rejected.admit(takeKeys(keys, rows), (i) => ranked.findLast(({ start }) => start <= rows[i]!)!.rank);
+  }
+
+  /** Takes in a part that is being written, with the keys of these rows, which must be new. */
+  addPart(name: string, keys: Keys, rows: Uint32Array, pairs: Pairs): void {
     const part = this.place({ key: name, size: 0, etag: "", modified: 0 }, rows.length);
     this.index.add(keys, rows, (i) => part.firstPlace + i);
     this.pairs.put(part, pairs);
-    return part.firstPlace;
+  }
+
+  /** Only the rows in `ranked` can be overruled. */
+  lookUp({ keys, coordinates }: { keys: Keys; coordinates?: Coordinates }, ranked: readonly Ranked[] = []): Lookup {
+    const { known: held, places, firstOf } = this.index.sift(keys);
+    for (let row = 0; row < held.length; row++) if (!held[row]) places[row] = -1;
+    if (this.rejected.size > 0 && ranked.length > 0) {
+      const { known, places: ranks } = this.rejected.sift(keys);
+      for (const { start, rows, rank } of ranked) {
+        for (let row = start; row < start + rows; row++)
+          if (known[row] && ranks[row]! > rank) held[row] ||= Held.overruled;
+      }
+    }
+    for (const row of this.forgotten.rowsIn(keys, coordinates)) held[row] = Held.forgotten;
+    return { held, places, firstOf };
+  }
+
+  /** Adds the keys that the month neither holds nor has forgotten. Returns 1 for the first row of each, and 0 otherwise. */
+  admit(keys: Keys): Uint8Array {
+    const { held, firstOf } = this.lookUp({ keys });
+    const isNew = held.map((each, row) => Number(!each && firstOf[row] === row && !isMissingKey(keys, row)));
+    this.index.add(
+      keys,
+      rowsWhere(isNew.length, (row) => isNew[row] === 1),
+    );
+    return isNew;
+  }
+
+  /** Compares the rows of a source file's block with the pairs that were routed for their keys. */
+  async compare(file: Entry, block: Block, changes: ChangedKeys, lookup = this.lookUp(block)): Promise<void> {
+    const rows = rowsWhere(block.rows, (row) => lookup.held[row] === Held.result);
+    const places = placesOf(rows, lookup.places);
+    changes.compare(file.key, places, takePairs(block.coordinates.degrees, rows), await this.pairs.get(places));
   }
 
   fileAt(place: number): PlacedFile {
     return this.files.findLast((file) => file.firstPlace <= place)!;
   }
 
-  [Symbol.dispose](): void {
-    this.index[Symbol.dispose]();
-    this.pairs[Symbol.dispose]();
-  }
-
-  private get places(): number {
+  /** The number of rows in the result files, which is the place of the next. */
+  get places(): number {
     const last = this.files.at(-1);
     return last ? last.firstPlace + last.rows : 0;
+  }
+
+  [Symbol.dispose](): void {
+    for (const scratch of [this.index, this.rejected, this.pairs]) scratch[Symbol.dispose]();
   }
 
   private place(entry: Entry, rows: number): PlacedFile {
@@ -76,13 +152,9 @@ export class MonthKeys implements Disposable {
   }
 
   private async *fetchPairs(file: PlacedFile): AsyncGenerator<Pairs> {
+    const pairFile = pairFileOf(file, this.pairFiles);
     for (let row = 0; row < file.rows; row += FETCHED_ROWS) {
-      yield readPairs(
-        this.stored.output,
-        pairFileOf(file, this.pairFiles),
-        row,
-        Math.min(FETCHED_ROWS, file.rows - row),
-      );
+      yield readPairs(this.stored.output, pairFile, row, Math.min(FETCHED_ROWS, file.rows - row));
     }
   }
 }

@@ -1,44 +1,132 @@
-import { isDone } from "../state/ledger-format.ts";
-import { replaceChangedKeys } from "./correct/replace-changed.ts";
-import { landFiles } from "./land/land-files.ts";
+// One month of a night: land its new files, replace its changed keys, publish, and move the bookmark.
+import { Failure } from "../core/errors.ts";
+import { counted, formatCount } from "../core/words.ts";
+import { statusOf } from "../rules/source-status.ts";
+import { listSourceMonth } from "../sources/source-files.ts";
+import { writeClaim } from "../state/bookmark.ts";
+import { type LedgerState, readLedger } from "../state/ledger.ts";
+import { differingMeasure, type Measures, measuresOf } from "../state/measures.ts";
+import { isPart, isRejects, landingFolder } from "../state/names.ts";
+import { sourceOf } from "../store/store.ts";
+import { coordinateNames, fold } from "../tables/columns/column-names.ts";
+import { applyEdit } from "./edit/month-edit.ts";
+import { publishFreshParts, publishLeftParts } from "./edit/publish.ts";
+import { Replacement } from "./edit/replace.ts";
+import { reprocessMonth } from "./edit/reprocess.ts";
+import { Landing } from "./land/landing.ts";
 import { MonthColumns } from "./land/month-columns.ts";
-import { commitChange, Saver } from "./land/saver.ts";
-import { requireNothingRemoved, requireSameMeasures } from "./month-checks.ts";
-import { moveBookmark } from "./move-bookmark.ts";
-import type { Night } from "./night-context.ts";
 import { OpenMonth } from "./open-month.ts";
-import { awaitsReplacing, filesToRead, type MonthPlan } from "./plan-night.ts";
-import { publishFreshParts, publishLeftParts } from "./publish/publish-parts.ts";
+import { awaitsReplacing, claimOf, filesToRead, type MonthPlan } from "./plan-night.ts";
+import type { Night } from "./read/block-router.ts";
 
 /** Whatever ends the routing, what was landed is published, and only then does the bookmark move. */
-export async function runMonth(plan: MonthPlan, night: Night): Promise<void> {
+export async function runMonth(plan: MonthPlan, reprocess: boolean, night: Night): Promise<void> {
   const { tally, router } = night;
-  if (router.hasFailed && plan.parts === 0) return;
+  if (reprocess ? !(await router.isUsable()) : router.hasFailed && plan.parts === 0) return;
 
   using month = await OpenMonth.open(tally.month(plan), night);
-  await publishLeftParts(month, night);
-  await month.readKeys();
-  const sound = await landAndReplace(plan, month, night).catch((error) => void tally.fail(error));
-  await publishFreshParts(month, night);
+  const sound = await (reprocess ? reprocessMonth : landAndPublish)(plan, month, night);
+  if (reprocess && !sound) return;
   const ledger = await moveBookmark(plan, night);
-  month.summary.complete = sound === true && plan.files.every((file) => isDone(ledger, file));
+  month.summary.complete = sound && plan.files.every((file) => statusOf(file, { ...plan, ledger }).finished);
 }
 
-/** False if a file or the router failed. */
+/** Returns false if a file or the router failed. */
+async function landAndPublish(plan: MonthPlan, month: OpenMonth, night: Night): Promise<boolean> {
+  await publishLeftParts(month);
+  await month.readKeys();
+  const sound = await landAndReplace(plan, month, night).catch((error) => void night.tally.fail(error));
+  await publishFreshParts(month);
+  return sound === true;
+}
+
 async function landAndReplace(plan: MonthPlan, month: OpenMonth, night: Night): Promise<boolean> {
   const { settings, router } = night;
-  // Since the plan, an overtaken run may have finished files, and a damaged part may have undone some.
-  const files = filesToRead(plan, month.ledger.state);
-  if (files.length === 0 && !awaitsReplacing(month.ledger.state, settings)) return true;
-  await requireSameMeasures(month, night);
+  // Since the plan was made, an overtaken run may have finished files, and a damaged part may have undone some.
+  const files = filesToRead(plan, month.within(plan));
+  if (files.length === 0 && !awaitsReplacing(month.state, settings)) return true;
+  await requireSameMeasures(month);
   if (!plan.named) requireNothingRemoved(month);
-  const columns = await MonthColumns.of(month, night);
+  const columns = await MonthColumns.of(month, plan.input.files, night);
   if (!(await router.isUsable())) return false;
 
-  const saver = new Saver((change) => commitChange(month, change, night));
-  const sound = await landFiles(files, { plan, month, columns, saver, how: plan.named ? "reread" : "resume" }, night);
-  // Every source has been read again, so what the month holds now is all that it should.
-  if (plan.named && sound) await month.ledger.write({ keys: month.keys.index.size });
-  if (awaitsReplacing(month.ledger.state, settings)) await replaceChangedKeys(plan.input.files, month, columns, night);
-  return sound;
+  const how = plan.named ? "reread" : "resume";
+  const landing = new Landing(files, how, plan, month, columns, night, (edit) => applyEdit(month, edit));
+  try {
+    const sound = await landing.run();
+    if (plan.named && sound) {
+      // Every source has been read again, so what the month holds now is all that it should hold.
+      await applyEdit(month, {
+        kind: "land",
+        countedKeys: month.keys.index.size,
+        excusedKeys: Number.POSITIVE_INFINITY,
+      });
+    }
+    if (settings.input.on_change === "keep") await landing.watch.recount();
+    if (!awaitsReplacing(month.state, settings)) return sound;
+    using replacement = new Replacement(plan, month, columns, landing, night);
+    await replacement.run();
+    return sound;
+  } finally {
+    landing.report();
+  }
+}
+
+/** Publishing keys again that someone has removed would load them twice. */
+function requireNothingRemoved({ name, keys: { index }, state }: OpenMonth): void {
+  if (index.size >= state.keys) return;
+  throw new Failure(
+    `${name} holds ${counted(index.size, "key")}, fewer than the ${formatCount(state.keys)} that were landed: ` +
+      "someone removed published rows. If that was an erasure, complete it with: forget KEY. Otherwise restore the " +
+      `files, or land the missing keys again with: run --month ${name}`,
+  );
+}
+
+async function requireSameMeasures(month: OpenMonth): Promise<void> {
+  const [{ name, keys, state }, { settings }] = [month, month.writer];
+  const measures = state.measures ?? (await measuresInRejects(month));
+  const setting = keys.index.size > 0 && differingMeasure(measures, settings);
+  if (!setting) return;
+  throw new Failure(
+    `${name} was routed with ${setting} = ${measures![setting]}, and now it is ` +
+      `${measuresOf(settings)[setting]}: one column would hold two kinds of distance. Set it back, with input.aliases ` +
+      `if a column was only renamed, or route the whole month anew with: run --month ${name} --reprocess`,
+  );
+}
+
+/** Format 1 recorded no definition, but a rejects file ends with the four columns that it was read from. */
+async function measuresInRejects({ files, writer: { tables, output, settings } }: OpenMonth): Promise<Measures | null> {
+  const newest = files.rejects.findLast(isRejects);
+  if (!newest) return null;
+  for await (const { schema } of tables.readTable(sourceOf(output, newest))) {
+    const names = schema.fields.slice(-4).map(({ name }) => name);
+    if (fold(names.join()) === fold(coordinateNames(settings.input).join())) break;
+    return { "input.origin": names.slice(0, 2).join(", "), "input.destination": names.slice(2).join(", ") };
+  }
+  return null;
+}
+
+/** Moves the bookmark as far as a published month has earned. Returns the ledger that it went by. */
+export function moveBookmark(
+  { month, standing, input: earlier }: Pick<MonthPlan, "month" | "standing" | "input">,
+  night: Night,
+): Promise<LedgerState | undefined> {
+  const { output, lease, log, tally } = night;
+  return tally.timed("bookmark", { month }, async () => {
+    // The input is listed again, because a file that arrived while we worked is unfinished too.
+    const source = await listSourceMonth(month, night, earlier);
+    const ledger = await readLedger(output, month);
+    // Parts are looked for after the ledger was read, because an overtaken run may have landed some since the plan.
+    const unpublished = (await output.list(landingFolder(month))).some(isPart);
+    await lease.confirm();
+    // A month that closed now would keep its outdated distances for good.
+    const open = awaitsReplacing(ledger, night.settings) && standing === "historical";
+    const claim = source && !unpublished ? claimOf(open ? "incremental" : standing, source, ledger) : null;
+    if (claim !== null && (await writeClaim(night, month, claim))) {
+      const news = claim === "closed" ? "is closed" : `is done up to ${new Date(claim).toISOString()}`;
+      if (claim === "closed") tally.closedMonths.push(month);
+      log.info(`Bookmark: ${month} ${news}.`);
+    }
+    return ledger;
+  });
 }

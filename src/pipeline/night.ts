@@ -1,23 +1,28 @@
 // Start here. Each step goes down into a file or folder beside this one.
 
+import { type Month, newestFirst } from "../core/months.ts";
 import { counted } from "../core/words.ts";
-import { listSources, requireMonth } from "../sources/source-files.ts";
-import { runMonth } from "./month.ts";
-import { moveBookmark } from "./move-bookmark.ts";
-import type { Night } from "./night-context.ts";
-import { noteCompactions } from "./note-compactions.ts";
-import { planNight, type Request } from "./plan-night.ts";
-import { recoverOutput } from "./recover.ts";
-import { reprocessMonth } from "./reprocess.ts";
+import { statusOf } from "../rules/source-status.ts";
+import type { Writer } from "../runs/session.ts";
+import { listSources, requireMonth, type SourceFile } from "../sources/source-files.ts";
+import { type FileRecord, Ledger } from "../state/ledger.ts";
+import type { OutputMonth } from "../state/snapshot.ts";
+import { publishLeftParts } from "./edit/publish.ts";
+import { moveBookmark, runMonth } from "./month.ts";
+import { OpenMonth, recoverOutput } from "./open-month.ts";
+import { partsToPublish, planNight, type Request } from "./plan-night.ts";
+import type { Night } from "./read/block-router.ts";
 
-/** Newest month first, each published before the next begins. A month that fails does not hold up the others. */
+/** Takes the newest month first, and publishes each before the next begins. A month that fails does not hold up the others. */
 export async function runNight(request: Request, night: Night): Promise<void> {
   const { tally, log, stop } = night;
   const sources = await listSources(night);
   requireMonth(sources, request.month);
   const state = await recoverOutput(night);
-  await noteCompactions(sources, state, night);
-  const plan = planNight(sources, state, request.month, night.settings);
+  const plan = await planNight(sources, state, request.month, night);
+  for (const [month, { files }] of sources) {
+    if (!state.unsettled.has(month)) await tally.attempt(() => recordFinished(files, state.month(month), night));
+  }
 
   for (const { key, month } of plan.lateFiles) {
     tally.lateFiles.add(key);
@@ -31,7 +36,7 @@ export async function runNight(request: Request, night: Night): Promise<void> {
   for (const month of plan.months) {
     stop.throwIfAborted();
     log.info(`${month.month} (${tally.month(month).mode}): ${counted(month.files.length, "file")} to read.`);
-    await tally.attempt(() => (request.reprocess ? reprocessMonth : runMonth)(month, night));
+    await tally.attempt(() => runMonth(month, request.reprocess, night));
   }
   if (stop.aborted && ["deadline", "interrupted"].includes(tally.status)) {
     log.info(request.month ? "To finish the month, run this command again." : "The next run goes on from here.");
@@ -40,5 +45,36 @@ export async function runNight(request: Request, night: Night): Promise<void> {
     stop.throwIfAborted();
     if (!state.unsettled.has(month))
       await tally.attempt(() => moveBookmark({ ...state.month(month), input: sources.get(month)! }, night));
+  }
+}
+
+/**
+ * Records the files that are finished though the ledger lacks their ETags, in closed months too. A Delta table's log
+ * forgets in some weeks what a compaction copied, and a retracted file that was touched would be hashed every night.
+ */
+async function recordFinished(files: readonly SourceFile[], stored: OutputMonth, writer: Writer): Promise<void> {
+  const unrecorded = (ledger: OutputMonth["ledger"]): [string, FileRecord][] =>
+    files.flatMap((file) => {
+      const { finished, record } = statusOf(file, { ...stored, ledger });
+      const entry: FileRecord = { state: "done", next_row: 0, rejected: 0, ...record, etag: file.etag };
+      return finished && record?.etag !== file.etag ? [[file.key, entry]] : [];
+    });
+  if (unrecorded(stored.ledger).length === 0) return;
+  const ledger = await Ledger.fence(writer.output, stored.month, writer.runId, writer.lease);
+  await ledger.write({ files: Object.fromEntries(unrecorded(ledger.state)) });
+}
+
+/** The work of `dedupe`: only the publishing step, for one month or for every open one. */
+export async function publishLeftovers(only: Month | null, writer: Writer): Promise<void> {
+  const state = await recoverOutput(writer);
+  const months = newestFirst(only ? [only] : state.landed).map(state.month);
+  const waiting = months.filter((month) => partsToPublish(month, only !== null) > 0);
+  if (waiting.length === 0) writer.log.info("No parts to publish.");
+  for (const month of waiting) {
+    writer.stop.throwIfAborted();
+    await writer.tally.attempt(async () => {
+      using open = await OpenMonth.open(writer.tally.month(month), writer);
+      await publishLeftParts(open);
+    });
   }
 }

@@ -1,20 +1,26 @@
-import type { Keys } from "../core/keys.ts";
+import { Failure, messageOf, Stopped } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
 import { counted } from "../core/words.ts";
-import type { Sifted } from "../keys/key-index.ts";
 import { MonthKeys } from "../keys/month-keys.ts";
+import type { MonthState } from "../rules/source-status.ts";
 import type { Writer } from "../runs/session.ts";
 import type { MonthSummary } from "../runs/summary.ts";
 import { commit, recover, type Settled, type StagedResults } from "../state/commit.ts";
 import { Forgotten } from "../state/forgotten.ts";
-import { Ledger } from "../state/ledger.ts";
-import type { Intent } from "../state/ledger-format.ts";
+import { type Intent, Ledger, type LedgerState } from "../state/ledger.ts";
 import { baseName, fileNumberOf, isPart, isPublished } from "../state/names.ts";
-import { listMonthFiles, type MonthListing } from "../state/snapshot.ts";
+import { listMonthFiles, type MonthListing, readSnapshot, type Snapshot } from "../state/snapshot.ts";
 import type { Entry } from "../store/store.ts";
 
-/** A month that this run has fenced: its ledger, its files, and the keys that it holds. */
-export class OpenMonth implements Disposable {
+/** What planning an edit needs of a month. A dry run has it without a fence. */
+export interface MonthView {
+  name: Month;
+  state: LedgerState;
+  files: MonthListing;
+}
+
+/** A month that this run has fenced: its ledger, its files, and the keys that it holds. Only `applyEdit` changes it. */
+export class OpenMonth implements MonthView, Disposable {
   /** Empty until `readKeys`. */
   readonly keys: MonthKeys;
   /** The parts that this run has landed, and not yet published. */
@@ -31,9 +37,9 @@ export class OpenMonth implements Disposable {
     readonly forgotten: Forgotten,
     /** As of the last `list`. */
     public files: MonthListing,
-    private readonly writer: Writer,
+    readonly writer: Writer,
   ) {
-    this.keys = new MonthKeys(writer);
+    this.keys = new MonthKeys(forgotten, writer);
     // A ledger that was deleted or restored has forgotten numbers that are in use.
     const numbers = [...this.parts, ...files.rejects].map(fileNumberOf);
     this.nextFile = numbers.reduce((next, number) => Math.max(next, number + 1), ledger.state.next_file);
@@ -51,6 +57,15 @@ export class OpenMonth implements Disposable {
     return this.ledger.month;
   }
 
+  get state(): LedgerState {
+    return this.ledger.state;
+  }
+
+  /** Adds the ledger, as it is now, to what the bookmark said of the month. */
+  within({ standing, checkpoint }: Omit<MonthState, "ledger">): MonthState {
+    return { standing, checkpoint, ledger: this.state };
+  }
+
   get parts(): Entry[] {
     return this.files.landing.filter(isPart);
   }
@@ -63,30 +78,34 @@ export class OpenMonth implements Disposable {
     return this.writer.tally.timed("index", { month: this.name, files: this.published.length }, async ({ extras }) => {
       await this.keys.read(this.published, this.files.pairs);
       const filled = new Set(this.keys.files.map(({ key }) => key));
-      this.emptied = this.ledger.state.reopened ? this.published.filter(({ key }) => !filled.has(key)) : [];
+      this.emptied = this.state.reopened ? this.published.filter(({ key }) => !filled.has(key)) : [];
       extras.rows = this.keys.index.size;
     });
-  }
-
-  /** Against the index, but a forgotten key counts as known too. The place of a key that has none is -1. */
-  sift(keys: Keys): Sifted {
-    const sifted = this.keys.index.sift(keys);
-    const { known, places } = sifted;
-    for (let row = 0; row < known.length; row++) if (!known[row]) places[row] = -1;
-    for (const row of this.forgotten.rowsIn(keys)) [known[row], places[row]] = [1, -1];
-    return sifted;
   }
 
   async list(): Promise<void> {
     this.files = await listMonthFiles(this.writer.output, this.name);
   }
 
+  /** Lists what this run has landed. The published files stay as they were seen, so that a commit notices any other. */
+  async listLanded(): Promise<void> {
+    const { published } = this;
+    await this.list();
+    this.files.landing = [...published, ...this.parts];
+  }
+
+  /** Returns a result file as it was listed. The index knows this run's parts only by name. */
+  entryOf(file: Entry): Entry {
+    return this.files.landing.find(({ key }) => key === file.key) ?? file;
+  }
+
   takeFileNumber(): number {
     return this.nextFile++;
   }
 
-  /** False when the intent was voided. */
+  /** Returns false if the intent was voided. An intent without files takes one write of the ledger. */
   async commit(intent: Intent): Promise<boolean> {
+    if (intent.moves.length + intent.removes.length === 0) return this.ledger.write(intent.outcome).then(() => true);
     this.mustReopen = true;
     const settled = await commit(this.ledger, intent, this.nextFile);
     reportCommit(settled, this.summary, this.writer);
@@ -99,12 +118,37 @@ export class OpenMonth implements Disposable {
   }
 }
 
+/** Finishes or undoes what earlier runs left half done, in any month, and returns the output as it then stands. */
+export async function recoverOutput(writer: Writer): Promise<Snapshot> {
+  const { output, runId, lease, tally, today } = writer;
+  const state = await readSnapshot(output, today);
+  if (state.unsettled.size === 0) return state;
+  for (const month of state.unsettled) {
+    const settle = async (): Promise<void> => {
+      const settled = await recover(await Ledger.fence(output, month, runId, lease), lease);
+      if (settled) reportCommit(settled, tally.month(state.month(month)), writer);
+    };
+    await tally.attempt(state.month(month).ledger?.intent?.seen ? () => withPublishStatus(month, settle) : settle);
+  }
+  return readSnapshot(output, today);
+}
+
+/** Gives any failure of `work` the status `dedupe_failed`: the rows are routed, but not published. */
+export async function withPublishStatus(month: Month, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    if (error instanceof Stopped || (error instanceof Failure && error.status === "dedupe_failed")) throw error;
+    throw new Failure(
+      `Cannot publish ${month}: ${messageOf(error)} Its parts are safe, and the next run or dedupe publishes them.`,
+      "dedupe_failed",
+      { cause: error },
+    );
+  }
+}
+
 /** Tells the log, the summary and the queue what a commit changed for loaders, whichever run began it. */
-export function reportCommit(
-  settled: Settled | null,
-  summary: MonthSummary,
-  { log, events }: Pick<Writer, "log" | "events">,
-): void {
+function reportCommit(settled: Settled | null, summary: MonthSummary, { log, events }: Writer): void {
   if (!settled) return;
   for (const { to, rows, replaces } of settled.placed.filter((move) => isPublished({ key: move.to }))) {
     summary.published.push(baseName(to));

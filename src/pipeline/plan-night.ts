@@ -1,11 +1,18 @@
-// The month rules. Pure: listings and state in, a plan out.
+// The month rules: listings and state in, a plan out.
 // The "previous pipeline" is the Python job whose buckets and bookmark this one shares, and which may run on any night.
 
 import type { Settings } from "../config/settings-schema.ts";
 import { type Month, newestFirst } from "../core/months.ts";
-import type { SourceFile, SourceMonth, Sources } from "../sources/source-files.ts";
+import { type MonthState, statusOf } from "../rules/source-status.ts";
+import {
+  type Input,
+  recogniseRetracted,
+  type SourceFile,
+  type SourceMonth,
+  type Sources,
+} from "../sources/source-files.ts";
 import { type Claim, withClaim } from "../state/bookmark.ts";
-import { isDone, isRetracted, type LedgerState } from "../state/ledger-format.ts";
+import type { LedgerState } from "../state/ledger.ts";
 import type { OutputMonth, Snapshot, Standing } from "../state/snapshot.ts";
 
 export interface Request {
@@ -36,46 +43,44 @@ export interface Plan {
 }
 
 /** With `only`, that month alone is planned, closed or not, and all its files are read. */
-export function planNight(sources: Sources, state: Snapshot, only: Month | null, settings: Settings): Plan {
+export async function planNight(
+  sources: Sources,
+  state: Snapshot,
+  only: Month | null,
+  { input, settings }: Pick<Input, "input" | "settings">,
+): Promise<Plan> {
+  await recogniseRetracted(sources.values(), state, input);
   const plan: Plan = { months: [], bookmarksDue: new Map(), lateFiles: [], behindBookmark: [] };
   for (const month of only ? [only] : newestFirst([...sources.keys(), ...state.landed])) {
     const stored = state.month(month);
     const { standing, checkpoint, ledger } = stored;
     const source = sources.get(month) ?? { files: [], excluded: [] };
     const scope = { month, standing, checkpoint, input: source, named: only !== null };
-    const [files, parts] = [filesToRead(scope, ledger), partsToPublish(stored, scope.named)];
-    const replacing = (standing !== "closed" || ledger?.reopened) && awaitsReplacing(ledger, settings);
+    const [files, parts] = [filesToRead(scope, stored), partsToPublish(stored, scope.named)];
     const claim = claimOf(standing, source, ledger);
-    if (files.length > 0 || parts > 0 || replacing) plan.months.push({ ...scope, files, parts });
+    if (files.length > 0 || parts > 0 || isDueForReplacing(stored, settings))
+      plan.months.push({ ...scope, files, parts });
     else if (claim !== null && withClaim(state.bookmark, month, claim)) plan.bookmarksDue.set(month, claim);
 
-    const unfinished = source.files.filter((file) => !isDone(ledger, file));
-    if (standing !== "closed") plan.behindBookmark.push(...unfinished.filter((file) => isBehindBookmark(file, stored)));
-    else if (Object.keys(ledger?.files ?? {}).length > 0)
-      plan.lateFiles.push(...new Set(unfinished).difference(new Set(files)));
+    for (const file of source.files) {
+      const { finished, behindBookmark, late } = statusOf(file, stored);
+      if (!finished && behindBookmark && standing !== "closed") plan.behindBookmark.push(file);
+      if (late && !scope.named) plan.lateFiles.push(file);
+    }
   }
   return plan;
 }
 
-/** A closed month reads only the files whose rows a `retract` or a damaged part may have taken from it. */
-export function filesToRead(
-  { standing, input, named }: Omit<MonthPlan, "files" | "parts">,
-  ledger: LedgerState | undefined,
-): SourceFile[] {
-  if (named) return input.files.filter((file) => !isRetracted(ledger, file));
-  const isOwed = (state = "done"): boolean =>
-    state === "again" || (ledger?.reopened === true && ["landing", "failed"].includes(state));
-  return input.files.filter(
-    (file) => !isDone(ledger, file) && (standing !== "closed" || isOwed(ledger?.files[file.key]?.state)),
-  );
+export function filesToRead({ input, named }: Pick<MonthPlan, "input" | "named">, month: MonthState): SourceFile[] {
+  return input.files.filter((file) => {
+    const { state, due } = statusOf(file, month);
+    return named ? state !== "retracted" : due;
+  });
 }
 
-/** Whether the previous pipeline would pass over this file, as one that it has taken. */
-export function isBehindBookmark(
-  file: SourceFile,
-  { standing, checkpoint }: Pick<OutputMonth, "standing" | "checkpoint">,
-): boolean {
-  return standing === "closed" || file.modified <= (checkpoint ?? -1);
+/** Whether the next night replaces changed keys in this month. */
+export function isDueForReplacing({ standing, ledger }: MonthState, settings: Settings): boolean {
+  return (standing !== "closed" || ledger?.reopened === true) && awaitsReplacing(ledger, settings);
 }
 
 export function awaitsReplacing(ledger: LedgerState | undefined, { input }: Settings): boolean {
@@ -90,7 +95,7 @@ export function partsToPublish({ parts, unpublished }: OutputMonth, named: boole
 /** What the bookmark may say of a month whose parts are all published. It stays strictly below any unfinished file. */
 export function claimOf(standing: Standing, source: SourceMonth, ledger: LedgerState | undefined): Claim | null {
   if (standing === "closed" || source.files.length + source.excluded.length === 0) return null;
-  const unfinished = source.files.find((file) => !isDone(ledger, file));
+  const unfinished = source.files.find((file) => !statusOf(file, { standing, ledger, checkpoint: null }).finished);
   if (!unfinished && standing === "historical" && !source.unread?.length) return "closed";
   return source.files.findLast((file) => !unfinished || file.modified < unfinished.modified)?.modified ?? null;
 }

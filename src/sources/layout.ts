@@ -37,6 +37,16 @@ export class Layout {
     return found && { month: monthIn(found), rest: path.slice(found[0].lastIndexOf("/") + 1) };
   }
 
+  /**
+   * Whether a `source_file` cell names this file. The previous pipeline may have written a base name, or a whole URL,
+   * whose path under `input.url` is its longest tail that lies in the month.
+   */
+  names(cell: string, { key, month }: { key: string; month: Month }): boolean {
+    const tails = cell.split("/").map((_, at, pieces) => pieces.slice(at).join("/"));
+    const path = tails.find((tail) => tail === key || this.place(tail)?.month === month);
+    return path ? path === key : key.endsWith(`/${cell}`) && !cell.includes("/");
+  }
+
   /** The deepest folder that is sure to hold all the files of a month. */
   folderOf(month: Month): string {
     if (this.text === DEFAULT_LAYOUT) return `${month}/`;

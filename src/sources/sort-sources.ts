@@ -8,6 +8,8 @@ import { misplaced, type UnreadFile } from "./unread-files.ts";
 
 export interface SourceFile extends TableFile {
   month: Month;
+  /** The ETag under which the ledger knows the same content, where that differs from its own. */
+  knownAs?: string;
 }
 
 /** One month's source files, each list in the order in which they are taken. */

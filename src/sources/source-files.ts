@@ -1,17 +1,17 @@
 // How every command lists the input and opens its files.
 import type { Settings } from "../config/settings-schema.ts";
 import type { ByteSource } from "../core/bytes.ts";
-import { Failure, UsageError } from "../core/errors.ts";
+import { Failure, FileError, UsageError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import { type Month, newestFirst } from "../core/months.ts";
-import { type Entry, refuseFaulty, type Store } from "../store/store.ts";
-import type { OrderFile, Tables } from "../tables/tables.ts";
+import type { Snapshot } from "../state/snapshot.ts";
+import { type Entry, refuseFaulty, type Store, sourceOf } from "../store/store.ts";
+import type { Block, OrderFile, Tables } from "../tables/tables.ts";
 import { folderColumns } from "./layout.ts";
 import { Sorter, type SourceFile, type SourceMonth, type Sources } from "./sort-sources.ts";
 import { findPlainTables, isInDeltaLog, openDeltaTables } from "./table-formats.ts";
 import { describeUnread, unreadIn } from "./unread-files.ts";
 
-export { monthOfPath } from "./layout.ts";
 export type { SourceFile, SourceMonth, Sources } from "./sort-sources.ts";
 export { type UnreadFile, unreadIn } from "./unread-files.ts";
 
@@ -24,6 +24,7 @@ export interface Input {
 }
 
 const MOST_CAUSES = 10;
+const HASHED_AT_ONCE_BYTES = 16 * 2 ** 20;
 
 /** Warns of every file that nothing reads, and of tables that are read as plain files. */
 export async function listSources(from: Input): Promise<Sources> {
@@ -92,17 +93,50 @@ async function listUnder(folder: string, from: Input): Promise<{ entries: Entry[
   return { entries, sources };
 }
 
-/** Opens a source file as orders. Without `carry`, only keys and coordinates are read. */
-export async function openOrders(
-  file: SourceFile,
-  bytes: ByteSource,
-  { tables, settings }: Input,
-  carry = true,
-): Promise<OrderFile> {
+/** `none` reads only keys and coordinates. `optional` gives nulls for a carried column that the file lacks. */
+export type Carry = "none" | "required" | "optional";
+
+export async function openOrders(file: SourceFile, bytes: ByteSource, from: Input, carry: Carry): Promise<OrderFile> {
   refuseFaulty(file);
   const constants = { ...folderColumns(file.key), ...folderColumns(file.partitionPath ?? "") };
-  const columns = { ...settings.input, constants, ...(!carry && { carry: [] }) };
-  return tables.openOrders({ ...bytes, name: file.key }, columns);
+  const carried = carry === "none" ? { carry: [] } : { optionalCarry: carry === "optional" };
+  return from.tables.openOrders({ ...bytes, name: file.key }, { ...from.settings.input, constants, ...carried });
+}
+
+/** Reads a whole source file in the blocks that a run would. */
+export async function* readSource(
+  file: SourceFile,
+  from: Input & { stop: AbortSignal },
+  carry: Carry = "none",
+): AsyncGenerator<Block> {
+  const orders = await openOrders(file, sourceOf(from.input, file, from.stop), from, carry);
+  for await (const block of orders.blocks(0, from.settings.run.block_rows)) {
+    from.stop.throwIfAborted();
+    yield block;
+  }
+}
+
+/** Returns a file's size and SHA-256, or nothing if it cannot be read. */
+export async function contentOf(file: Entry, input: Store): Promise<string | undefined> {
+  const hasher = new Bun.CryptoHasher("sha256");
+  try {
+    for (let start = 0; start < file.size; start += HASHED_AT_ONCE_BYTES) {
+      hasher.update(await input.read(file, start, Math.min(file.size, start + HASHED_AT_ONCE_BYTES)));
+    }
+    return `${file.size}-${hasher.digest("hex")}`;
+  } catch (error) {
+    if (error instanceof FileError) return undefined;
+    throw error;
+  }
+}
+
+/** Sets `knownAs` on the retracted files that were only touched or uploaded again. Only new content lifts a retraction. */
+export async function recogniseRetracted(months: Iterable<SourceMonth>, state: Snapshot, input: Store): Promise<void> {
+  for (const file of Array.from(months).flatMap(({ files }) => files)) {
+    const record = state.ledgers.get(file.month)?.files[file.key];
+    if (!record?.content?.startsWith(`${file.size}-`) || record.etag === file.etag) continue;
+    if ((await contentOf(file, input)) === record.content) file.knownAs = record.etag;
+  }
 }
 
 export function requireMonth(sources: Sources, month: Month | null): void {

@@ -3,10 +3,10 @@ import { Failure, messageOf } from "../core/errors.ts";
 import type { Store } from "../store/store.ts";
 
 /** The version of every JSON file under `control/` but the bookmark, whose format is the previous pipeline's. */
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 3;
 
-/** Format 2 only adds to format 1, so a schema's defaults are the whole migration. */
-export const version = z.literal([1, STATE_VERSION]).transform(() => STATE_VERSION);
+/** Each format only adds to the one before, so a schema's defaults are the whole migration. */
+export const version = z.literal([1, 2, STATE_VERSION]).transform(() => STATE_VERSION);
 
 /** The file is there, but damaged or from a later release. */
 export class UnreadableState extends Failure {}

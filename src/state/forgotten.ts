@@ -1,6 +1,7 @@
 // The keys that `forget` has erased, as salted hashes.
 import { z } from "zod";
-import { type Keys, keyCount, keysFrom } from "../core/keys.ts";
+import { type Keys, keyAt, keyCount, keysFrom } from "../core/keys.ts";
+import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
 import type { Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from "./document.ts";
 import { FORGOTTEN } from "./names.ts";
@@ -30,16 +31,24 @@ export class Forgotten {
     return forgotten;
   }
 
-  /** The rows whose keys are forgotten. */
-  rowsIn(keys: Keys): number[] {
-    const rows: number[] = [];
-    for (let row = 0, count = this.hashes.size > 0 ? keyCount(keys) : 0; row < count; row++) {
-      if (this.quick.has(quickHash(keys, row)) && this.hashes.has(this.hashOf(keys, row))) rows.push(row);
+  /** Returns the rows whose keys are forgotten, and those in which a cell has swallowed the line of such a key. */
+  rowsIn(keys: Keys, coordinates?: Coordinates): number[] {
+    if (this.hashes.size === 0) return [];
+    const rows = this.rowsSwallowing(keys);
+    for (let row = 0, count = keyCount(keys); row < count; row++) if (this.has(keys, row)) rows.push(row);
+    for (const [cell, text] of coordinates?.unreadable ?? []) {
+      if (this.isSwallowedBy(text)) rows.push(Math.floor(cell / COORDINATES_PER_ROW));
     }
     return rows;
   }
 
-  /** In memory only, until `save`. */
+  /** Returns the rows whose cell has swallowed the line of a forgotten key. */
+  rowsSwallowing(cells: Keys): number[] {
+    if (!cells.bytes.includes(0x0a) && !cells.bytes.includes(0x0d)) return [];
+    return [...Array(keyCount(cells)).keys()].filter((row) => this.isSwallowedBy(keyAt(cells, row)));
+  }
+
+  /** The keys are added in memory only, until `save`. */
   add(texts: readonly string[]): void {
     const keys = keysFrom(texts);
     for (const row of texts.keys()) this.remember(this.hashOf(keys, row));
@@ -48,6 +57,15 @@ export class Forgotten {
   async save(output: Store): Promise<void> {
     const text = toJson({ version: STATE_VERSION, salt: this.salt, hashes: [...this.hashes].sort() });
     await output.put(FORGOTTEN, text, this.etag ? { ifMatch: this.etag } : { ifAbsent: true });
+  }
+
+  private has(keys: Keys, row: number): boolean {
+    return this.quick.has(quickHash(keys, row)) && this.hashes.has(this.hashOf(keys, row));
+  }
+
+  private isSwallowedBy(text: string): boolean {
+    const cells = swallowedCells(text);
+    return cells.length > 0 && this.rowsIn(keysFrom(cells)).length > 0;
   }
 
   private remember(hash: string): void {
@@ -60,6 +78,13 @@ export class Forgotten {
     const sha = new Bun.CryptoHasher("sha256", this.salt).update(key).digest("hex");
     return quickHash(keys, row).toString(16).padStart(QUICK_DIGITS, "0") + sha.slice(0, 32);
   }
+}
+
+/** A stray quote in a CSV file makes one cell of several lines. Returns the cells of those lines, or none for any other text. */
+export function swallowedCells(text: string): string[] {
+  if (!/[\r\n]/.test(text) || !/[,;|\t]/.test(text)) return [];
+  // The CSV reader may have added a remark in brackets.
+  return text.split(/[\r\n,;|\t"]+| \(/).map((cell) => cell.trim());
 }
 
 /** 20 bits of FNV-1a, mixed once more. They are stored, so this may never change. */

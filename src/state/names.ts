@@ -43,12 +43,8 @@ export const isPublished = ({ key }: { key: string }): boolean =>
   /\/month=\d\d\/(dedupe_|consolidated-)[^/]*\.parquet$/.test(key);
 
 export const isResult = (file: { key: string }): boolean => isPart(file) || isPublished(file);
+export const isRejects = ({ key }: { key: string }): boolean => key.startsWith(REJECTS) && key.endsWith(".parquet");
 export const isAnswers = ({ key }: Entry): boolean => key.startsWith(answersFolder(key.split("/")[2]!));
-
-/** Whether a `source_file` cell names this path. The previous pipeline may have written a base name, or a whole URL. */
-export function namesSource(cell: string, path: string): boolean {
-  return cell === path || cell === baseName(path) || cell.endsWith(`/${path}`);
-}
 
 /** The month of a result, rejects, ledger or staging file. */
 export function monthOfKey(key: string): Month | undefined {
@@ -75,6 +71,12 @@ export function publishedKey(month: Month, id: string, index: number): string {
 export function rejectsPrefix(month: Month, { key, etag }: { key: string; etag?: string }): string {
   const ofVersion = etag === undefined ? "" : `${digest(etag).slice(0, 12)}-`;
   return `${rejectsFolder(month)}rejects-${digest(key).slice(0, 12)}-${ofVersion}`;
+}
+
+/** Picks a source file's own from the rejects files of its month. */
+export function rejectsFrom(source: { key: string; etag?: string; month: Month }, rejects: readonly Entry[]): Entry[] {
+  const prefix = rejectsPrefix(source.month, source);
+  return rejects.filter(({ key }) => key.startsWith(prefix));
 }
 
 /** The `rejectsPrefix` of the version that a rejects file is from. */

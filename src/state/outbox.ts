@@ -4,7 +4,7 @@ import type { Month } from "../core/months.ts";
 import { inParallel } from "../core/parallel.ts";
 import { ConflictError, type Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from "./document.ts";
-import type { Move } from "./ledger-format.ts";
+import type { Move } from "./ledger.ts";
 import { OUTBOX } from "./names.ts";
 
 const schema = z.object({

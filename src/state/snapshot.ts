@@ -3,8 +3,7 @@
 import { type Month, monthOf } from "../core/months.ts";
 import { type Entry, oldestFirst, type Store } from "../store/store.ts";
 import { type Bookmark, checkpointOf, readBookmark } from "./bookmark.ts";
-import { readLedger } from "./ledger.ts";
-import type { LedgerState } from "./ledger-format.ts";
+import { type LedgerState, readLedger } from "./ledger.ts";
 import {
   isPart,
   isPublished,
@@ -34,6 +33,7 @@ export interface OutputMonth {
 
 export interface Snapshot {
   bookmark: Bookmark;
+  ledgers: ReadonlyMap<Month, LedgerState | undefined>;
   /** The months that have parts or published files. */
   landed: Month[];
   /** Those, and the months that have a ledger. */
@@ -57,6 +57,7 @@ export async function readSnapshot(output: Store, today: Date, readOne = readLed
   const interrupted = [...ledgers].filter(([, ledger]) => ledger?.intent || ledger?.garbage.length);
   return {
     bookmark,
+    ledgers,
     landed: [...landing.keys()],
     months: [...new Set([...landing.keys(), ...ledgers.keys()])],
     unsettled: new Set([...interrupted.map(([month]) => month), ...staged.keys()]),

@@ -179,7 +179,7 @@ test("a retract in a closed month has the next night read it, and is refused wit
   expect([misspelt.code, misspelt.stderr]).toEqual([2, expect.stringContaining("Did you mean 2025-09/b.parquet?")]);
 });
 
-test("format 1 is taken up where it stopped, and is format 2 from its next write", async () => {
+test("format 1 is taken up where it stopped, and is format 3 from its next write", async () => {
   const job = await begunInFormat1();
   expect((await job.run()).json).toMatchObject({ status: "success", rows: { read: 0 } });
   const before = JSON.parse(await job.text("control/ledger/2025-12.json"));
@@ -189,7 +189,7 @@ test("format 1 is taken up where it stopped, and is format 2 from its next write
   expect((await job.run()).json).toMatchObject({ rows: { routed: 1, duplicates: 2, rejected: 1 }, new_rejects: 0 });
   expect(before.version).toBe(1);
   expect(JSON.parse(await job.text("control/ledger/2025-12.json"))).toMatchObject({
-    version: 2,
+    version: 3,
     keys: 352,
     files: before.files,
   });

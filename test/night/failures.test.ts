@@ -123,7 +123,7 @@ test.each([
   ["control/bookmark.json", "", "is damaged"],
   ["control/bookmark.json", '{"completed_partitions": "2025-01"}', "is damaged"],
   ["control/ledger/2025-12.json", '{"version": 1, "files": ', "is damaged"],
-  ["control/ledger/2025-12.json", '{"version": 3}', "later release"],
+  ["control/ledger/2025-12.json", '{"version": 4}', "later release"],
   ["control/lease.json", "[]", "is damaged"],
 ])("%s holding %j is refused, not taken for empty", async (key, content, words) => {
   const job = await newJob();

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { claimOf } from "../../src/pipeline/plan-night.ts";
 import { Sorter } from "../../src/sources/sort-sources.ts";
-import { EMPTY_LEDGER } from "../../src/state/ledger-format.ts";
+import { EMPTY_LEDGER } from "../../src/state/ledger.ts";
 import { standingOf } from "../../src/state/snapshot.ts";
 
 const sortSources = (entries, exclude) => new Sorter({ layout: "{year}-{month}", exclude }).sort(entries);

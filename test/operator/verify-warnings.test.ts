@@ -1,7 +1,7 @@
 // Outputs as release 1.0 left them, with exit 0.
 import { expect, test } from "bun:test";
 import { Null } from "apache-arrow";
-import { checkRejects } from "../../src/inspect/verify/mostly-rejected.ts";
+import { checkRejects } from "../../src/inspect/verify/source-check.ts";
 import { newJob, order, orders, partition } from "../support/orders.ts";
 import { toParquet } from "../support/parquet.ts";
 import { inWords, type Job, plant, result } from "./harness.ts";
@@ -100,7 +100,7 @@ test("small files are judged together, and a month as a whole", () => {
   const check = (...counts) =>
     checkRejects(
       "2025-12",
-      counts.map(([count, rejected], n) => ({ file: `f${n}`, count, rejected })),
+      counts.map(([count, rejected], n) => ({ file: `f${n}`, routed: count - rejected, rejected })),
       0.5,
     );
   expect(check([5000, 9], ...Array(5).fill([90, 90]))[0].message).toContain(

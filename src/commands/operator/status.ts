@@ -6,6 +6,7 @@ import { checkNight } from "../../inspect/check-night.ts";
 import { type MonthStatus, type OutputStatus, readStatus } from "../../inspect/output-status.ts";
 import type { PastRun } from "../../runs/past-runs.ts";
 import { listSources, type Sources } from "../../sources/source-files.ts";
+import type { Store } from "../../store/store.ts";
 import type { Call, Command } from "../command.ts";
 import { configuredStore } from "../stores.ts";
 import { align, firstFew, layOut, type Section, table } from "../terminal.ts";
@@ -31,8 +32,8 @@ export const status: Command<{ check?: boolean; maxAge?: string }> = {
     if (flags.maxAge !== undefined && !flags.check) throw new UsageError("--max-age belongs to --check. Give both.");
     const maxAgeSeconds = parseAge(flags.maxAge ?? DEFAULT_MAX_AGE);
     const output = configuredStore(settings, "output", call.stop);
-    const { sources, input_error } = await trySources(call);
-    const found = await readStatus(output, sources, call);
+    const { input_error, ...listed } = await trySources(call, output);
+    const found = await readStatus(output, listed, call);
     const [json, sections] = [{ ...found, input_error }, describe(found, input_error)];
     if (!flags.check) return { status: "success", json, text: layOut(sections) };
 
@@ -54,14 +55,17 @@ function parseAge(text: string): number {
 }
 
 /** An input that is out of reach may be the very thing that went wrong, and the rest is still worth seeing. */
-async function trySources(call: Call): Promise<{ sources: Sources; input_error: string | null }> {
+async function trySources(
+  call: Call,
+  output: Store,
+): Promise<{ input: Store; sources: Sources; input_error: string | null }> {
   try {
     await using inspection = openInspection(call);
     const sources = await listSources(inspection);
-    return { sources, input_error: null };
+    return { input: inspection.input, sources, input_error: null };
   } catch (error) {
     call.stop.throwIfAborted();
-    return { sources: new Map(), input_error: messageOf(error) };
+    return { input: output, sources: new Map(), input_error: messageOf(error) };
   }
 }
 
@@ -119,7 +123,11 @@ function monthRow(month: MonthStatus, sourcesKnown: boolean): string[] {
   ];
 }
 
-function remarkOn({ unpublished_parts, rows_removed }: MonthStatus): string {
+function remarkOn({ unpublished_parts, rows_removed, awaits_replacing }: MonthStatus): string {
   if (rows_removed > 0) return `${counted(rows_removed, "row")} removed by someone: see verify`;
-  return unpublished_parts > 0 ? `${counted(unpublished_parts, "part")} to publish` : "";
+  const remarks = [
+    unpublished_parts > 0 && `${counted(unpublished_parts, "part")} to publish`,
+    awaits_replacing && "awaits replacing",
+  ];
+  return remarks.filter(Boolean).join(", ");
 }

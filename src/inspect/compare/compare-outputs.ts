@@ -3,9 +3,9 @@
 import { DataType, type Table } from "apache-arrow";
 import { FileError, UsageError } from "../../core/errors.ts";
 import { keyCount } from "../../core/keys.ts";
+import { inBatches } from "../../core/memory.ts";
 import type { Month } from "../../core/months.ts";
 import { KeyIndex } from "../../keys/key-index.ts";
-import { inPieces } from "../../keys/stored-keys.ts";
 import { isPart, isPublished, LANDING } from "../../state/names.ts";
 import { listByMonth } from "../../state/snapshot.ts";
 import { type Entry, type Store, sourceOf } from "../../store/store.ts";
@@ -103,7 +103,7 @@ async function spill(output: Store, files: readonly Entry[], buckets: Buckets, r
       }
     }
   }
-  for await (const piece of inPieces(chunks(), ({ keys }) => keyCount(keys))) buckets.add(joinRows(piece));
+  for await (const piece of inBatches(chunks(), ({ keys }) => keyCount(keys))) buckets.add(joinRows(piece));
 }
 
 function numbersOf(table: Table, name: string, file: string): Float64Array {

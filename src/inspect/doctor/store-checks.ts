@@ -38,7 +38,10 @@ export async function checkInput(from: Input): ReturnType<Check> {
     return { verdict: "warning", detail };
   }
   let rows = 0;
-  for await (const block of (await openOrders(newest, sourceOf(input, newest), from)).blocks(0, SAMPLE_ROWS)) {
+  for await (const block of (await openOrders(newest, sourceOf(input, newest), from, "required")).blocks(
+    0,
+    SAMPLE_ROWS,
+  )) {
     rows = block.rows;
     break;
   }

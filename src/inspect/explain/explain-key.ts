@@ -20,12 +20,11 @@ export interface Explanation {
 }
 
 export async function explainKey(key: string, only: Month | null, inspection: Inspection): Promise<Explanation> {
-  const forgotten = (await Forgotten.read(inspection.output)).rowsIn(keysFrom([key])).length > 0;
-  const replacing = inspection.settings.input.on_change === "replace";
+  const forgotten = await Forgotten.read(inspection.output);
   const explanation: Explanation = {
     key,
     found: false,
-    forgotten,
+    forgotten: forgotten.rowsIn(keysFrom([key])).length > 0,
     months: [],
     searched: [],
     not_searched: [],
@@ -39,8 +38,8 @@ export async function explainKey(key: string, only: Month | null, inspection: In
       continue;
     }
     if (bytesIn(files) > FURTHER_BYTES) inspection.log.info(`Searching ${files.month}.`);
-    const hits = await searchMonth(key, files, inspection);
-    const inMonth = explainMonth(hits, files, { forgotten, replacing });
+    const hits = await searchMonth(key, files, forgotten, inspection);
+    const inMonth = explainMonth(hits, files, inspection.settings);
     if (inMonth.rows.length + inMonth.results.length + inMonth.rejects.length > 0) explanation.months.push(inMonth);
     explanation.found = explanation.months.length > 0;
     explanation.searched.push(files.month);

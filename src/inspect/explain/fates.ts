@@ -1,8 +1,12 @@
-// Works out what became of each row of a key. Pure: the rows that were found in, their fates out.
+// Works out what became of each row of a key. It is pure: the rows that were found go in, and their fates come out.
+
+import type { Settings } from "../../config/settings-schema.ts";
 import type { Month } from "../../core/months.ts";
 import { checkCoordinates, isKnownPair, type Pairs, samePair, takePairs, Verdict } from "../../core/rows.ts";
-import { isRetracted, recordOf } from "../../state/ledger-format.ts";
-import { namesSource, rejectsPrefix } from "../../state/names.ts";
+import { decide, Held } from "../../rules/decide.ts";
+import { type SourceStatus, statusOf } from "../../rules/source-status.ts";
+import { Layout } from "../../sources/layout.ts";
+import { rejectsPrefix } from "../../state/names.ts";
 import type { MonthFiles } from "../inspection.ts";
 import type { Hits, SourceHit, StoredHit } from "./find-rows.ts";
 
@@ -57,11 +61,7 @@ export interface KeyInMonth {
   rejects: Reject[];
 }
 
-export function explainMonth(
-  hits: Hits,
-  files: MonthFiles,
-  { forgotten, replacing }: { forgotten: boolean; replacing: boolean },
-): KeyInMonth {
+export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings): KeyInMonth {
   const results = [
     ...hits.published.map((hit) => toResult(hit, true)),
     ...hits.unpublished.map((hit) => toResult(hit, false)),
@@ -76,38 +76,45 @@ export function explainMonth(
   const isChanged = (hit: SourceHit): boolean | null =>
     routed && isKnownPair(routed, 0) ? !samePair(pairOf(hit), routed, 0) : null;
   const all = [...hits.source, ...hits.excluded];
-  const candidates = all.filter((hit) => !rejectOf(hit) && !isRetracted(files.ledger, hit.file));
-  const winner = result && findWinner(result, candidates, isChanged);
-  // A key loses its result when its last file has no row that routes.
-  const last = result ? winner : hits.source.findLast(rejectOf);
+  const layout = new Layout(input.layout);
+  const named = all
+    .filter((hit) => !rejectOf(hit) && statusOf(hit.file, files).state !== "retracted")
+    .filter(({ file }) => result && (result.source_file === null || layout.names(result.source_file, file)));
+  const winner = findWinner(named, isChanged);
+  // Without a result, the last file that rejected the key overrules the earlier ones.
+  const last = result ? winner : hits.source.findLast((hit) => rejectOf(hit) && statusOf(hit.file, files).decides);
 
   const fateOf = (hit: SourceHit): Fate => {
-    if (forgotten) return { fate: "forgotten" };
-    if (isRetracted(files.ledger, hit.file)) return { fate: "retracted" };
-    const reject = rejectOf(hit);
+    const status = statusOf(hit.file, files);
+    if (hit.forgotten) return { fate: "forgotten" };
+    if (status.state === "retracted") return { fate: "retracted" };
+    // No run reads a Delta table's compaction, so the reject of the row that it copies stands for it.
+    const isCopy = !result && status.state === "done" && hit.row >= (status.record?.next_row ?? 0);
+    const reject = rejectOf(hit) ?? (isCopy ? hits.rejects.map(toReject).at(-1) : undefined);
     if (reject) return { fate: "rejected", reason: reject.reason, detail: reject.detail };
     if (result && hit === winner) {
       const rewritten = isChanged(hit) ?? hit.file.modified > Date.parse(result.processing_timestamp ?? "");
       return { fate: "routed", certain: result.source_file !== null && !rewritten };
     }
     if (hits.excluded.includes(hit)) return { fate: "excluded" };
-    const unread = whyUnread(hit, files);
+    const unread = whyUnread(hit, status);
     if (unread) return unread;
-    const isEarlier = last && last.file !== hit.file && all.indexOf(hit) < all.indexOf(last);
-    if (replacing && isEarlier && !samePair(pairOf(hit), pairOf(last), 0)) {
+    const isEarlier = last !== undefined && last.file !== hit.file && all.indexOf(hit) < all.indexOf(last);
+    const held = result ? Held.result : isEarlier ? Held.overruled : Held.nothing;
+    if (decide(Verdict.pending, held, false) === Verdict.pending) return { fate: "missing" };
+    if (isEarlier && (!result || (input.on_change === "replace" && !samePair(pairOf(hit), pairOf(last), 0)))) {
       return { fate: "replaced", replaced_by: { file: last.file.key, row: last.row } };
     }
-    if (!result) return { fate: "missing" };
     return {
       fate: "duplicate",
-      duplicate_of: { file: winner?.file.key ?? result.source_file, row: winner?.row ?? null },
+      duplicate_of: { file: winner?.file.key ?? result!.source_file, row: winner?.row ?? null },
     };
   };
   const rows = all.map((hit) => ({
     file: hit.file.key,
     row: hit.row,
-    origin: forgotten ? [] : hit.cells.slice(0, 2),
-    destination: forgotten ? [] : hit.cells.slice(2),
+    origin: hit.forgotten ? [] : hit.cells.slice(0, 2),
+    destination: hit.forgotten ? [] : hit.cells.slice(2),
     changed: isChanged(hit),
     ...fateOf(hit),
   }));
@@ -115,12 +122,7 @@ export function explainMonth(
 }
 
 /** A result names its file at most. The row is the first there with the pair that was routed, or else that could route. */
-function findWinner(
-  { source_file }: Result,
-  candidates: readonly SourceHit[],
-  isChanged: (hit: SourceHit) => boolean | null,
-): SourceHit | undefined {
-  const named = candidates.filter(({ file }) => source_file === null || namesSource(source_file, file.key));
+function findWinner(named: readonly SourceHit[], isChanged: (hit: SourceHit) => boolean | null): SourceHit | undefined {
   const isRoutable = ({ degrees }: SourceHit): boolean => checkCoordinates(degrees, 0) === Verdict.pending;
   return named.find((hit) => isChanged(hit) === false) ?? named.find(isRoutable) ?? named[0];
 }
@@ -129,15 +131,12 @@ function pairOf({ degrees }: SourceHit): Pairs {
   return takePairs(degrees, Uint32Array.of(0));
 }
 
-/** Null when a run, ours or the previous pipeline's, has passed this row. */
-function whyUnread({ file, row }: SourceHit, { ledger, standing, checkpoint }: MonthFiles): Fate | null {
-  if (Object.keys(ledger?.files ?? {}).length === 0) {
-    return standing === "closed" || file.modified <= (checkpoint ?? -1) ? null : { fate: "waiting" };
-  }
-  const record = recordOf(ledger, file);
-  if (record && (record.state === "done" || row < record.next_row)) return null;
-  if (record?.state === "failed") return { fate: "failed", error: record.error ?? null };
-  return { fate: standing === "closed" && record?.state !== "again" ? "late" : "waiting" };
+/** Returns null when a run, ours or the previous pipeline's, has passed this row. */
+function whyUnread({ row }: SourceHit, { state, record, inherited, late }: SourceStatus): Fate | null {
+  if (inherited || state === "done" || row < (record?.next_row ?? 0)) return null;
+  return record?.state === "failed"
+    ? { fate: "failed", error: record.error ?? null }
+    : { fate: late ? "late" : "waiting" };
 }
 
 function toResult({ file, row, columns, builtin, pair }: StoredHit, published: boolean): Result {

@@ -1,18 +1,23 @@
 // Finds every row of one key in a month's source, results and rejects.
 
 import { FileError } from "../../core/errors.ts";
-import { type Keys, keyCount } from "../../core/keys.ts";
+import type { Keys } from "../../core/keys.ts";
 import type { Pairs } from "../../core/rows.ts";
-import type { SourceFile } from "../../sources/source-files.ts";
+import { findRows } from "../../keys/scan-rows.ts";
+import { readSource, type SourceFile } from "../../sources/source-files.ts";
+import type { Forgotten } from "../../state/forgotten.ts";
 import { pairFileOf, readPairs } from "../../state/pair-files.ts";
 import { isBuiltinStamp } from "../../state/stamp.ts";
 import { type Entry, sourceOf } from "../../store/store.ts";
-import { type Inspection, type MonthFiles, readSource, type Unreadable } from "../inspection.ts";
+import { EXPLAINED_COLUMNS } from "../../tables/output-columns.ts";
+import type { Inspection, MonthFiles, Unreadable } from "../inspection.ts";
 
 export interface SourceHit {
-  file: Entry;
+  file: SourceFile;
   row: number;
   degrees: Float64Array;
+  /** The row is kept out for its key, or because a cell has swallowed the line of a forgotten key. */
+  forgotten: boolean;
   /** The four coordinates as read: a number, the text of a cell that is none, or null. */
   cells: (number | string | null)[];
 }
@@ -36,32 +41,32 @@ export interface Hits {
   unreadable: Unreadable[];
 }
 
-/** A placeholder such as "0" can fill a file. Its first rows in each say enough. */
+/** A placeholder key such as "0" can fill a file, so only its first rows in each file are shown. */
 export const MOST_ROWS_PER_FILE = 100;
 
-const STORED_COLUMNS = [
-  "distance",
-  "duration",
-  "processing_timestamp",
-  "source_file",
-  "source_row",
-  "reason",
-  "detail",
-];
+interface Search extends Inspection {
+  wanted: Uint8Array;
+  forgotten: Forgotten;
+}
 
-export async function searchMonth(key: string, files: MonthFiles, inspection: Inspection): Promise<Hits> {
-  const wanted = new TextEncoder().encode(key);
+export async function searchMonth(
+  key: string,
+  files: MonthFiles,
+  forgotten: Forgotten,
+  inspection: Inspection,
+): Promise<Hits> {
+  const terms = { ...inspection, wanted: new TextEncoder().encode(key), forgotten };
   const unreadable: Unreadable[] = [];
   const search = async <File extends Entry, Hit>(
     entries: readonly File[],
-    find: (wanted: Uint8Array, file: File, inspection: Inspection) => AsyncIterable<Hit>,
+    find: (file: File, terms: Search) => AsyncIterable<Hit>,
     failures = unreadable,
   ): Promise<Hit[]> => {
     const hits: Hit[] = [];
     for (const file of entries) {
       const enough = hits.length + MOST_ROWS_PER_FILE;
       try {
-        for await (const hit of find(wanted, file, inspection)) if (hits.push(hit) === enough) break;
+        for await (const hit of find(file, terms)) if (hits.push(hit) === enough) break;
       } catch (error) {
         if (!(error instanceof FileError)) throw error;
         failures.push({ file: file.key, error: error.message });
@@ -69,8 +74,8 @@ export async function searchMonth(key: string, files: MonthFiles, inspection: In
     }
     return hits;
   };
-  const findStored = (_: Uint8Array, file: Entry): AsyncGenerator<StoredHit> =>
-    findInStored(wanted, file, pairFileOf(file, files.pairs), inspection);
+  const findStored = (file: Entry): AsyncGenerator<StoredHit> =>
+    findInStored(file, pairFileOf(file, files.pairs), terms);
   const [source, published] = await Promise.all([
     search(files.source.files, findInSource),
     search(files.published, findStored),
@@ -86,48 +91,37 @@ export async function searchMonth(key: string, files: MonthFiles, inspection: In
   };
 }
 
-async function* findInSource(wanted: Uint8Array, file: SourceFile, inspection: Inspection): AsyncGenerator<SourceHit> {
-  for await (const { keys, firstRow, coordinates } of readSource(file, inspection)) {
-    for (const row of rowsWith(wanted, keys)) {
+async function* findInSource(file: SourceFile, terms: Search): AsyncGenerator<SourceHit> {
+  for await (const { keys, firstRow, coordinates } of readSource(file, terms)) {
+    const rows = rowsWith(terms.wanted, keys);
+    const forgotten = rows.length > 0 ? terms.forgotten.rowsIn(keys, coordinates) : [];
+    for (const row of rows) {
       const degrees = coordinates.degrees.slice(row * 4, row * 4 + 4);
       const cells = Array.from(
         degrees,
         (value, i) => coordinates.unreadable.get(row * 4 + i) ?? (Number.isFinite(value) ? value : null),
       );
-      yield { file, row: firstRow + row, degrees, cells };
+      yield { file, row: firstRow + row, degrees, cells, forgotten: forgotten.includes(row) };
     }
   }
 }
 
 /** A listing gives no true ETag for what no run reads. */
-async function* findInExcluded(
-  wanted: Uint8Array,
-  file: SourceFile,
-  inspection: Inspection,
-): AsyncGenerator<SourceHit> {
-  const etag = (await inspection.input.stat(file.key).catch(() => null))?.etag;
-  if (etag) yield* findInSource(wanted, { ...file, etag }, inspection);
+async function* findInExcluded(file: SourceFile, terms: Search): AsyncGenerator<SourceHit> {
+  const etag = (await terms.input.stat(file.key).catch(() => null))?.etag;
+  if (etag) yield* findInSource({ ...file, etag }, terms);
 }
 
 /** Reads the keys alone, and the other columns only of a file that has the key. */
-async function* findInStored(
-  wanted: Uint8Array,
-  file: Entry,
-  pairFile: Entry | undefined,
-  inspection: Inspection,
-): AsyncGenerator<StoredHit> {
-  const { tables, output, settings, stop } = inspection;
-  const source = sourceOf(output, file, stop);
-  const rows: number[] = [];
-  let first = 0;
-  for await (const { keys } of tables.readKeys(source, settings.input.key)) {
-    rows.push(...rowsWith(wanted, keys).map((row) => first + row));
-    first += keyCount(keys);
-  }
+async function* findInStored(file: Entry, pairFile: Entry | undefined, terms: Search): AsyncGenerator<StoredHit> {
+  const { tables, output, stop, wanted } = terms;
+  const [scanned] = await findRows([file], ({ cells }) => rowsWith(wanted, cells), terms);
+  const rows = [...(scanned?.found ?? [])];
   if (rows.length === 0) return;
+  const source = sourceOf(output, file, stop);
   const builtin = isBuiltinStamp(await tables.readStamp(source));
-  first = 0;
-  for await (const table of tables.readTable(source, STORED_COLUMNS)) {
+  let first = 0;
+  for await (const table of tables.readTable(source, EXPLAINED_COLUMNS)) {
     for (const row of rows.filter((each) => each >= first && each < first + table.numRows)) {
       yield {
         file,

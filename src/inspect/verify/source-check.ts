@@ -1,76 +1,140 @@
-// Looks for each key of a month's source files among its results and rejects.
-import { isMissingKey, type Keys, keyAt, takeKeys } from "../../core/keys.ts";
-import { rowsWhere } from "../../core/rows.ts";
+// Looks for each key of a month's source files among its results and rejects, by the rules of a run.
+import { Bitset } from "../../core/bitset.ts";
+import { formatShare } from "../../core/figures.ts";
+import { isMissingKey, keyAt, takeKeys } from "../../core/keys.ts";
+import type { Warning } from "../../core/log.ts";
+import type { Month } from "../../core/months.ts";
+import { rowsWhere, Verdict } from "../../core/rows.ts";
+import { counted } from "../../core/words.ts";
 import { KeyIndex } from "../../keys/key-index.ts";
-import type { SourceFile } from "../../sources/source-files.ts";
-import type { Forgotten } from "../../state/forgotten.ts";
-import { type Inspection, readSource } from "../inspection.ts";
-import { Held, type HeldKeys } from "./held-keys.ts";
+import type { Lookup, MonthKeys } from "../../keys/month-keys.ts";
+import { newAccount, type RejectAccount, RejectCounter } from "../../keys/reject-counter.ts";
+import { rejectedRows } from "../../keys/scan-rows.ts";
+import { ChangedKeys, decide, Held } from "../../rules/decide.ts";
+import { addUp, isMostlyRejected, type NewRows } from "../../rules/reject-share.ts";
+import type { SourceStatus } from "../../rules/source-status.ts";
+import { readSource, type SourceFile } from "../../sources/source-files.ts";
+import type { Entry } from "../../store/store.ts";
+import type { Block } from "../../tables/tables.ts";
+import type { Inspection } from "../inspection.ts";
 import { addSample, type MonthAudit } from "./month-audit.ts";
-import type { NewOrders } from "./mostly-rejected.ts";
 
-/** Where a key may be. */
-export interface Known {
-  held: HeldKeys;
-  /** Without those that are published. */
-  rejected: KeyIndex;
-  inParts: KeyIndex;
-  forgotten: Forgotten;
-}
+type FileRows = NewRows & { file: string };
 
 export class SourceCheck implements Disposable {
-  readonly newOrders: NewOrders[] = [];
-  /** The unpublished keys so far, so that each counts once. */
+  readonly changes = new ChangedKeys();
+  readonly newRows: FileRows[] = [];
+  /** The places of the published keys that a row so far could have landed. */
+  private readonly landed = new Bitset();
+  /** The missing and forgotten keys so far, so that each counts once. */
   private readonly counted: KeyIndex;
-  private mostKeyless = 0;
+  private readonly counter: RejectCounter;
 
   constructor(
     private readonly audit: MonthAudit,
-    private readonly known: Known,
+    private readonly published: MonthKeys,
+    private readonly inParts: KeyIndex,
     private readonly inspection: Inspection,
   ) {
     this.counted = new KeyIndex(inspection.workDir);
+    this.counter = new RejectCounter(inspection.workDir);
   }
 
-  async read(file: SourceFile): Promise<void> {
-    const { audit } = this;
-    const { held, rejected, inParts, forgotten } = this.known;
-    const [missingBefore, unheldBefore] = [audit.missing, held.counts[Held.nowhere]];
-    let [keyless, rejects] = [0, 0];
+  /** Files come oldest first. `rejects` are the file's own. */
+  async read(file: SourceFile, rank: number, status: SourceStatus, rejects: readonly Entry[]): Promise<void> {
+    const { audit, published, changes } = this;
+    const account = { ...newAccount(), file: file.key, refused: status.state === "refused" };
+    const [missingBefore, stored] = [audit.missing, await rejectedRows(rejects, this.inspection)];
     for await (const block of readSource(file, this.inspection)) {
-      const { keys, rows, firstRow } = block;
-      const narrow = (some: Uint32Array, pick: (keys: Keys) => Uint32Array): Uint32Array =>
-        pick(takeKeys(keys, some)).map((at) => some[at]!);
-      audit.source_rows += rows;
-      for (let row = 0; row < rows; row++) if (isMissingKey(keys, row)) keyless++;
-      const unpublished = narrow(await held.observe(block), (some) => this.counted.admit(some));
-      const erased = new Set(forgotten.rowsIn(takeKeys(keys, unpublished)));
-      const due = unpublished.filter((_, at) => !erased.has(at));
-      const missing = narrow(due, (some) => unknownTo(rejected, some));
-      rejects += due.length - missing.length;
-      audit.forgotten += erased.size;
-      audit.missing += missing.length;
-      audit.unpublished += missing.length - unknownTo(inParts, takeKeys(keys, missing)).length;
-      for (const row of missing) {
-        addSample(audit.missing_samples, () => ({ key: keyAt(keys, row), file: file.key, row: firstRow + row }));
-      }
+      const lookup = published.lookUp(block, [{ start: 0, rows: block.rows, rank }]);
+      if (status.decides) await published.compare(file, block, changes, lookup);
+      const verdicts = this.verdictsOf(block, lookup, stored, status.record?.next_row ?? 0);
+      this.countNewRows(block, lookup, verdicts, account);
+      this.countAbsentKeys(file, block, lookup, verdicts);
+      audit.source_rows += block.rows;
     }
-    const missing = audit.missing - missingBefore;
-    if (missing > 0) audit.missing_by_file.push({ file: file.key, missing });
-    audit.keyless_rows += keyless;
-    // Rows without a key cannot be told apart, so an export may repeat as many as an earlier one had.
-    rejects += Math.max(0, keyless - this.mostKeyless);
-    this.mostKeyless = Math.max(this.mostKeyless, keyless);
-    const routed = unheldBefore - held.counts[Held.nowhere];
-    this.newOrders.push({ file: file.key, count: routed + rejects, rejected: rejects });
+    if (audit.missing > missingBefore)
+      audit.missing_by_file.push({ file: file.key, missing: audit.missing - missingBefore });
+    this.newRows.push(account);
   }
 
   [Symbol.dispose](): void {
     this.counted[Symbol.dispose]();
+    this.counter[Symbol.dispose]();
+  }
+
+  /**
+   * Decides each row as a run would, with the stored rejects in place of a router. A row that stays `pending` is missing.
+   * Past the ledger's next row, any reject of the key will do, because a re-export repeats the rows that were rejected.
+   */
+  private verdictsOf({ keys, rows, firstRow }: Block, { held }: Lookup, stored: Bitset, nextRow: number): Uint8Array {
+    const hasReject = firstRow + rows > nextRow ? this.published.rejected.sift(keys).known : null;
+    return held.map((holding, row) => {
+      if (isMissingKey(keys, row)) return Verdict.missing_key;
+      const wasRejected = stored.has(firstRow + row);
+      const isRejected =
+        wasRejected || (holding === Held.nothing && firstRow + row >= nextRow && hasReject![row] === 1);
+      // The reason does not matter here.
+      return decide(isRejected ? Verdict.no_route : Verdict.pending, holding, wasRejected);
+    });
+  }
+
+  /** Counts the rows that the reject guard went by. A reject that took a distance away was not among them. */
+  private countNewRows(
+    { keys, rows }: Block,
+    { held, places }: Lookup,
+    verdicts: Uint8Array,
+    account: RejectAccount,
+  ): void {
+    const rejected = rowsWhere(rows, (row) => {
+      const [place, isRejected] = [places[row]!, verdicts[row]! >= Verdict.missing_key];
+      if (place >= 0) this.changes.seen.add(place);
+      if (verdicts[row] === Verdict.duplicate) {
+        if (place >= 0 ? this.landed.add(place) : held[row] === Held.overruled) account.routed++;
+        else account.repeats = true;
+      }
+      return isRejected && !(place >= 0 && this.landed.has(place));
+    });
+    account.rejected += this.counter.newAmong(keys, rejected, account).length;
+    const withdrawn = rowsWhere(rows, (row) => held[row] === Held.overruled && verdicts[row] === Verdict.duplicate);
+    this.counter.excuse(takeKeys(keys, withdrawn));
+  }
+
+  private countAbsentKeys(file: SourceFile, block: Block, { held, places }: Lookup, verdicts: Uint8Array): void {
+    const { audit } = this;
+    const { keys, rows, firstRow } = block;
+    const firstOfEach = (test: (row: number) => boolean): Uint32Array => {
+      const some = rowsWhere(rows, test);
+      return this.counted.admit(takeKeys(keys, some)).map((at) => some[at]!);
+    };
+    const missing = firstOfEach((row) => verdicts[row] === Verdict.pending);
+    audit.missing += missing.length;
+    audit.unpublished += this.inParts.sift(takeKeys(keys, missing)).known.reduce((sum, known) => sum + known, 0);
+    audit.forgotten += firstOfEach((row) => held[row] === Held.forgotten && places[row]! < 0).length;
+    audit.keyless_rows += rowsWhere(rows, (row) => verdicts[row] === Verdict.missing_key).length;
+    for (const row of missing) {
+      addSample(audit.missing_samples, () => ({ key: keyAt(keys, row), file: file.key, row: firstRow + row }));
+    }
   }
 }
 
-export function unknownTo(index: KeyIndex, keys: Keys): Uint32Array {
-  const { known } = index.sift(keys);
-  return rowsWhere(known.length, (row) => !known[row]);
+/** The nights are unknown here, so small files that follow one another are judged together, and then the whole month. */
+export function checkRejects(month: Month, files: readonly FileRows[], mostShare: number): Warning[] {
+  const streaks: FileRows[][] = [[]];
+  for (const file of files.filter(({ routed, rejected }) => routed + rejected > 0)) {
+    if (isMostlyRejected([file], mostShare, 1)) streaks.at(-1)!.push(file);
+    else streaks.push([]);
+  }
+  const judge = (some: readonly FileRows[], name: string): Warning[] => {
+    if (!isMostlyRejected(some, mostShare)) return [];
+    const { rows, rejected } = addUp(some);
+    const message =
+      `${formatShare(rejected, rows)} of the ${counted(rows, "new order")} in ${name} were rejected, which is more ` +
+      `than run.max_reject_share allows. See the rejects, correct the export, the settings or the map, then: run --month ${month}`;
+    return [{ code: "mostly_rejected", message }];
+  };
+  const nameOf = ([first, ...next]: FileRows[]): string =>
+    `${first?.file}${next.length > 0 ? ` and the next ${counted(next.length, "file")}` : ""}`;
+  const found = streaks.flatMap((streak) => judge(streak, nameOf(streak)));
+  return found.length > 0 ? found : judge(files, month);
 }

@@ -1,11 +1,12 @@
 // Query engines read an output's files as one table, so its columns keep the names and types that they began with.
-import type { Field } from "apache-arrow";
+import { DataType, type Field } from "apache-arrow";
 import { FileError } from "../../core/errors.ts";
 import { type KeyType, keyAt } from "../../core/keys.ts";
 import { newestFirst } from "../../core/months.ts";
 import { personal } from "../../core/personal.ts";
 import type { Session } from "../../runs/session.ts";
-import type { LedgerState } from "../../state/ledger-format.ts";
+import { type Input, openOrders, type SourceFile } from "../../sources/source-files.ts";
+import type { LedgerState } from "../../state/ledger.ts";
 import { readSnapshot } from "../../state/snapshot.ts";
 import { type Entry, sourceOf } from "../../store/store.ts";
 import { fold } from "../../tables/columns/column-names.ts";
@@ -14,6 +15,7 @@ import { fitTable } from "../../tables/columns/fit.ts";
 import { firstMisfit, keyTypeOf } from "../../tables/columns/key-column.ts";
 import type { Block } from "../../tables/tables.ts";
 import type { OpenMonth } from "../open-month.ts";
+import type { Reading } from "../read/reading.ts";
 import { resultColumns } from "./result-columns.ts";
 
 const READ_THE_MIX = "Read the mix by column name, as the definitions that `schema` prints do";
@@ -26,19 +28,21 @@ export class MonthColumns {
   /** What the output's newest file has. A month that has no rows yet follows it where its values fit. */
   private readonly usualKeyType: KeyType | null;
   private settled: boolean;
+  private newestTypes: Promise<ColumnTypes> | undefined;
 
   private constructor(
     private readonly month: OpenMonth,
     private readonly usual: Model,
     afresh: boolean,
-    private readonly session: Session,
+    private readonly sources: readonly SourceFile[],
+    private readonly session: Session & Input,
   ) {
     const { input } = session.settings;
     const named = (name: string): Field | undefined => usual.fields.find((field) => fold(field.name) === fold(name));
     const key = named(input.key);
     this.keyName = key?.name ?? input.key;
     this.usualKeyType = key ? keyTypeOf(key, "A result file") : null;
-    this.keyType = month.ledger.state.key_type ?? month.keys.keyType;
+    this.keyType = month.state.key_type ?? month.keys.keyType;
     this.settled = !afresh && this.keyType !== null;
     const recorded = Object.entries(usual.ledger?.carried ?? {}).filter(([, type]) => type !== "Null");
     const found = input.carry.flatMap((name) => named(name) ?? []).map(({ name, type }) => [name, `${type}`]);
@@ -46,16 +50,26 @@ export class MonthColumns {
   }
 
   /** `afresh` lets the carried columns follow the other months, or else the source, and not this month's old rows. */
-  static async of(month: OpenMonth, session: Session, afresh = false): Promise<MonthColumns> {
-    const own = month.published.length > 0 ? await modelOf(month.published, month.ledger.state, true, session) : null;
+  static async of(
+    month: OpenMonth,
+    sources: readonly SourceFile[],
+    session: Session & Input,
+    afresh = false,
+  ): Promise<MonthColumns> {
+    const own = month.published.length > 0 ? await modelOf(month.published, month.state, true, session) : null;
     const other = own?.fields.length && !afresh ? null : await otherMonth(month, session);
-    const columns = new MonthColumns(month, other ?? own ?? { fields: [], isOwn: true }, afresh, session);
-    if (afresh && own) columns.keyType ??= new MonthColumns(month, own, false, session).usualKeyType;
+    const columns = new MonthColumns(month, other ?? own ?? { fields: [], isOwn: true }, afresh, sources, session);
+    if (afresh && own) columns.keyType ??= new MonthColumns(month, own, false, sources, session).usualKeyType;
     return columns;
   }
 
-  /** A block's carried columns and key type as the results will have them. */
-  fit(file: Entry, block: Block, ownKeyType: KeyType): Pick<Block, "carried"> & { keyType: KeyType } {
+  /** Returns a block's carried columns and key type as the results will have them. */
+  async fit(
+    { file, carry }: Reading,
+    block: Block,
+    ownKeyType: KeyType,
+  ): Promise<Pick<Block, "carried"> & { keyType: KeyType }> {
+    if (carry === "optional") await this.typeLackingColumns(block.carried?.schema.fields ?? []);
     const wanted = this.keyType ?? this.usualKeyType ?? ownKeyType;
     const misfit = wanted === ownKeyType ? -1 : firstMisfit(block.keys, wanted);
     if (misfit >= 0 && this.keyType) {
@@ -97,6 +111,16 @@ export class MonthColumns {
     return { ...this.carried, ...(type && { [this.keyName]: type }) };
   }
 
+  /** A column that an older file lacks would begin as text. It gets the type that the month's newest file has instead. */
+  private async typeLackingColumns(fields: readonly Field[]): Promise<void> {
+    for (const { name, type } of fields) {
+      if (!DataType.isNull(type) || Object.keys(this.carried).map(fold).includes(fold(name))) continue;
+      this.newestTypes ??= carriedTypesOf(this.sources.at(-1)!, this.session);
+      const known = (await this.newestTypes)[name] ?? this.month.state.carried[name];
+      if (known) this.carried = { ...this.carried, [name]: known };
+    }
+  }
+
   /** A column whose values do not fit is copied as it is: casting would change them, and failing would cost distances. */
   private fitCarried(file: Entry, carried: NonNullable<Block["carried"]>): Block["carried"] {
     const { table, types, misfits } = fitTable(carried, this.carried);
@@ -117,7 +141,21 @@ export class MonthColumns {
   }
 }
 
-/** The columns of a month's newest file. */
+async function carriedTypesOf(file: SourceFile, session: Session & Input): Promise<ColumnTypes> {
+  try {
+    const orders = await openOrders(file, sourceOf(session.input, file, session.stop), session, "optional");
+    for await (const { carried } of orders.blocks(0, 1)) {
+      const typed = carried!.schema.fields.filter(({ type }) => !DataType.isNull(type));
+      return Object.fromEntries(typed.map(({ name, type }) => [name, `${type}`]));
+    }
+  } catch (error) {
+    // The file fails in its own turn.
+    if (!(error instanceof FileError)) throw error;
+  }
+  return {};
+}
+
+/** The columns of a month's newest result file. */
 interface Model {
   fields: Field[];
   ledger?: LedgerState;

@@ -1,89 +1,63 @@
-// Fails the files whose new rows are mostly rejected: then the map, the settings or the export is wrong, not the rows.
+// Fails the files whose new rows are mostly rejected.
 import { FileError } from "../../core/errors.ts";
-import { isMissingKey, joinKeys, keyCount, takeKeys } from "../../core/keys.ts";
-import { type Judged, REASONS, reasonOf, rowsWhere, Verdict } from "../../core/rows.ts";
+import { type Judged, REASONS, Verdict } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";
-import { KeyIndex } from "../../keys/key-index.ts";
-import { inPieces, storedKeys } from "../../keys/stored-keys.ts";
+import { RejectCounter } from "../../keys/reject-counter.ts";
+import { addUp, isMostlyRejected } from "../../rules/reject-share.ts";
 import { rejectsPrefix, rejectsPrefixOf } from "../../state/names.ts";
 import type { Entry } from "../../store/store.ts";
-import type { Night } from "../night-context.ts";
 import type { OpenMonth } from "../open-month.ts";
-import type { FileReading, How } from "./file-reading.ts";
-import type { SourceBlock } from "./read-blocks.ts";
-
-/** Fewer rows say too little for a share to mean anything. */
-const FEWEST_ROWS_JUDGED = 100;
-
-/** Each rejected key is indexed with the number of its file among this run's, or with this if an earlier run had it. */
-const STORED = -1;
-
-export function isMostlyRejected(
-  rejected: number,
-  rows: number,
-  mostShare: number,
-  fewestRows = FEWEST_ROWS_JUDGED,
-): boolean {
-  return rows >= fewestRows && rejected > rows * mostShare;
-}
+import type { Night } from "../read/block-router.ts";
+import type { SourceBlock } from "../read/read-blocks.ts";
+import { rejectsIn } from "../read/read-pass.ts";
+import type { FileReading } from "./file-reading.ts";
 
 export class RejectGuard implements Disposable {
-  private readonly rejectedKeys: KeyIndex;
-  /** The rejects of the files that passed, until they are needed. */
-  private unread: Entry[];
-  /** Rows without a key cannot be told apart, so a re-export may repeat as many as an earlier export had. */
-  private mostKeyless = 0;
-  /** Mostly rejected, but too small to fail by themselves. */
+  private readonly counter: RejectCounter;
+  /** The stored rejects of accepted files. They are read when the first reject turns up. */
+  private readonly unread: Entry[];
+  /** The files that are mostly rejected, but too small to fail by themselves. */
   private readonly small: FileReading[] = [];
   private hint: string | null = null;
 
   constructor(
     private readonly readings: readonly FileReading[],
     month: OpenMonth,
-    how: How,
+    afresh: boolean,
     private readonly night: Night,
   ) {
-    this.rejectedKeys = new KeyIndex(night.workDir);
+    this.counter = new RejectCounter(night.workDir);
     const unjudged = readings.filter((reading) => !reading.wasDone).map(({ file }) => rejectsPrefix(month.name, file));
-    const unpassed = new Set([...month.ledger.state.refused, ...unjudged]);
-    this.unread = how === "reprocess" ? [] : month.files.rejects.filter((file) => !unpassed.has(rejectsPrefixOf(file)));
+    const unaccepted = new Set([...month.state.refused, ...unjudged]);
+    this.unread = afresh ? [] : month.files.rejects.filter((file) => !unaccepted.has(rejectsPrefixOf(file)));
   }
 
   /** Judges each file that ends in this block, and returns how many of the block's rejects no earlier export had. */
-  async check(block: SourceBlock, { verdicts, answers, unfinished }: Judged): Promise<number> {
-    if (unfinished) return 0;
-    const rows = rowsWhere(block.rows, (row) => reasonOf(verdicts[row]!) !== undefined);
-    if (rows.length > 0) await this.readStored();
-    const keys = takeKeys(block.keys, rows);
-    const { known, places: owners, firstOf } = this.rejectedKeys.sift(keys);
-    let [next, total] = [0, 0];
-    for (const { reading, start, rows: length, last } of block.pieces) {
-      const [from, own] = [next, this.readings.indexOf(reading)];
-      let [keyless, fresh] = [0, 0];
-      for (; next < rows.length && rows[next]! < start + length; next++) {
-        if (!known[next]) owners[next] = firstOf[next]! < from ? owners[firstOf[next]!]! : own;
-        if (isMissingKey(keys, next)) keyless++;
-        else fresh += Number(owners[next] === own || this.readings[owners[next]!]?.refused === true);
-      }
-      const repeatable = reading.counts[Verdict.duplicate]! > 0 ? this.mostKeyless : 0;
-      fresh += Math.max(0, Math.min(keyless, reading.counts[Verdict.missing_key]! - repeatable));
-      reading.newRejects += fresh;
-      total += fresh;
-      if (!this.hint && this.isExcessive([reading]))
-        this.hint = await this.night.router.diagnose(block, { ...answers, verdicts });
-      if (last) this.judgeFile(reading);
+  async check(block: SourceBlock<FileReading>, judged: Judged): Promise<number> {
+    let total = 0;
+    for (const piece of judged.unfinished ? [] : block.pieces) {
+      const { reading, start, firstRow } = piece;
+      const rows = rejectsIn(piece, judged);
+      if (rows.length > 0) await this.counter.recall(this.unread.splice(0), this.night);
+      const fresh = this.counter.newAmong(block.keys, rows, reading.account);
+      total += fresh.length;
+      // The rejects that a file was accepted with do not fail it later, so a month that landed can be reprocessed.
+      const wasAccepted = (row: number): boolean =>
+        reading.wasDone && reading.rejectedBefore.has(firstRow + row - start);
+      reading.account.rejected += fresh.filter((row) => !wasAccepted(row)).length;
+      if (!this.hint && this.isExcessive([reading], 1))
+        this.hint = await this.night.router.diagnose(block, { ...judged.answers, verdicts: judged.verdicts });
+      if (piece.last) this.judgeFile(reading);
     }
-    const added = rowsWhere(rows.length, (i) => !known[i] && firstOf[i] === i && !isMissingKey(keys, i));
-    this.rejectedKeys.add(keys, added, (i) => owners[added[i]!]!);
     return total;
   }
 
-  /** Once every file has been read, the small ones pass or fail with the others. Returns them. */
+  /** Once every file has been read, the small ones pass or fail with the others. Returns the small ones. */
   judgeSmallFiles(): FileReading[] {
-    const failing = this.isExcessive(this.readings, FEWEST_ROWS_JUDGED);
+    const failing = this.isExcessive(this.readings);
     for (const reading of this.small) {
       if (failing) reading.refuse(this.tooManyRejects(reading, this.readings));
-      else reading.pass();
+      else reading.setAccepted(true);
     }
     if (!failing && this.hint && this.small[0])
       this.night.log.warn(`${this.small[0].file.key}: ${this.hint}`, "off_the_map");
@@ -91,28 +65,26 @@ export class RejectGuard implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.rejectedKeys[Symbol.dispose]();
+    this.counter[Symbol.dispose]();
   }
 
   private judgeFile(reading: FileReading): void {
-    if (this.isExcessive([reading], FEWEST_ROWS_JUDGED)) {
+    if (this.isExcessive([reading])) {
       reading.refuse(this.tooManyRejects(reading, [reading]));
       this.hint = null;
-      return;
+    } else if (!reading.error && this.isExcessive([reading], 1)) {
+      reading.setAccepted(false);
+      this.small.push(reading);
     }
-    this.mostKeyless = Math.max(this.mostKeyless, reading.counts[Verdict.missing_key]!);
-    if (reading.error || !this.isExcessive([reading])) return;
-    reading.holdForVerdict();
-    this.small.push(reading);
   }
 
-  private isExcessive(readings: readonly FileReading[], fewestRows = 1): boolean {
-    const { rows, rejected } = newRowsOf(readings);
-    return isMostlyRejected(rejected, rows, this.night.settings.run.max_reject_share, fewestRows);
+  private isExcessive(readings: readonly FileReading[], fewestRows?: number): boolean {
+    const accounts = readings.map(({ account }) => account);
+    return isMostlyRejected(accounts, this.night.settings.run.max_reject_share, fewestRows);
   }
 
   private tooManyRejects({ file, counts }: FileReading, readings: readonly FileReading[]): FileError {
-    const { rows, rejected } = newRowsOf(readings);
+    const { rows, rejected } = addUp(readings.map(({ account }) => account));
     const reason = REASONS.reduce((a, b) => (counts[Verdict[b]]! > counts[Verdict[a]]! ? b : a));
     const subject = readings.length > 1 ? `${file.key} and the files read with it have` : `${file.key} has`;
     return new FileError(
@@ -121,22 +93,4 @@ export class RejectGuard implements Disposable {
         (this.hint ?? "See its rejects, then correct the file or pass over it with input.exclude."),
     );
   }
-
-  private async readStored(): Promise<void> {
-    const keyless = new Map<string, number>();
-    for await (const piece of inPieces(storedKeys(this.unread, this.night), ({ keys }) => keyCount(keys))) {
-      for (const { file, keys } of piece) {
-        const missing = rowsWhere(keyCount(keys), (row) => isMissingKey(keys, row)).length;
-        keyless.set(rejectsPrefixOf(file), (keyless.get(rejectsPrefixOf(file)) ?? 0) + missing);
-      }
-      this.rejectedKeys.admit(joinKeys(piece.map(({ keys }) => keys)), () => STORED);
-    }
-    this.mostKeyless = Math.max(this.mostKeyless, ...keyless.values());
-    this.unread = [];
-  }
-}
-
-function newRowsOf(readings: readonly FileReading[]): { rows: number; rejected: number } {
-  const rejected = readings.reduce((sum, reading) => sum + reading.newRejects, 0);
-  return { rejected, rows: readings.reduce((sum, reading) => sum + reading.newRouted, rejected) };
 }

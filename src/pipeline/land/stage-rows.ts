@@ -1,32 +1,20 @@
 // Encodes rows of a block and stages them. Each function takes what it needs from the block at once, so that the block
 // can be freed, and returns the slow part.
-import type { KeyType } from "../../core/keys.ts";
+
 import { type Answers, type Pairs, takePairs } from "../../core/rows.ts";
 import { evenPieces } from "../../routing/pair-order.ts";
 import type { Session } from "../../runs/session.ts";
 import type { SourceFile } from "../../sources/source-files.ts";
 import { type StagedResults, stage, stageResults } from "../../state/commit.ts";
-import type { Move } from "../../state/ledger-format.ts";
+import type { Move } from "../../state/ledger.ts";
 import { partKey, rejectsKey } from "../../state/names.ts";
 import { stampFor } from "../../state/stamp.ts";
 import type { Block, Rejects, Results } from "../../tables/tables.ts";
 import { bytesOf } from "../../tables/whole-tables.ts";
+import type { SourceBlock } from "../read/read-blocks.ts";
+import type { Piece } from "../read/reading.ts";
 import type { MonthColumns } from "./month-columns.ts";
 import { rejectsOf, resultsOf } from "./result-columns.ts";
-
-/** One attempt at a source file. Its number keeps the names of its parts and rejects apart from any other's. */
-export interface FileAttempt {
-  file: SourceFile;
-  number: number;
-  parts: number;
-}
-
-/** The rows of a block that come from one file: from the block's `start`, and from the file's `firstRow`. */
-export interface FileRows {
-  reading: FileAttempt;
-  start: number;
-  firstRow: number;
-}
 
 export interface PreparedPart {
   key: string;
@@ -37,7 +25,7 @@ export interface PreparedPart {
 
 /** Even shares of at most `output.file_rows` rows, so that each can be published as it is. */
 export function prepareParts(
-  block: Block & { pieces: readonly FileRows[]; keyType: KeyType },
+  block: SourceBlock,
   answers: Answers,
   winners: Uint32Array,
   columns: MonthColumns,
@@ -66,7 +54,7 @@ export function prepareRejects(
   block: Block,
   answers: Answers,
   rows: Uint32Array,
-  { reading, start, firstRow }: FileRows,
+  { reading, start, firstRow }: Piece,
   columns: MonthColumns,
   session: Session,
 ): () => Promise<Move[]> {

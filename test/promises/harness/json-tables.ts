@@ -55,9 +55,9 @@ export const jsonTables: Tables = {
     }
     return { keyType: "text", rows: orders.length, blocks };
   },
-  async *readKeys(source) {
+  async *readKeys(source, column) {
     const rows = await load(source);
-    if (rows.length > 0) yield { keys: keysFrom(rows.map((row) => row.order_number)), type: "text" };
+    if (rows.length > 0) yield { keys: keysFrom(rows.map((row) => row[column])), type: "text" };
   },
   async *readTable(source, columns) {
     const rows = await load(source);

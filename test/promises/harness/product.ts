@@ -1,7 +1,7 @@
 // The product's entry points, as the commands call them. The model itself takes no rule from the product.
-import { forgetKeys, planForgetting } from "../../../src/pipeline/correct/forget-keys.ts";
-import { Removal } from "../../../src/pipeline/correct/removal.ts";
-import { planRetraction, retractFile } from "../../../src/pipeline/correct/retract-file.ts";
+import { forgetKeys } from "../../../src/pipeline/edit/forget.ts";
+import { Removal } from "../../../src/pipeline/edit/removal.ts";
+import { retractFile } from "../../../src/pipeline/edit/retract.ts";
 import { planNight } from "../../../src/pipeline/plan-night.ts";
 import { listSources } from "../../../src/sources/source-files.ts";
 import { readSnapshot } from "../../../src/state/snapshot.ts";
@@ -11,24 +11,23 @@ export { Job } from "../../../src/backfill/job.ts";
 export { runShard } from "../../../src/backfill/run-shard.ts";
 export { explainKey } from "../../../src/inspect/explain/explain-key.ts";
 export { verifyOutput } from "../../../src/inspect/verify/verify-output.ts";
-export { BlockRouter } from "../../../src/pipeline/land/block-router.ts";
-export { runNight } from "../../../src/pipeline/night.ts";
-export { publishLeftovers } from "../../../src/pipeline/publish-leftovers.ts";
+export { publishLeftovers, runNight } from "../../../src/pipeline/night.ts";
+export { BlockRouter } from "../../../src/pipeline/read/block-router.ts";
 
 /** Returns what the command reports. A session without a lease makes a dry run. */
 export async function retract(path: string, session) {
   const removal = new Removal({ source_file: path });
-  await (session.lease ? retractFile : planRetraction)(path, removal, session);
+  await retractFile(path, removal, session);
   return removal.describe();
 }
 
 /** Returns what the command reports. A session without a lease makes a dry run. */
 export async function forget(keys: string[], session) {
   const removal = new Removal({ keys: keys.length });
-  await (session.lease ? forgetKeys : planForgetting)(keys, removal, session);
+  await forgetKeys(keys, removal, session);
   return { ...removal.describe(), not_found: [...removal.notFound] };
 }
 
 export async function plan(reader) {
-  return planNight(await listSources(reader), await readSnapshot(reader.output, reader.today), null, reader.settings);
+  return planNight(await listSources(reader), await readSnapshot(reader.output, reader.today), null, reader);
 }

@@ -1,0 +1,74 @@
+import { isMissingKey, type Keys, takeKeys } from "../core/keys.ts";
+import type { NewRows } from "../rules/reject-share.ts";
+import { rejectsPrefixOf } from "../state/names.ts";
+import type { Entry } from "../store/store.ts";
+import { KeyIndex } from "./key-index.ts";
+import { type StoredFiles, scanRows } from "./scan-rows.ts";
+
+/** What the counter goes by for one source file. */
+export interface RejectAccount extends NewRows {
+  keyless: number;
+  /** The file repeats keys, as an export of the month so far does. */
+  repeats: boolean;
+  /** The file has failed for its rejects, which therefore excuse no later ones. */
+  refused: boolean;
+}
+
+const EXCUSED = -1;
+
+export function newAccount(): RejectAccount {
+  return { routed: 0, rejected: 0, keyless: 0, repeats: false, refused: false };
+}
+
+/** Tells the rejects that are new from those that an earlier, accepted export had. */
+export class RejectCounter implements Disposable {
+  /** Each key is stored with the position in `accounts` of the first file that rejected it, or with `EXCUSED`. */
+  private readonly index: KeyIndex;
+  private readonly accounts: RejectAccount[] = [];
+  private mostStoredKeyless = 0;
+
+  constructor(workDir: string) {
+    this.index = new KeyIndex(workDir);
+  }
+
+  /** Takes in the rejects files of accepted exports. */
+  async recall(files: readonly Entry[], stored: StoredFiles): Promise<void> {
+    const keyless = new Map<string, number>();
+    for await (const { cells, spans } of scanRows(files, stored)) {
+      for (const { file, start, rows } of spans) {
+        let missing = keyless.get(rejectsPrefixOf(file)) ?? 0;
+        for (let row = start; row < start + rows; row++) missing += Number(isMissingKey(cells, row));
+        keyless.set(rejectsPrefixOf(file), missing);
+      }
+      this.excuse(cells);
+    }
+    this.mostStoredKeyless = Math.max(this.mostStoredKeyless, ...keyless.values());
+  }
+
+  /** From now on, rejects of these keys are not new. */
+  excuse(keys: Keys): void {
+    this.index.admit(keys, () => EXCUSED);
+  }
+
+  /** Returns those of a file's rejected `rows` that are new. One file's rows must come together. */
+  newAmong(blockKeys: Keys, rows: Uint32Array, account: RejectAccount): Uint32Array {
+    if (rows.length === 0) return rows;
+    const { accounts, index } = this;
+    if (accounts.at(-1) !== account) accounts.push(account);
+    const keys = takeKeys(blockKeys, rows);
+    const { known, places: owners } = index.sift(keys);
+    index.admit(keys, () => accounts.length - 1);
+    // Rows without a key cannot be told apart, so a re-export may repeat as many as an earlier export had.
+    const accepted = accounts.slice(0, -1).filter(({ refused }) => !refused);
+    const repeatable = account.repeats ? Math.max(this.mostStoredKeyless, ...accepted.map((each) => each.keyless)) : 0;
+    return rows.filter((_, i) => {
+      if (isMissingKey(keys, i)) return ++account.keyless > repeatable;
+      const owner = known[i] ? accounts[owners[i]!] : account;
+      return owner === account || owner?.refused;
+    });
+  }
+
+  [Symbol.dispose](): void {
+    this.index[Symbol.dispose]();
+  }
+}

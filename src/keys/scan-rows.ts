@@ -1,0 +1,106 @@
+// The one way to look through the rows of result and rejects files.
+import type { Settings } from "../config/settings-schema.ts";
+import { Bitset } from "../core/bitset.ts";
+import { FileError } from "../core/errors.ts";
+import { joinKeys, type Keys, type KeyType, keyCount } from "../core/keys.ts";
+import { inBatches } from "../core/memory.ts";
+import { fetchingAhead } from "../store/fetch-ahead.ts";
+import type { Entry, Store } from "../store/store.ts";
+import type { Tables } from "../tables/tables.ts";
+
+/** What reading result and rejects files needs. */
+export interface StoredFiles {
+  tables: Tables;
+  output: Store;
+  settings: Settings;
+  stop: AbortSignal;
+}
+
+export interface Scan {
+  /** The column to read as text. The default is the key. */
+  column?: string;
+  /** Is told of a file that is bad in itself, and the scan goes on. Without it, the scan throws. */
+  onUnreadable?(file: Entry, error: FileError): void | Promise<void>;
+}
+
+/** One column of consecutive rows, which may come from several files. */
+export interface Batch {
+  cells: Keys;
+  /** How the first of those files stores the column. */
+  type: KeyType;
+  /** Each stretch of `rows` cells begins at `start` in the batch, and at `firstRow` in its file. */
+  spans: { file: Entry; firstRow: number; start: number; rows: number }[];
+  /** Returns the file of a cell, and its row there. */
+  locate(cell: number): { file: Entry; row: number };
+}
+
+export async function* scanRows(files: readonly Entry[], stored: StoredFiles, scan: Scan = {}): AsyncGenerator<Batch> {
+  for await (const chunks of inBatches(readChunks(files, stored, scan), ({ keys }) => keyCount(keys))) {
+    const spans: Batch["spans"] = [];
+    for (const { file, firstRow, keys } of chunks) {
+      const before = spans.at(-1);
+      spans.push({ file, firstRow, start: before ? before.start + before.rows : 0, rows: keyCount(keys) });
+    }
+    const locate: Batch["locate"] = (cell) => {
+      const { file, firstRow, start } = spans.findLast((span) => span.start <= cell)!;
+      return { file, row: firstRow + cell - start };
+    };
+    yield { cells: joinKeys(chunks.map(({ keys }) => keys)), type: chunks[0]!.type, spans, locate };
+  }
+}
+
+async function* readChunks(
+  files: readonly Entry[],
+  { tables, output, settings, stop }: StoredFiles,
+  { column = settings.input.key, onUnreadable }: Scan,
+): AsyncGenerator<{ file: Entry; firstRow: number; keys: Keys; type: KeyType }> {
+  for (const [file, bytes] of fetchingAhead(output, files, stop)) {
+    let firstRow = 0;
+    try {
+      for await (const chunk of tables.readKeys(bytes, column)) {
+        yield { ...chunk, file, firstRow };
+        firstRow += keyCount(chunk.keys);
+      }
+    } catch (error) {
+      if (!onUnreadable || !(error instanceof FileError)) throw error;
+      await onUnreadable(file, error);
+    }
+  }
+}
+
+/** A file of so many `rows`, and some of them. */
+export interface FoundRows {
+  file: Entry;
+  rows: number;
+  found: Bitset;
+}
+
+/** Returns every file that has rows, with those whose cells `pick` returns. */
+export async function findRows(
+  files: readonly Entry[],
+  pick: (batch: Batch) => Iterable<number>,
+  stored: StoredFiles,
+  scan?: Scan,
+): Promise<FoundRows[]> {
+  const all = new Map<Entry, FoundRows>();
+  for await (const batch of scanRows(files, stored, scan)) {
+    for (const { file, rows } of batch.spans)
+      all.getOrInsert(file, { file, rows: 0, found: new Bitset() }).rows += rows;
+    for (const cell of pick(batch)) {
+      const { file, row } = batch.locate(cell);
+      all.get(file)!.found.add(row);
+    }
+  }
+  return [...all.values()];
+}
+
+/** Returns the source rows that these rejects files name. */
+export async function rejectedRows(files: readonly Entry[], { tables, output, stop }: StoredFiles): Promise<Bitset> {
+  const rows = new Bitset();
+  for (const [, bytes] of fetchingAhead(output, files, stop)) {
+    for await (const table of tables.readTable(bytes, ["source_row"])) {
+      for (const row of table.getChildAt(0) ?? []) rows.add(Number(row));
+    }
+  }
+  return rows;
+}

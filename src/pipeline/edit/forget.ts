@@ -1,0 +1,109 @@
+// `forget` erases keys from everything that we wrote, and keeps them out for good.
+import { DataType } from "apache-arrow";
+import { type Keys, keyAt } from "../../core/keys.ts";
+import { newestFirst } from "../../core/months.ts";
+import { type Batch, type FoundRows, findRows } from "../../keys/scan-rows.ts";
+import type { Session } from "../../runs/session.ts";
+import { Forgotten, swallowedCells } from "../../state/forgotten.ts";
+import type { LedgerState } from "../../state/ledger.ts";
+import { isAnswers, isRejects, isReplacedPart, isResult, JOBS, REJECTS, REPLACED } from "../../state/names.ts";
+import { listByMonth } from "../../state/snapshot.ts";
+import { sourceOf } from "../../store/store.ts";
+import { keysOf } from "../../tables/columns/key-column.ts";
+import { rowsIn } from "../../tables/parquet/footer.ts";
+import type { MonthView } from "../open-month.ts";
+import { withoutDamagedParts } from "./damaged-parts.ts";
+import type { MonthEdit } from "./month-edit.ts";
+import { encodeWithout } from "./publication.ts";
+import { type Removal, readOutput, search, writerOf } from "./removal.ts";
+
+/** Looks for every key that was ever forgotten, since the previous pipeline may have published one again. */
+export async function forgetKeys(keys: readonly string[], removal: Removal, session: Session): Promise<void> {
+  const writer = writerOf(session);
+  const { output, stop, tally } = session;
+  const forgotten = await Forgotten.read(output);
+  forgotten.add(keys);
+  removal.notFound = new Set(keys);
+  await removal.record(session);
+  // The list is saved first. From then on no run lands these keys, whatever becomes of this one.
+  await writer?.lease.confirm().then(() => forgotten.save(output));
+
+  const state = await readOutput(session);
+  // Even a month without the keys is fenced, because a run that was overtaken knows nothing of the list.
+  for (const name of newestFirst([...state.months, ...(await listByMonth(output, REJECTS)).keys()])) {
+    stop.throwIfAborted();
+    const plan = (month: MonthView): Promise<MonthEdit> => planForget(keys, month, forgotten, removal, session);
+    await tally.attempt(() => removal.edit(state.month(name), session, plan));
+  }
+
+  // A part among the copies is damaged, and may hold any key. A backfill's answers name rows, not keys. Both go whole.
+  const copies = await output.list(REPLACED);
+  const sound = copies.filter((file) => !isReplacedPart(file));
+  const cuts = (await findRows(sound, picker(forgotten, removal), session)).filter(({ found }) => found.size > 0);
+  const drop = [...copies.filter(isReplacedPart), ...(await output.list(JOBS)).filter(isAnswers)];
+  if (writer) {
+    for (const cut of cuts)
+      await output.put(cut.file.key, await encodeWithout(cut, writer), { ifMatch: cut.file.etag });
+    await output.delete(drop.map(({ key }) => key));
+  }
+  removal.add({ cuts, drop });
+  await removal.record(session, tally.status === "success");
+}
+
+async function planForget(
+  keys: readonly string[],
+  { state, files }: MonthView,
+  forgotten: Forgotten,
+  removal: Removal,
+  session: Session,
+): Promise<MonthEdit> {
+  const stored = [...files.landing.filter(isResult), ...files.rejects.filter(isRejects)];
+  const { scanned, damaged } = await search(stored, picker(forgotten, removal), session);
+  for (const rejects of scanned.filter(({ file }) => isRejects(file)))
+    await findSwallowed(rejects, forgotten, removal, session);
+  // Someone may have erased these keys by hand already. A greater loss is left for the next run to report.
+  const lacking = state.keys - rowsIn(scanned.filter(({ file }) => isResult(file)));
+  const edit: MonthEdit = {
+    kind: "rewrite",
+    cuts: scanned.filter(({ found }) => found.size > 0),
+    sources: withoutErrorsAbout(keys, state),
+    excusedKeys: lacking > 0 && lacking <= keys.length ? lacking : 0,
+  };
+  return { ...withoutDamagedParts(edit, damaged, state), setAside: [] };
+}
+
+function picker(forgotten: Forgotten, removal: Removal): (batch: Batch) => number[] {
+  return ({ cells }) => noteFound(cells, forgotten.rowsIn(cells), removal);
+}
+
+/** Adds the rejects in which any text cell has swallowed the line of a forgotten key. */
+async function findSwallowed(
+  { file, found }: FoundRows,
+  forgotten: Forgotten,
+  removal: Removal,
+  { tables, output, stop }: Session,
+): Promise<void> {
+  let first = 0;
+  for await (const table of tables.readTable(sourceOf(output, file, stop))) {
+    for (const { name } of table.schema.fields.filter(({ type }) => DataType.isUtf8(type))) {
+      const { keys: cells } = keysOf(table, name);
+      for (const row of noteFound(cells, forgotten.rowsSwallowing(cells), removal)) found.add(first + row);
+    }
+    first += table.numRows;
+  }
+}
+
+function noteFound(cells: Keys, rows: number[], { notFound }: Removal): number[] {
+  for (const text of rows.map((row) => keyAt(cells, row))) {
+    for (const key of [text, ...swallowedCells(text)]) notFound.delete(key);
+  }
+  return rows;
+}
+
+/** In format 1, a file's error could quote a key. */
+function withoutErrorsAbout(keys: readonly string[], { files }: LedgerState): LedgerState["files"] {
+  const quoting = Object.entries(files).filter(
+    ([, { error }]) => error && keys.some((key) => error.includes(`"${key}"`)),
+  );
+  return Object.fromEntries(quoting.map(([path, record]) => [path, { ...record, error: undefined }]));
+}

@@ -1,0 +1,147 @@
+// The one way in which a month changes. A command plans a `MonthEdit`, and then applies it or, in a dry run, describes it.
+import { Failure, ServiceError } from "../../core/errors.ts";
+import { counted, formatCount } from "../../core/words.ts";
+import type { FoundRows } from "../../keys/scan-rows.ts";
+import { movesOf, recover, type StagedResults, stage } from "../../state/commit.ts";
+import { type FileRecord, type Intent, type LedgerState, type Move, versionOf } from "../../state/ledger.ts";
+import {
+  isPart,
+  isPublished,
+  isRejects,
+  isResult,
+  partKey,
+  rejectsPrefix,
+  renumberedKey,
+  replacedKey,
+} from "../../state/names.ts";
+import { sparePairFiles } from "../../state/pair-files.ts";
+import type { Entry } from "../../store/store.ts";
+import { rowsIn } from "../../tables/parquet/footer.ts";
+import type { OpenMonth } from "../open-month.ts";
+import { encodeWithout, inPlace, Publication } from "./publication.ts";
+
+export interface MonthEdit {
+  /** `land` adds a block's parts and rejects. `publish` turns parts into published files. `rewrite` is any other change. */
+  kind: "land" | "publish" | "rewrite";
+  /** Staged result files to add. */
+  results?: StagedResults[];
+  /** Staged rejects and pair files to add. */
+  others?: Move[];
+  /** Files to write again without the rows that were found. */
+  cuts?: FoundRows[];
+  /** Files to delete. */
+  drop?: Entry[];
+  /** Files of which a copy stays under `control/replaced/`, because we cannot make them again. */
+  setAside?: Entry[];
+  /** New records of source files. */
+  sources?: Record<string, FileRecord>;
+  /** The `rejectsPrefix` of each source file that has just failed for its rejects. */
+  refused?: string[];
+  facts?: Partial<Pick<LedgerState, "key_type" | "carried" | "measures" | "changes_from" | "reopened">>;
+  /** The keys that the month holds afterwards, if the plan has counted them. */
+  countedKeys?: number;
+  /** How many keys the month may lack, besides those that the cuts take, though nobody has removed any. */
+  excusedKeys?: number;
+}
+
+export interface EditReport {
+  results_removed: number;
+  rejects_removed: number;
+  /** The rows that a loader which appends gets a second time. */
+  delivered_again: number;
+  files: { file: string; rows_removed: number; rows_kept: number }[];
+  deleted_files: string[];
+}
+
+export function describeEdit({ cuts = [], drop = [] }: Pick<MonthEdit, "cuts" | "drop">): EditReport {
+  const files = cuts.map(({ file, rows, found }) => ({
+    file: file.key,
+    rows_removed: found.size,
+    rows_kept: rows - found.size,
+  }));
+  const sum = (field: "rows_removed" | "rows_kept", counts: (file: { key: string }) => boolean): number =>
+    files.reduce((total, each) => total + (counts({ key: each.file }) ? each[field] : 0), 0);
+  return {
+    results_removed: sum("rows_removed", isResult),
+    rejects_removed: sum("rows_removed", isRejects),
+    delivered_again: sum("rows_kept", isPublished),
+    files,
+    deleted_files: drop.map(({ key }) => key),
+  };
+}
+
+/** Returns the ledger's count of keys after an edit. A run that later finds fewer knows that someone removed rows. */
+export function keysAfter(edit: MonthEdit, { keys }: LedgerState): number {
+  const lost = Math.max(0, describeEdit(edit).results_removed - rowsIn(edit.results ?? []));
+  return Math.max(edit.countedKeys ?? 0, keys - lost - (edit.excusedKeys ?? 0));
+}
+
+/** Carries the edit out in one commit, or throws. */
+export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void> {
+  const { kind, results = [], others = [], cuts = [], drop = [], setAside = [] } = edit;
+  const { output, runId, settings, lease } = month.writer;
+  for (const { key } of setAside) await output.copy(key, replacedKey(runId, key));
+  const moves = [...others, ...movesOf(results)];
+  let fresh =
+    kind === "publish" ? [] : [...month.fresh, ...results.filter(({ to }) => isPart({ key: to })).map(inPlace)];
+  for (const cut of cuts) {
+    const kept = await stageWithout(cut, month);
+    moves.push(...kept.moves);
+    fresh = fresh.flatMap((part) => (part.to === cut.file.key ? kept.results.map(inPlace) : part));
+  }
+
+  const removes = [...drop, ...cuts.map(({ file }) => file)];
+  const intent: Intent = { moves, removes: [], outcome: outcomeOf(edit, month), all_or_nothing: kind !== "publish" };
+  if (kind !== "land") {
+    // The pair files of the results that go are deleted with them.
+    const gone = new Set(removes.map(({ key }) => key));
+    const staying = month.files.landing.filter(({ key }) => !gone.has(key));
+    removes.push(...sparePairFiles(month.files.pairs, staying));
+    Object.assign(intent, { seen: month.published.map(versionOf), announce: settings.events.queue_url !== null });
+  }
+  const carriedOut = await month.commit({ ...intent, removes: removes.map(versionOf) });
+  // A rewrite also deletes what its plan staged and did not use.
+  if (kind === "rewrite") await recover(month.ledger, lease);
+  if (!carriedOut) throw VOID[kind](month.name);
+  month.fresh = fresh;
+  if (kind !== "land") await month.list();
+}
+
+const VOID: Record<MonthEdit["kind"], (month: string) => Failure> = {
+  land: (month) =>
+    new ServiceError(`Staged files of ${month} have gone. Let nothing else delete under control/staging/.`),
+  publish: () => new ServiceError("someone else published meanwhile. Is the previous pipeline still scheduled?"),
+  rewrite: (month) => new Failure(`${month} stays as it was: someone else published meanwhile. Run this again.`),
+};
+
+function outcomeOf(edit: MonthEdit, { name, state, parts }: OpenMonth): Intent["outcome"] {
+  const { kind, results = [], drop = [], sources = {}, refused = [] } = edit;
+  const done = Object.entries(sources).filter(([, record]) => record.state === "done");
+  const accepted = new Set(done.map(([key, { etag }]) => rejectsPrefix(name, { key, etag })));
+  const keepsParts = kind === "land" || (kind === "rewrite" && parts.length > drop.filter(isPart).length);
+  return {
+    ...edit.facts,
+    files: sources,
+    keys: keysAfter(edit, state),
+    refused: [...new Set([...state.refused, ...refused]).difference(accepted)],
+    has_parts: (keepsParts && state.has_parts) || (kind === "land" && results.length > 0),
+  };
+}
+
+/** A part stays a part. A published file always has a successor, if only an empty one, to tell loaders that it is gone. */
+async function stageWithout(cut: FoundRows, month: OpenMonth): Promise<{ moves: Move[]; results: StagedResults[] }> {
+  const [{ file, rows, found }, { name, writer }, number] = [cut, month, month.takeFileNumber()];
+  writer.log.info(`Rewriting ${file.key} without ${formatCount(found.size)} of its ${counted(rows, "row")}.`);
+  if (isRejects(file)) {
+    if (found.size === rows) return { moves: [], results: [] };
+    const bytes = await encodeWithout(cut, writer);
+    return {
+      moves: [await stage(writer.output, name, renumberedKey(file, number), rows - found.size, bytes)],
+      results: [],
+    };
+  }
+  const publication = new Publication(month, isPart(file) ? (index) => partKey(name, file, number, index) : undefined);
+  await publication.addWithout(cut, isPublished(file));
+  const results = (await publication.finish()).map((each) => (isPart(file) ? each : { ...each, replaces: file.key }));
+  return { moves: movesOf(results), results };
+}

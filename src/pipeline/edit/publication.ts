@@ -1,0 +1,182 @@
+import type { Table } from "apache-arrow";
+import { randomId } from "../../core/digest.ts";
+import { ServiceError } from "../../core/errors.ts";
+import { joinKeys } from "../../core/keys.ts";
+import { collectAfter, inBatches } from "../../core/memory.ts";
+import { type Pairs, pickPairs, rowsWhere } from "../../core/rows.ts";
+import type { MonthKeys } from "../../keys/month-keys.ts";
+import type { FoundRows } from "../../keys/scan-rows.ts";
+import type { Session } from "../../runs/session.ts";
+import { newStagingKey, type StagedResults, stageResults } from "../../state/commit.ts";
+import type { Move } from "../../state/ledger.ts";
+import { publishedKey } from "../../state/names.ts";
+import { newPairsKey, pairFileOf, readPairs } from "../../state/pair-files.ts";
+import { ourStamp } from "../../state/stamp.ts";
+import { fetchingAhead } from "../../store/fetch-ahead.ts";
+import { type Entry, sourceOf } from "../../store/store.ts";
+import type { ColumnTypes } from "../../tables/columns/column-type.ts";
+import { fitTable } from "../../tables/columns/fit.ts";
+import { keysOf } from "../../tables/columns/key-column.ts";
+import { sameSchema, takeRows } from "../../tables/columns/take.ts";
+import { BLOCK_BYTES } from "../../tables/limits.ts";
+import type { Stamp } from "../../tables/tables.ts";
+import { bytesOf } from "../../tables/whole-tables.ts";
+import type { OpenMonth } from "../open-month.ts";
+
+/** A merge ends at this many bytes in memory. A million rows of the default columns take less. */
+const MERGE_BYTES = 2 * BLOCK_BYTES;
+
+/** Rows on their way from one result file to another. */
+interface Rows {
+  table: Table;
+  pairs: Pairs;
+  stamp: Stamp;
+}
+
+/** Returns a staged file as it lies once it is committed, to be the source of a later copy. */
+export function inPlace(part: StagedResults): StagedResults {
+  return { ...part, from: part.to, pairs: part.pairs && { ...part.pairs, from: part.pairs.to } };
+}
+
+/** Stages a set of result files of at most `output.file_rows` rows each, with their pairs. */
+export class Publication {
+  private readonly id = randomId();
+  private readonly staged: StagedResults[] = [];
+  private waiting: Rows[] = [];
+  private waitingRows = 0;
+  private waitingBytes = 0;
+
+  /** Files are named `dedupe_*`, unless `nameOf` names them. */
+  constructor(
+    private readonly month: OpenMonth,
+    private readonly nameOf = (index: number): string => publishedKey(month.name, this.id, index),
+  ) {}
+
+  /** Takes parts of this run, whose keys no other file holds. A large part is copied inside the store, unread. */
+  async addFresh(parts: readonly StagedResults[]): Promise<void> {
+    const { output, settings } = this.month.writer;
+    const small = parts.filter(({ rows, weight }) => rows < settings.output.file_rows / 2 && weight < BLOCK_BYTES / 2);
+    const merged = new Set(small.length > 1 ? small : []);
+    for (const part of parts) {
+      if (merged.has(part)) {
+        const [file, pairs] = await Promise.all([output.stat(part.from), output.stat(part.pairs!.from)]);
+        for await (const rows of this.read([file ?? missing(part)], () => pairs ?? missing(part.pairs!)))
+          await this.append(rows);
+      } else {
+        const to = this.nameOf(this.staged.length);
+        const pairs =
+          part.pairs && (await this.copy(part.pairs, newPairsKey(this.month.name, { key: to, size: part.size })));
+        this.staged.push({ ...part, ...(await this.copy(part, to)), pairs });
+      }
+    }
+  }
+
+  /** Takes the rows whose keys are new to `keys`, and adds those keys. */
+  async addUnknown(files: readonly Entry[], keys: MonthKeys, types?: ColumnTypes): Promise<void> {
+    const weightOf = ({ table }: Rows): number => Math.max(table.numRows, (bytesOf(table) / MERGE_BYTES) * 1e6);
+    for await (const batch of inBatches(this.read(files), weightOf)) {
+      const isNew = keys.admit(
+        joinKeys(batch.map(({ table }) => keysOf(table, this.month.writer.settings.input.key).keys)),
+      );
+      let first = 0;
+      for (const rows of batch) {
+        const kept = pick(rows, (row) => isNew[first + row] === 1);
+        await this.append(types ? { ...kept, table: fitTable(kept.table, types).table } : kept);
+        first += rows.table.numRows;
+      }
+    }
+  }
+
+  /** Takes a file without the rows that were found. With `evenIfEmpty`, it leaves a file in any case. */
+  async addWithout({ file, found }: FoundRows, evenIfEmpty: boolean): Promise<void> {
+    let first = 0;
+    let none: Rows | undefined;
+    for await (const rows of this.read([file])) {
+      await this.append(pick(rows, (row) => !found.has(first + row)));
+      first += rows.table.numRows;
+      none ??= pick(rows, () => false);
+    }
+    if (evenIfEmpty && none && first === found.size) this.waiting.push(none);
+  }
+
+  async finish(): Promise<StagedResults[]> {
+    await this.flush();
+    return this.staged;
+  }
+
+  private async *read(
+    files: readonly Entry[],
+    pairFile = (file: Entry): Entry | undefined => pairFileOf(file, this.month.files.pairs),
+  ): AsyncGenerator<Rows> {
+    const { output, tables } = this.month.writer;
+    for (const [file, bytes] of fetchingAhead(output, files)) {
+      const stamp = ourStamp(await tables.readStamp(bytes));
+      let first = 0;
+      for await (const table of tables.readTable(bytes)) {
+        yield { table, stamp, pairs: await readPairs(output, pairFile(file), first, table.numRows) };
+        first += table.numRows;
+      }
+    }
+  }
+
+  private async append(rows: Rows): Promise<void> {
+    const { numRows } = rows.table;
+    // Rows keep the columns that they were written with: older parts may have three, or other carried ones.
+    if (numRows > 0 && this.waiting[0] && !sameSchema(this.waiting[0].table, rows.table)) await this.flush();
+    const { file_rows } = this.month.writer.settings.output;
+    for (let start = 0; start < numRows; ) {
+      const length = Math.min(numRows - start, file_rows - this.waitingRows);
+      const taken = pick(rows, (row) => row >= start && row < start + length);
+      this.waiting.push(taken);
+      this.waitingRows += length;
+      this.waitingBytes += bytesOf(taken.table);
+      start += length;
+      if (this.waitingRows === file_rows || this.waitingBytes >= MERGE_BYTES) await this.flush();
+    }
+  }
+
+  private async flush(): Promise<void> {
+    const { waiting, waitingBytes, month } = this;
+    const { tables, output } = month.writer;
+    if (waiting.length === 0) return;
+    [this.waiting, this.waitingRows, this.waitingBytes] = [[], 0, 0];
+    const pairs = new Int32Array(Bun.concatArrayBuffers(waiting.map((rows) => rows.pairs)));
+    const stamp = Object.assign({}, ...waiting.map((rows) => rows.stamp));
+    const bytes = await tables.encodeTables(
+      waiting.splice(0).map(({ table }) => table),
+      stamp,
+    );
+    this.staged.push(
+      await stageResults(output, month.name, this.nameOf(this.staged.length), bytes, pairs, waitingBytes),
+    );
+    collectAfter(waitingBytes / 100);
+  }
+
+  private async copy(source: Move, to: string): Promise<Move> {
+    const from = newStagingKey(this.month.name);
+    return (await this.month.writer.output.copy(source.from, from)) ? { from, to, rows: source.rows } : missing(source);
+  }
+}
+
+/** Encodes a file that fits in memory, without the rows that were found. */
+export async function encodeWithout({ file, found }: FoundRows, { tables, output }: Session): Promise<Uint8Array> {
+  const bytes = sourceOf(output, file);
+  const kept: Table[] = [];
+  let first = 0;
+  for await (const table of tables.readTable(bytes)) {
+    const rows = rowsWhere(table.numRows, (row) => !found.has(first + row));
+    kept.push(takeRows(table, rows));
+    first += table.numRows;
+  }
+  return tables.encodeTables(kept, ourStamp(await tables.readStamp(bytes)));
+}
+
+function pick(all: Rows, test: (row: number) => boolean): Rows {
+  const rows = rowsWhere(all.table.numRows, test);
+  if (rows.length === all.table.numRows) return all;
+  return { ...all, table: takeRows(all.table, rows), pairs: pickPairs(all.pairs, rows) };
+}
+
+function missing({ from }: Move): never {
+  throw new ServiceError(`${from} has gone. Is the previous pipeline still scheduled?`);
+}

@@ -1,0 +1,56 @@
+// Turns a month's parts into published files.
+import { counted } from "../../core/words.ts";
+import { MonthKeys } from "../../keys/month-keys.ts";
+import type { Entry } from "../../store/store.ts";
+import { rowsIn } from "../../tables/parquet/footer.ts";
+import { OpenMonth, withPublishStatus } from "../open-month.ts";
+import { setDamagedPartsAside } from "./damaged-parts.ts";
+import { applyEdit } from "./month-edit.ts";
+import { Publication } from "./publication.ts";
+
+/** Publishes the parts that this run has landed. */
+export async function publishFreshParts(month: OpenMonth): Promise<void> {
+  await withPublishStatus(month.name, async () => {
+    if (month.mustReopen) {
+      // A run that was asked to stop still publishes.
+      using reopened = await OpenMonth.open(month.summary, { ...month.writer, stop: month.writer.lease.lost });
+      await publishLeftParts(reopened);
+    } else if (month.fresh.length > 0) {
+      const fresh = new Set(month.fresh.map(({ to }) => to));
+      await month.listLanded();
+      const parts = month.parts.filter(({ key }) => fresh.has(key));
+      await publish(month, parts, (publication) => publication.addFresh(month.fresh).then(() => undefined));
+    }
+  });
+}
+
+/** Publishes the parts of earlier runs, and of the previous pipeline, without the keys that are published already. */
+export async function publishLeftParts(month: OpenMonth): Promise<void> {
+  const { name, writer } = month;
+  if (month.parts.length === 0) return;
+  writer.log.info(`${name}: publishing ${counted(month.parts.length, "part")} left by an earlier run.`);
+  await withPublishStatus(name, async () => {
+    await setDamagedPartsAside(month);
+    using keys = new MonthKeys(month.forgotten, writer);
+    await writer.tally.timed("index", { month: name, files: month.published.length }, () => keys.read(month.published));
+    await publish(month, month.parts, async (publication) => {
+      await publication.addUnknown(month.parts, keys);
+      return keys.index.size;
+    });
+  });
+}
+
+/** `fill` returns the month's number of keys, if it has counted them. */
+function publish(
+  month: OpenMonth,
+  parts: readonly Entry[],
+  fill: (publication: Publication) => Promise<number | undefined>,
+): Promise<void> {
+  return month.writer.tally.timed("publish", { month: month.name, parts: parts.length }, async ({ extras }) => {
+    const publication = new Publication(month);
+    const countedKeys = await fill(publication);
+    const results = await publication.finish();
+    Object.assign(extras, { files: results.length, rows: rowsIn(results) });
+    await applyEdit(month, { kind: "publish", results, drop: [...parts, ...month.emptied], countedKeys });
+  });
+}

@@ -1,0 +1,84 @@
+// What `retract` and `forget` share. A dry run makes the same plans as a real one, and only does not apply them.
+import { type Batch, type FoundRows, findRows } from "../../keys/scan-rows.ts";
+import type { Session, Writer } from "../../runs/session.ts";
+import { STATE_VERSION, toJson } from "../../state/document.ts";
+import { EMPTY_LEDGER } from "../../state/ledger.ts";
+import { isPart, REMOVALS } from "../../state/names.ts";
+import { listMonthFiles, type OutputMonth, readSnapshot, type Snapshot } from "../../state/snapshot.ts";
+import type { Entry } from "../../store/store.ts";
+import { type MonthView, OpenMonth, recoverOutput } from "../open-month.ts";
+import { isDamaged } from "./damaged-parts.ts";
+import { applyEdit, describeEdit, type EditReport, type MonthEdit } from "./month-edit.ts";
+
+/** A `retract` or a `forget`, and what it has done or would do. */
+export class Removal {
+  /** The keys that were asked for and lie nowhere. They are never stored. */
+  notFound = new Set<string>();
+  private readonly cuts: FoundRows[] = [];
+  private readonly drop: Entry[] = [];
+
+  /** `subject` is the file's path, or the number of keys. */
+  constructor(private readonly subject: { source_file: string } | { keys: number }) {}
+
+  /** Plans a month's edit and, unless this is a dry run, applies it. */
+  async edit(
+    stored: OutputMonth,
+    session: Session,
+    plan: (month: MonthView) => Promise<MonthEdit | null>,
+  ): Promise<void> {
+    const writer = writerOf(session);
+    using month = writer && (await OpenMonth.open(writer.tally.month(stored), writer));
+    const { month: name, ledger: state = EMPTY_LEDGER } = stored;
+    const edit = await plan(month ?? { name, state, files: await listMonthFiles(session.output, name) });
+    if (month && edit) await applyEdit(month, edit);
+    this.add(edit ?? {});
+  }
+
+  add({ cuts = [], drop = [] }: Pick<MonthEdit, "cuts" | "drop">): void {
+    this.cuts.push(...cuts);
+    this.drop.push(...drop);
+  }
+
+  describe(): EditReport {
+    return { ...this.subject, ...describeEdit({ cuts: this.cuts, drop: this.drop }) };
+  }
+
+  /** The record is written before the first change and again after the last, so that a run which dies leaves one too. */
+  async record(session: Session, finished = false): Promise<void> {
+    const { runId, tally } = session;
+    const record = { version: STATE_VERSION, command: tally.command, started_at: tally.started, finished };
+    await writerOf(session)?.output.put(`${REMOVALS}${runId}.json`, toJson({ ...record, ...this.describe() }));
+  }
+}
+
+/** Returns null for a session without a lease, which makes a dry run. */
+export function writerOf(session: Session | Writer): Writer | null {
+  return "lease" in session ? session : null;
+}
+
+export async function readOutput(session: Session): Promise<Snapshot> {
+  const writer = writerOf(session);
+  if (writer) return recoverOutput(writer);
+  const state = await readSnapshot(session.output, session.today);
+  for (const [month, ledger] of state.ledgers) {
+    if (!ledger?.intent && !ledger?.garbage.length) continue;
+    const advice = "The real run finishes it first, so its figures may differ. Run dedupe, and then this again.";
+    session.log.warn(`${month} has an unfinished commit. ${advice}`, "unsettled");
+  }
+  return state;
+}
+
+/** Finds rows as `findRows` does, and tells the damaged parts apart. */
+export async function search(
+  files: readonly Entry[],
+  pick: (batch: Batch) => Iterable<number>,
+  session: Session,
+  column?: string,
+): Promise<{ scanned: FoundRows[]; damaged: Entry[] }> {
+  const damaged: Entry[] = [];
+  const onUnreadable = async (file: Entry, error: Error): Promise<void> => {
+    if (!isPart(file) || !(await isDamaged(file, session))) throw error;
+    damaged.push(file);
+  };
+  return { scanned: await findRows(files, pick, session, { column, onUnreadable }), damaged };
+}

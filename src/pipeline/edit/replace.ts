@@ -1,0 +1,251 @@
+// `input.on_change: replace` gives each key the distance of the last source file that holds it.
+import { Bitset } from "../../core/bitset.ts";
+import { Failure, type FileError } from "../../core/errors.ts";
+import { keyAt } from "../../core/keys.ts";
+import { personal } from "../../core/personal.ts";
+import { isKnownPair, rowsWhere, takePairs, Verdict } from "../../core/rows.ts";
+import { counted, formatCount } from "../../core/words.ts";
+import { type Lookup, placesOf } from "../../keys/month-keys.ts";
+import { type PlacedFile, RowValues } from "../../keys/row-values.ts";
+import { type Batch, type FoundRows, findRows, rejectedRows } from "../../keys/scan-rows.ts";
+import { ChangedKeys, Held } from "../../rules/decide.ts";
+import { addUp, isMostlyRejected, type NewRows } from "../../rules/reject-share.ts";
+import { type StagedResults, stage } from "../../state/commit.ts";
+import type { Move } from "../../state/ledger.ts";
+import { rejectsFrom } from "../../state/names.ts";
+import { newPairsKey, pairFileOf, pairsAsBytes } from "../../state/pair-files.ts";
+import { sourceOf } from "../../store/store.ts";
+import { compareFile, type DecidingFile, decidingFiles } from "../land/change-watch.ts";
+import type { Landing } from "../land/landing.ts";
+import type { MonthColumns } from "../land/month-columns.ts";
+import { prepareParts, prepareRejects } from "../land/stage-rows.ts";
+import type { OpenMonth } from "../open-month.ts";
+import type { MonthPlan } from "../plan-night.ts";
+import type { Night } from "../read/block-router.ts";
+import type { SourceBlock } from "../read/read-blocks.ts";
+import { type Decided, readPass, rejectsIn } from "../read/read-pass.ts";
+import { Reading } from "../read/reading.ts";
+import { applyEdit, type MonthEdit } from "./month-edit.ts";
+import { Publication } from "./publication.ts";
+
+/** A reading of the rows by which a file corrects published keys. `routed` keys get a new row, and `rejected` ones lose theirs. */
+class Correction extends Reading implements NewRows {
+  routed = 0;
+  rejected = 0;
+  /** The places of the keys that have a rejected row in this file. */
+  readonly rejectedPlaces: number[] = [];
+  /** How many of its routed and of its rejected rows this run has counted as duplicates. */
+  readonly recounted = { routed: 0, rejected: 0 };
+}
+
+/** Runs between landing and publishing, so that a row which is outdated already never reaches a loader. */
+export class Replacement implements Disposable {
+  private readonly changes = new ChangedKeys(true);
+  private readonly corrections: Correction[] = [];
+  /** The places of the keys that a row of their last file has decided. */
+  private readonly settled = new Bitset();
+  /** The places whose rows go, for one of `parts` or for one of `rejects`. */
+  private readonly outdated = new Bitset();
+  private readonly parts: StagedResults[] = [];
+  private readonly rejects: Move[] = [];
+  private readonly withdrawn: number[] = [];
+  /** The result files with a key whose pair was unknown, and has proved to give the same distance. */
+  private readonly confirmed = new Set<PlacedFile>();
+  private readonly decimeters: RowValues;
+  /** Why some keys stay as they are for now. */
+  private failure: Failure | null = null;
+
+  constructor(
+    private readonly plan: MonthPlan,
+    private readonly month: OpenMonth,
+    private readonly columns: MonthColumns,
+    private readonly landing: Landing,
+    private readonly night: Night,
+  ) {
+    this.decimeters = new RowValues(1, month.keys.files, (file) => this.readDistances(file), night.workDir);
+  }
+
+  /** If the run reaches its deadline or fails, it saves the corrections found so far, and the next run continues. */
+  async run(): Promise<void> {
+    const { month, night, outdated, corrections } = this;
+    const from = month.state.changes_from!;
+    const files = decidingFiles(this.plan, month).filter(({ file }) => file.modified >= from);
+    await month.listLanded();
+    night.log.info(`${month.name}: looking for changed keys in ${counted(files.length, "file")}.`);
+    let unfinished: unknown = null;
+    try {
+      for (const file of files.toReversed()) await this.correctFrom(file);
+    } catch (error) {
+      unfinished = error;
+    }
+    this.judgeWithdrawals();
+    unfinished ??= this.failure;
+
+    if (this.confirmed.size > 0) await applyEdit(month, await this.planConfirmedPairs());
+    await night.tally.timed("publish", { month: month.name, rows: outdated.size }, async () =>
+      applyEdit(month, { ...(await this.planReplace()), facts: { changes_from: unfinished ? from : null } }),
+    );
+    for (const each of corrections) this.landing.amend(each, each.recounted.routed + each.recounted.rejected);
+    night.tally.changed += outdated.size;
+    if (unfinished) throw unfinished;
+  }
+
+  [Symbol.dispose](): void {
+    this.decimeters[Symbol.dispose]();
+  }
+
+  private async correctFrom(deciding: DecidingFile): Promise<void> {
+    const { month, columns, night, changes } = this;
+    const { file, rank, failed, carry } = deciding;
+    const before = changes.changed.size + changes.unknown.size;
+    await compareFile(deciding, changes, month, night);
+    if (changes.changed.size + changes.unknown.size === before) return;
+
+    const correction = new Correction(file, rank, carry, month.takeFileNumber());
+    correction.rejectedBefore = await rejectedRows(rejectsFrom(file, month.files.rejects), night);
+    this.corrections.push(correction);
+    const pass = {
+      keys: month.keys,
+      columns,
+      policy: { afresh: true, newestFirst: false },
+      lookUp: (block: SourceBlock) => this.lookUp(block),
+      onBlock: (block: SourceBlock<Correction>, decided: Decided) => this.stage(block, decided),
+      onBadFile: (_: Correction, error: FileError) => (failed ? Promise.resolve() : Promise.reject(error)),
+    };
+    await readPass([correction], pass, night);
+    // No row of these keys routes in their last file, so their distances are for an address that is gone.
+    const lost = correction.rejectedPlaces.splice(0).filter((place) => this.settled.add(place));
+    correction.rejected = lost.length;
+    for (const place of lost) this.withdrawn.push(place);
+  }
+
+  /** Treats the outdated keys as if they had no result, and all other keys as if they had one. */
+  private lookUp(block: SourceBlock): Lookup {
+    const lookup = this.month.keys.lookUp(block);
+    const isOpen = (place: number): boolean => this.changes.isOutdated(place) && !this.settled.has(place);
+    const held = lookup.held.map((each, row) =>
+      each === Held.result && isOpen(lookup.places[row]!) ? Held.nothing : Held.result,
+    );
+    return { ...lookup, held };
+  }
+
+  private async stage(block: SourceBlock<Correction>, decided: Decided): Promise<void> {
+    const { columns, night } = this;
+    const { places, verdicts, answers, winners } = decided;
+    const piece = block.pieces[0]!;
+    const { reading: correction } = piece;
+    const replacing = await this.withoutConfirmed(block, decided);
+    for (const part of prepareParts(block, answers, replacing, columns, night)) this.parts.push(await part.stage());
+    for (const row of winners) this.settled.add(places[row]!);
+    for (const row of replacing) this.outdated.add(places[row]!);
+    correction.routed += replacing.length;
+    this.count(correction, replacing, block, decided, "routed");
+
+    for (const row of rowsWhere(block.rows, (each) => verdicts[each] === Verdict.owed)) {
+      this.settled.add(places[row]!);
+      this.failure ??= new Failure(
+        `${correction.file.key} corrects a key in row ${block.firstRow + row} ("${personal(keyAt(block.keys, row))}"), and OSRM ` +
+          "fails on that row each time. The key keeps its old distance. See OSRM's log, or give it up with: forget KEY",
+      );
+    }
+    const rejected = rejectsIn(piece, decided);
+    const fresh = rejected.filter((row) => !correction.rejectedBefore.has(block.firstRow + row));
+    this.rejects.push(...(await prepareRejects(block, answers, fresh, piece, columns, night)()));
+    for (const row of rejected) correction.rejectedPlaces.push(places[row]!);
+    this.count(correction, fresh, block, decided, "rejected");
+  }
+
+  private count(
+    correction: Correction,
+    rows: Uint32Array,
+    block: SourceBlock,
+    { verdicts }: Decided,
+    as: keyof NewRows,
+  ): void {
+    const { fromRow = 0, nextRow = 0 } = this.landing.readings.find(({ rank }) => rank === correction.rank) ?? {};
+    for (const row of rows) {
+      correction.counts[verdicts[row]!]!++;
+      correction.recounted[as] += Number(block.firstRow + row >= fromRow && block.firstRow + row < nextRow);
+    }
+  }
+
+  /** A key whose pair is unknown needs no new row if its distance comes out the same. Its pair is known from then on. */
+  private async withoutConfirmed(block: SourceBlock, { winners, answers, places }: Decided): Promise<Uint32Array> {
+    const { keys } = this.month;
+    const routed = await keys.pairs.get(placesOf(winners, places));
+    const unknown = winners.filter((_, i) => !isKnownPair(routed, i));
+    const before = await this.decimeters.get(placesOf(unknown, places));
+    const same = unknown.filter((row, i) => before[i] === Math.round(answers.distances[row]! * 10));
+    await keys.pairs.set(placesOf(same, places), takePairs(block.coordinates.degrees, same));
+    const isSame = new Uint8Array(block.rows);
+    for (const row of same) {
+      isSame[row] = 1;
+      this.confirmed.add(keys.fileAt(places[row]!));
+    }
+    return winners.filter((row) => !isSame[row]);
+  }
+
+  private async *readDistances(file: PlacedFile): AsyncGenerator<Int32Array> {
+    const { tables, output, stop } = this.night;
+    for await (const table of tables.readTable(sourceOf(output, this.month.entryOf(file), stop), ["distance"])) {
+      yield Int32Array.from(table.getChildAt(0)!, (meters) => (meters === null ? -1 : Math.round(Number(meters) * 10)));
+    }
+  }
+
+  /** Takes the withdrawn keys' distances away, unless they are so many that an export must be wrong. */
+  private judgeWithdrawals(): void {
+    const { corrections } = this;
+    const groups = [...corrections.map((each) => [each]), corrections.filter(({ rejected }) => rejected > 0)];
+    const refused = groups.find((files) => isMostlyRejected(files, this.night.settings.run.max_reject_share));
+    if (!refused) {
+      for (const place of this.withdrawn) this.outdated.add(place);
+      return;
+    }
+    const { rows, rejected } = addUp(refused);
+    const others = refused.length > 1 ? `and ${counted(refused.length - 1, "other file")} change` : "changes";
+    this.failure = new Failure(
+      `${refused[0]!.file.key} ${others} ${counted(rows, "published key")}, and ${formatCount(rejected)} of them would be ` +
+        "rejected, which is more than run.max_reject_share allows. They keep their distances. Correct or retract the " +
+        "export, or raise the share for one run.",
+    );
+    this.rejects.length = 0;
+    for (const { counts, recounted } of corrections) {
+      counts.fill(0, Verdict.routed + 1);
+      recounted.rejected = 0;
+    }
+  }
+
+  private async planConfirmedPairs(): Promise<MonthEdit> {
+    const { name, keys, files, writer } = this.month;
+    const others: Move[] = [];
+    for (const file of this.confirmed) {
+      const pairs = await keys.pairs.get(new Int32Array(file.rows).map((_, row) => file.firstPlace + row));
+      others.push(await stage(writer.output, name, newPairsKey(name, file), 0, pairsAsBytes(pairs)));
+    }
+    return { kind: "land", others, drop: [...this.confirmed].flatMap((file) => pairFileOf(file, files.pairs) ?? []) };
+  }
+
+  /** A place names its file and its row. Only the files that repeat keys have to be read, to find their other rows. */
+  private async planReplace(): Promise<MonthEdit> {
+    const { month, outdated } = this;
+    const { files, repeating, index } = month.keys;
+    if (this.confirmed.size > 0) await month.listLanded();
+    const pickOutdated = ({ cells }: Batch): Uint32Array => {
+      const { known, places } = index.sift(cells);
+      return rowsWhere(known.length, (row) => known[row] === 1 && outdated.has(places[row]!));
+    };
+    const steady = { ...month.writer, stop: month.writer.lease.lost };
+    const cuts: FoundRows[] = [];
+    for (const placed of outdated.size > 0 ? files : []) {
+      const [file, found] = [month.entryOf(placed), new Bitset()];
+      for (let row = 0; row < placed.rows; row++) if (outdated.has(placed.firstPlace + row)) found.add(row);
+      cuts.push(
+        ...(repeating.has(placed) ? await findRows([file], pickOutdated, steady) : [{ ...placed, file, found }]),
+      );
+    }
+    const publication = new Publication(month);
+    await publication.addFresh(this.parts);
+    const results = await publication.finish();
+    return { kind: "rewrite", results, others: this.rejects, cuts: cuts.filter(({ found }) => found.size > 0) };
+  }
+}

@@ -1,0 +1,204 @@
+// Lands a month's source files. Each decided block becomes an edit, which is saved while the next block is routed.
+import { type FileError, Stopped } from "../../core/errors.ts";
+import { inParallel } from "../../core/parallel.ts";
+import { Verdict } from "../../core/rows.ts";
+import { counted, formatCount } from "../../core/words.ts";
+import { type Policy, policyOf } from "../../rules/decide.ts";
+import { rankOfRejects, statusOf } from "../../rules/source-status.ts";
+import { addCounts, countVerdicts, rejectedIn, type VerdictCounts } from "../../runs/tally.ts";
+import type { SourceFile } from "../../sources/source-files.ts";
+import type { StagedResults } from "../../state/commit.ts";
+import type { Move } from "../../state/ledger.ts";
+import { measuresOf } from "../../state/measures.ts";
+import { rejectsPrefix } from "../../state/names.ts";
+import type { MonthEdit } from "../edit/month-edit.ts";
+import type { OpenMonth } from "../open-month.ts";
+import type { MonthPlan } from "../plan-night.ts";
+import type { Night } from "../read/block-router.ts";
+import type { SourceBlock } from "../read/read-blocks.ts";
+import { type Decided, readPass, rejectsIn } from "../read/read-pass.ts";
+import type { Piece, Reading } from "../read/reading.ts";
+import { ChangeWatch } from "./change-watch.ts";
+import { FileReading, type How } from "./file-reading.ts";
+import type { MonthColumns } from "./month-columns.ts";
+import { RejectGuard } from "./reject-guard.ts";
+import { type PreparedPart, prepareParts, prepareRejects } from "./stage-rows.ts";
+
+/** What is left to do for a block once its rows are no longer needed. */
+interface PreparedBlock {
+  pieces: Piece<FileReading>[];
+  parts: PreparedPart[];
+  /** One for each piece of a finished block. */
+  rejects: (() => Promise<Move[]>)[];
+  compare(): Promise<void>;
+  counts: VerdictCounts;
+  newRejects: number;
+}
+
+export class Landing {
+  readonly readings: FileReading[];
+  readonly watch: ChangeWatch;
+  /** The rows of the edits that are saved. */
+  readonly counts = countVerdicts();
+  private newRejects = 0;
+  private readonly policy: Policy;
+  private saving: Promise<void> = Promise.resolve();
+
+  /** `save` gets the edits in order. */
+  constructor(
+    files: readonly SourceFile[],
+    how: How,
+    private readonly plan: MonthPlan,
+    private readonly month: OpenMonth,
+    private readonly columns: MonthColumns,
+    private readonly night: Night,
+    private readonly save: (edit: MonthEdit) => Promise<void>,
+  ) {
+    const [state, chosen] = [month.within(plan), new Set(files)];
+    this.policy = policyOf(night.settings.input.on_change, how === "reprocess");
+    this.readings = plan.input.files.flatMap((file, rank) =>
+      chosen.has(file) ? new FileReading(file, rank, statusOf(file, state), how, month) : [],
+    );
+    this.watch = new ChangeWatch(this.readings, plan, month, night);
+  }
+
+  /**
+   * Returns false if a file was bad in itself, which fails only that file. A failing service throws, so that a later
+   * file's row never wins by accident. Either way, the rows so far are saved.
+   */
+  async run(): Promise<boolean> {
+    const { readings, month, columns, policy, night } = this;
+    const isSound = (): boolean => readings.every(({ error }) => !error);
+    // A reprocess is all or nothing, so it ends with the first bad file.
+    const isOver = (): boolean => policy.afresh && !isSound();
+    using guard = new RejectGuard(readings, month, policy.afresh, night);
+    const onBlock = (block: SourceBlock<FileReading>, decided: Decided): Promise<void> =>
+      this.land(block, decided, guard);
+    const onBadFile = (reading: FileReading, error: FileError): Promise<void> => {
+      reading.fail(error);
+      return this.record([reading]);
+    };
+    try {
+      await this.recallLaterRejects();
+      await readPass(readings, { keys: month.keys, columns, policy, onBlock, onBadFile, isOver }, night);
+      if (!isOver()) await this.record(guard.judgeSmallFiles());
+      return isSound();
+    } catch (error) {
+      const inHand = readings[policy.newestFirst ? "findLast" : "find"](({ ended }) => !ended);
+      if (inHand && !(error instanceof Stopped)) night.tally.failedFiles.add(inHand.file.key);
+      throw error;
+    } finally {
+      await this.saving.catch((error) => {
+        month.mustReopen = true;
+        throw error;
+      });
+    }
+  }
+
+  /** Adds the rows that `replace` has taken from a file. `recounted` are those among them that this run took for duplicates. */
+  amend(correction: Reading, recounted: number): void {
+    const own = this.readings.find(({ rank }) => rank === correction.rank);
+    for (const counts of own ? [this.counts, own.counts] : [this.counts]) {
+      addCounts(counts, correction.counts);
+      counts[Verdict.duplicate]! -= recounted;
+    }
+    if (!own) this.logCounts(correction);
+  }
+
+  /** Adds what was saved to the run's tally, and logs each finished file's counts. */
+  report(): void {
+    for (const reading of this.readings) if (reading.isDone) this.logCounts(reading);
+    const { tally, settings } = this.night;
+    addCounts(tally.rows, this.counts);
+    tally.newRejects += this.newRejects;
+    // Under `replace`, a changed key is counted when it is replaced.
+    if (settings.input.on_change === "keep") tally.changed += this.watch.changed;
+  }
+
+  /** Under `replace`, a key that a later file has withdrawn must not land again from an earlier one. */
+  private async recallLaterRejects(): Promise<void> {
+    const { readings, plan, month, policy, night } = this;
+    if (night.settings.input.on_change !== "replace" || policy.afresh || !readings[0]) return;
+    const rankOf = rankOfRejects(plan.input.files, month.within(plan));
+    await month.keys.readRejects(
+      month.files.rejects.filter((file) => rankOf(file) > readings[0]!.rank),
+      rankOf,
+    );
+  }
+
+  private async land(block: SourceBlock<FileReading>, decided: Decided, guard: RejectGuard): Promise<void> {
+    const { month, columns, policy, night } = this;
+    const { pieces } = block;
+    night.tally.recorder?.block(block, decided);
+    const counts = countVerdicts();
+    for (const piece of pieces) addCounts(counts, piece.reading.advance(piece, block, decided, policy.newestFirst));
+    const newRejects = await guard.check(block, decided);
+
+    const compare = policy.newestFirst ? async (): Promise<void> => {} : this.watch.prepare(block, decided);
+    const parts = prepareParts(block, decided.answers, decided.winners, columns, night);
+    for (const { key, rows, pairs } of parts) month.keys.addPart(key, block.keys, rows, pairs);
+    const rejects: PreparedBlock["rejects"] = [];
+    for (const piece of decided.unfinished ? [] : pieces) {
+      rejects.push(prepareRejects(block, decided.answers, rejectsIn(piece, decided), piece, columns, night));
+    }
+    await this.record(
+      pieces.map(({ reading }) => reading),
+      { pieces, parts, rejects, compare, counts, newRejects },
+    );
+  }
+
+  /** Saves how far these files are, with the block that brought them there. It waits only for the save before. */
+  private async record(readings: readonly FileReading[], block?: PreparedBlock): Promise<void> {
+    if (readings.length === 0) return;
+    const { month, columns, night } = this;
+    const edit: MonthEdit = {
+      kind: "land",
+      sources: Object.fromEntries(readings.flatMap((reading) => reading.toRecord())),
+      refused: readings.filter(({ account }) => account.refused).map(({ file }) => rejectsPrefix(month.name, file)),
+    };
+    if (block?.parts.length) {
+      edit.countedKeys = month.keys.index.size;
+      edit.facts = { key_type: columns.keyType, carried: { ...columns.carried }, measures: measuresOf(night.settings) };
+    }
+    for (const { file, error } of readings) {
+      if (!error) continue;
+      night.tally.failedFiles.add(file.key);
+      night.tally.fail(error);
+    }
+    await this.saving;
+    this.saving = block ? this.saveBlock(edit, block) : this.save(edit);
+    // The next call hears of a failure.
+    this.saving.catch(() => {});
+  }
+
+  private async saveBlock(edit: MonthEdit, block: PreparedBlock): Promise<void> {
+    const { pieces, parts, rejects } = block;
+    const about = { file: pieces[0]!.reading.file.key, first_row: pieces[0]!.firstRow };
+    const results: StagedResults[] = [];
+    const released = await this.night.tally.timed("write", about, async ({ extras }) => {
+      for (let part = parts.shift(); part; part = parts.shift()) results.push(await part.stage());
+      const staged = await inParallel(rejects, (stage) => stage());
+      await block.compare();
+      const sum = (field: "rows" | "size"): number => results.reduce((total, part) => total + part[field], 0);
+      Object.assign(extras, { rows: sum("rows"), bytes: sum("size") });
+      return staged.map((moves, at) => pieces[at]!.reading.release(moves, pieces[at]!));
+    });
+    await this.save({
+      ...edit,
+      results,
+      others: released.flatMap((each) => each.rejects),
+      drop: released.flatMap((each) => each.drop),
+      facts: { ...edit.facts, changes_from: this.watch.changesFrom },
+    });
+    addCounts(this.counts, block.counts);
+    this.newRejects += block.newRejects;
+  }
+
+  private logCounts({ file, counts }: Reading): void {
+    const [routed, duplicates] = [
+      formatCount(counts[Verdict.routed]!),
+      counted(counts[Verdict.duplicate]!, "duplicate"),
+    ];
+    this.night.log.info(`${file.key}: ${routed} routed, ${duplicates}, ${formatCount(rejectedIn(counts))} rejected.`);
+  }
+}

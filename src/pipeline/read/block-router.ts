@@ -1,0 +1,69 @@
+import { Stopped } from "../../core/errors.ts";
+import { type Answers, takePairs } from "../../core/rows.ts";
+import { diagnose } from "../../routing/diagnose.ts";
+import { addTraffic, type Routed, type Router } from "../../routing/router.ts";
+import type { Session, Writer } from "../../runs/session.ts";
+import type { Entry, Store } from "../../store/store.ts";
+import type { Block } from "../../tables/tables.ts";
+import type { Stage } from "../../telemetry/stage.ts";
+
+/** What a run that routes has besides its session. */
+export interface Routing {
+  input: Store;
+  router: BlockRouter;
+  /** Fills in the pending answers that a backfill's shards have for these rows of a file. */
+  fillAnswers?(file: Entry, firstRow: number, answers: Answers): Promise<void>;
+}
+
+export type Night = Writer & Routing;
+
+/** The router as a run uses it. The run waits for it once, counts its traffic, and leaves it alone after a failure. */
+export class BlockRouter {
+  hasFailed = false;
+  private usable: Promise<boolean> | undefined;
+
+  constructor(
+    private readonly router: Router,
+    private readonly session: Pick<Session, "tally" | "log" | "stop">,
+    private readonly onAnswers: () => void = () => {},
+  ) {}
+
+  /** Returns a BlockRouter that uses `wrap(router)`. */
+  through(wrap: (router: Router) => Router): BlockRouter {
+    return new BlockRouter(wrap(this.router), this.session, this.onAnswers);
+  }
+
+  async isUsable(): Promise<boolean> {
+    const { tally, log, stop } = this.session;
+    this.usable ??= tally.attempt(async () => {
+      const { version } = await tally.timed("ready", {}, () => this.router.ready(stop));
+      tally.mapVersion = version;
+      log.info(`The router is ready${version ? `, with map ${version}` : ""}.`);
+    });
+    this.hasFailed ||= !(await this.usable);
+    return !this.hasFailed;
+  }
+
+  /** `onProgress` gets the share of these rows that is answered. */
+  route(block: Block, rows: Uint32Array, about: Stage["extras"], onProgress: (share: number) => void): Promise<Routed> {
+    const { tally, stop } = this.session;
+    return tally.timed("route", { ...about, rows: rows.length }, async (stage) => {
+      const routed = await this.router.route(takePairs(block.coordinates.degrees, rows), {
+        signal: stop,
+        onProgress: (pairs) => {
+          if (pairs > 0) this.onAnswers();
+          onProgress(pairs / rows.length);
+        },
+      });
+      addTraffic(tally.traffic, routed.traffic);
+      Object.assign(stage.extras, routed.traffic);
+      stage.error = routed.unfinished;
+      if (routed.unfinished && !(routed.unfinished instanceof Stopped)) this.hasFailed = true;
+      return routed;
+    });
+  }
+
+  diagnose(block: Block, answers: Answers): Promise<string | null> {
+    return diagnose(block.coordinates.degrees, answers, this.router, this.session.stop);
+  }
+}

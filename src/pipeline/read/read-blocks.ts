@@ -1,0 +1,133 @@
+// Cuts source files into blocks. A large file makes several blocks, and small files share one.
+
+import { FileError } from "../../core/errors.ts";
+import { joinKeys, type Keys, type KeyType } from "../../core/keys.ts";
+import { COORDINATES_PER_ROW } from "../../core/rows.ts";
+import { counted, formatCount } from "../../core/words.ts";
+import type { MonthKeys } from "../../keys/month-keys.ts";
+import type { Session } from "../../runs/session.ts";
+import { openOrders } from "../../sources/source-files.ts";
+import { fetchingAhead } from "../../store/fetch-ahead.ts";
+import { coordinateNames } from "../../tables/columns/column-names.ts";
+import { checkFloatKeys, hasFloatKeys } from "../../tables/columns/damaged-keys.ts";
+import { sameSchema } from "../../tables/columns/take.ts";
+import { unreadableWarning } from "../../tables/columns/unreadable.ts";
+import { BLOCK_BYTES } from "../../tables/limits.ts";
+import type { Block } from "../../tables/tables.ts";
+import { bytesOf, joinTables } from "../../tables/whole-tables.ts";
+import type { MonthColumns } from "../land/month-columns.ts";
+import type { Routing } from "./block-router.ts";
+import type { Piece, Reading } from "./reading.ts";
+
+/** Bounds what one commit records, and what a crash reads again. */
+const MOST_FILES = 1000;
+
+export interface SourceBlock<R extends Reading = Reading> extends Block {
+  pieces: Piece<R>[];
+  keyType: KeyType;
+}
+
+/** The month that the blocks are read for. */
+export interface Destination {
+  keys: MonthKeys;
+  /** Absent when the rows are not to be written. Blocks are then neither checked nor fitted, and span no files. */
+  columns?: MonthColumns;
+}
+
+/** Yields the blocks in order and, in its turn, each file that turns out to be bad in itself. */
+export async function* readBlocks<R extends Reading>(
+  readings: readonly R[],
+  { keys, columns }: Destination,
+  run: Session & Routing,
+): AsyncGenerator<SourceBlock<R> | { reading: R; error: FileError }> {
+  const { settings, tally, log, stop } = run;
+  const gathered = new Gathered<R>(settings.run.block_rows);
+  const files = readings.map((reading) => ({ ...reading.file, reading }));
+  for (const [{ reading }, bytes] of fetchingAhead(run.input, files, stop)) {
+    const { file, fromRow } = reading;
+    stop.throwIfAborted();
+    try {
+      await reading.begin();
+      const orders = await openOrders(file, bytes, run, reading.carry);
+      const size = orders.rows === null ? "" : `, ${counted(orders.rows, "row")}`;
+      log.info(`Reading ${file.key}${size}${fromRow ? `, from row ${formatCount(fromRow)}` : ""}.`);
+      reading.totalRows = orders.rows;
+
+      const blocks = orders.blocks(fromRow, settings.run.block_rows);
+      for await (const own of tally.timedEach("read", { file: file.key }, blocks)) {
+        stop.throwIfAborted();
+        if (columns) {
+          // The key checks go by what the month holds, so the files before this one must land first.
+          const floats = keys.hasFloatKeys || hasFloatKeys(own.keys);
+          if (floats || !columns.keyType) yield* gathered.flush();
+          const known = (some: Keys): Uint8Array => keys.lookUp({ keys: some }).held;
+          reading.warnOnce(floats ? checkFloatKeys(own.keys, file.key, known) : null, log);
+          reading.warnOnce(unreadableWarning(file.key, own.coordinates, coordinateNames(settings.input)), log);
+          keys.hasFloatKeys = floats;
+        }
+        const block = { ...own, keyType: orders.keyType, ...(await columns?.fit(reading, own, orders.keyType)) };
+        if (!gathered.hasRoomFor(block)) yield* gathered.flush();
+        gathered.add(block, reading);
+        if (!own.last || gathered.isFull || !columns) yield* gathered.flush();
+      }
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error;
+      yield* gathered.flush();
+      yield { reading, error };
+    }
+  }
+  yield* gathered.flush();
+}
+
+type FileBlock = Omit<SourceBlock, "pieces">;
+
+class Gathered<R extends Reading> {
+  private blocks: FileBlock[] = [];
+  private pieces: Piece<R>[] = [];
+  private rows = 0;
+  private bytes = 0;
+
+  constructor(private readonly mostRows: number) {}
+
+  get isFull(): boolean {
+    return this.rows >= this.mostRows || this.pieces.length >= MOST_FILES;
+  }
+
+  hasRoomFor(block: FileBlock): boolean {
+    const carried = this.blocks[0]?.carried;
+    const alike = !carried || sameSchema(carried, block.carried!);
+    return alike && this.rows + block.rows <= this.mostRows && this.bytes + weightOf(block) <= BLOCK_BYTES;
+  }
+
+  add(block: FileBlock, reading: R): void {
+    const { firstRow, rows, last } = block;
+    this.blocks.push(block);
+    this.pieces.push({ reading, rank: reading.rank, start: this.rows, firstRow, rows, last });
+    this.rows += rows;
+    this.bytes += weightOf(block);
+  }
+
+  *flush(): Generator<SourceBlock<R>> {
+    if (this.blocks.length === 0) return;
+    const block = join(this.blocks, this.pieces, this.rows);
+    [this.blocks, this.pieces, this.rows, this.bytes] = [[], [], 0, 0];
+    yield block;
+  }
+}
+
+function weightOf({ keys, carried }: Block): number {
+  return keys.bytes.length + (carried ? bytesOf(carried) : 0);
+}
+
+function join<R extends Reading>(blocks: readonly FileBlock[], pieces: Piece<R>[], rows: number): SourceBlock<R> {
+  const [first, ...others] = blocks as [FileBlock, ...FileBlock[]];
+  if (others.length === 0) return { ...first, pieces };
+  const coordinates = { degrees: new Float64Array(rows * COORDINATES_PER_ROW), unreadable: new Map<number, string>() };
+  for (const [at, { coordinates: own }] of blocks.entries()) {
+    const offset = pieces[at]!.start * COORDINATES_PER_ROW;
+    coordinates.degrees.set(own.degrees, offset);
+    for (const [cell, text] of own.unreadable) coordinates.unreadable.set(offset + cell, text);
+  }
+  const carried = first.carried && joinTables(blocks.map((block) => block.carried!));
+  return { ...first, pieces, rows, keys: joinKeys(blocks.map(({ keys }) => keys)), coordinates, carried };
+}

@@ -1,0 +1,87 @@
+// What the ledger and the bookmark say about a source file. Every command gets its answer here.
+import type { Month } from "../core/months.ts";
+import type { FileRecord, LedgerState } from "../state/ledger.ts";
+import { rejectsPrefix, rejectsPrefixOf } from "../state/names.ts";
+import type { OutputMonth } from "../state/snapshot.ts";
+import type { Entry } from "../store/store.ts";
+
+export type MonthState = Pick<OutputMonth, "standing" | "checkpoint" | "ledger">;
+
+interface Source extends Entry {
+  month: Month;
+  /** The ETag under which the ledger knows the same content. */
+  knownAs?: string;
+}
+
+export interface SourceStatus {
+  /** The ledger's record of exactly this version of the file. */
+  record: FileRecord | undefined;
+  /** A `refused` file has failed for its rejects. */
+  state: FileRecord["state"] | "new" | "refused";
+  /** No run needs to read the file any more. */
+  finished: boolean;
+  /** The next night reads the file. */
+  due: boolean;
+  /** The file is unfinished, and no night reads it, because we have closed its month. */
+  late: boolean;
+  /** The previous pipeline would pass over the file, as one that it has taken. */
+  behindBookmark: boolean;
+  /** The month has only ever been the previous pipeline's, which has taken the file. */
+  inherited: boolean;
+  /** Once rows of this version have been taken, a carried column that it lacks is null and does not fail it. */
+  carry: "optional" | "required";
+  /** The file's rows may change or withdraw the keys of earlier files. */
+  decides: boolean;
+}
+
+export function statusOf(file: Source, { ledger, standing, checkpoint }: MonthState): SourceStatus {
+  const anyVersion = ledger?.files[file.key];
+  const record = anyVersion && [file.etag, file.knownAs].includes(anyVersion.etag) ? anyVersion : undefined;
+  const state = stateOf(file, record, ledger);
+  const finished = state === "done" || state === "retracted";
+  // A closed month reads only the files whose rows a `retract` or a damaged part may have taken from it.
+  const owed = (ledger?.reopened ? ["again", "landing", "failed"] : ["again"]).includes(anyVersion?.state ?? "");
+  const due = !finished && (standing !== "closed" || owed);
+  const behindBookmark = standing === "closed" || file.modified <= (checkpoint ?? -1);
+  const inherited = behindBookmark && !anyVersion && Object.keys(ledger?.files ?? {}).length === 0;
+  const taken = state === "done" || state === "again" || record?.next_row || record?.routed || record?.new_rejects;
+  return {
+    record,
+    state,
+    finished,
+    due,
+    late: !finished && !due && !inherited,
+    behindBookmark,
+    inherited,
+    carry: taken ? "optional" : "required",
+    decides: state !== "retracted" && state !== "refused",
+  };
+}
+
+function stateOf(file: Source, record: FileRecord | undefined, ledger: LedgerState | undefined): SourceStatus["state"] {
+  // A Delta table's compaction of finished files is finished.
+  if (!record) return file.copiesOnly?.((key) => ledger?.files[key]?.state === "done") ? "done" : "new";
+  return record.state === "failed" && ledger!.refused.includes(rejectsPrefix(file.month, file))
+    ? "refused"
+    : record.state;
+}
+
+/** Gives a rejects file the position of its source among the month's `files`, or -1 if that source decides nothing. */
+export function rankOfRejects(files: readonly Source[], month: MonthState): (rejects: Entry) => number {
+  const ranks = new Map<string, number>();
+  for (const [rank, file] of files.entries()) {
+    if (statusOf(file, month).decides) ranks.set(rejectsPrefix(file.month, file), rank);
+  }
+  return (rejects) => ranks.get(rejectsPrefixOf(rejects)) ?? -1;
+}
+
+/** Returns records that have every file read from its start, since rows that it took for duplicates may be missing. */
+export function toReadAgain(files: LedgerState["files"]): LedgerState["files"] {
+  const live = Object.entries(files).filter(([, { state }]) => state !== "retracted");
+  return Object.fromEntries(
+    live.map(([path, record]) => {
+      const state = record.state === "done" ? "again" : record.state;
+      return [path, { ...record, state, next_row: 0, rejected: 0 }];
+    }),
+  );
+}
