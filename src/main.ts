@@ -3,7 +3,6 @@ import { beforeJob, fetchSettings } from "./commands/appliance/boot.ts";
 import { doctor } from "./commands/appliance/doctor.ts";
 import { afterJob, markBusy } from "./commands/appliance/shutdown.ts";
 import { runCli } from "./commands/cli.ts";
-import { dedupe } from "./commands/dedupe.ts";
 import { demo } from "./commands/demo/demo.ts";
 import { prepareMap, serve } from "./commands/engines.ts";
 import { compare } from "./commands/operator/compare.ts";
@@ -14,7 +13,7 @@ import { verify } from "./commands/operator/verify.ts";
 import { plan } from "./commands/plan.ts";
 import { forget, retract } from "./commands/removals.ts";
 import { route } from "./commands/route/route.ts";
-import { run } from "./commands/run.ts";
+import { dedupe, run } from "./commands/run.ts";
 import { schema } from "./commands/schema.ts";
 
 const commands = [

@@ -1,6 +1,6 @@
 // What the shards of a backfill leave under control/jobs/NAME/. All of it is create-only, and none of it is a result.
 import { z } from "zod";
-import { profileName, routerKind } from "../config/sections/osrm-settings.ts";
+import { profileName, routerKind } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { digest } from "../core/digest.ts";
 import { UsageError } from "../core/errors.ts";

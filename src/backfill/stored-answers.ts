@@ -3,7 +3,7 @@ import { randomId } from "../core/digest.ts";
 import { FileError, ServiceError } from "../core/errors.ts";
 import { type Answers, copyAnswer, Verdict } from "../core/rows.ts";
 import type { Session } from "../runs/session.ts";
-import { stampFor } from "../state/stamp.ts";
+import { stampFor } from "../state/measures.ts";
 import { type Entry, sourceOf } from "../store/store.ts";
 import type { Block } from "../tables/tables.ts";
 import type { Job } from "./job.ts";

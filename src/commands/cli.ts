@@ -1,7 +1,7 @@
 import { fstatSync } from "node:fs";
 import { CommanderError, Command as Parser } from "commander";
 import { type Assignment, loadSettings, parseSetFlag } from "../config/load.ts";
-import { BUILTIN, LOCAL } from "../config/sections/osrm-settings.ts";
+import { BUILTIN, LOCAL } from "../config/osrm.ts";
 import { systemClock } from "../core/clock.ts";
 import { EXIT_CODES, Failure, messageOf, Stopped, statusOf, UsageError } from "../core/errors.ts";
 import { shown } from "../core/personal.ts";

@@ -1,12 +1,11 @@
 import { join } from "node:path";
-import { BUILTIN, LOCAL, profileName } from "../config/sections/osrm-settings.ts";
+import { BUILTIN, LOCAL, profileName } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { UsageError } from "../core/errors.ts";
 import { startBuiltinRouter } from "../engines/builtin/start.ts";
-import { cachedMap } from "../engines/osrm/map-cache.ts";
-import { requireProfile } from "../engines/osrm/map-stamp.ts";
 import { type OsrmServer, startOsrm } from "../engines/osrm/osrm-server.ts";
-import { recipeFor } from "../engines/osrm/recipe.ts";
+import { cachedMap } from "../engines/osrm/prepare.ts";
+import { recipeFor, requireProfile } from "../engines/osrm/recipe.ts";
 import { checkContainer } from "../host/processes.ts";
 import { OsrmRouter } from "../routing/osrm-router.ts";
 import type { Router } from "../routing/router.ts";

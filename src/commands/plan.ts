@@ -5,7 +5,7 @@ import { listSources, requireMonth, unreadIn } from "../sources/source-files.ts"
 import { readSnapshot } from "../state/snapshot.ts";
 import type { Entry } from "../store/store.ts";
 import type { Command } from "./command.ts";
-import { openInspection } from "./operator/open-inspection.ts";
+import { openInspection } from "./stores.ts";
 import { firstFew, layOut, type Section } from "./terminal.ts";
 import { monthFlag } from "./wiring.ts";
 

@@ -1,5 +1,5 @@
 // The two commands that take rows out of an output.
-import { readTextFile } from "../config/file.ts";
+import { readTextFile } from "../config/load.ts";
 import { UsageError } from "../core/errors.ts";
 import { counted, formatCount } from "../core/words.ts";
 import { forgetKeys } from "../pipeline/edit/forget.ts";

@@ -1,8 +1,8 @@
 import { finishJob } from "../backfill/finish.ts";
 import { Job } from "../backfill/job.ts";
 import { UsageError } from "../core/errors.ts";
-import { requireDistinctColumns } from "../pipeline/land/result-columns.ts";
-import { runNight } from "../pipeline/night.ts";
+import { publishLeftovers, runNight } from "../pipeline/night.ts";
+import { requireDistinctColumns } from "../tables/output-columns.ts";
 import { shutDown } from "./appliance/shutdown.ts";
 import type { Call, Command } from "./command.ts";
 import { callShard, parseShard } from "./shard.ts";
@@ -70,3 +70,14 @@ function checkFlags({ month, reprocess, job, shard, finish }: RunFlags): void {
     throw new UsageError("--job takes either --shard I/N or --finish.");
   }
 }
+
+export const dedupe: Command<{ month?: string }> = {
+  usage: "dedupe",
+  summary: "only the publishing step: turn part-* into dedupe_*",
+  flags: { "--month <YYYY-MM>": "that month alone, closed or not" },
+  examples: ["dedupe --output s3://results/osrm_distance", "dedupe --config config/production.yaml --month 2025-11"],
+  run(call) {
+    const month = monthFlag(call.flags.month);
+    return asWriter(call, "dedupe", (writer) => publishLeftovers(month, writer));
+  },
+};

@@ -3,8 +3,7 @@ import { DIALECTS } from "../inspect/schema/dialects.ts";
 import { storedTypes } from "../inspect/schema/stored-types.ts";
 import { columnsLeftOut, type Output, viewsSql } from "../inspect/schema/views.ts";
 import type { Call, Command } from "./command.ts";
-import { openReader } from "./operator/open-inspection.ts";
-import { configuredStore } from "./stores.ts";
+import { configuredStore, openReader } from "./stores.ts";
 
 export const schema: Command = {
   usage: "schema <engine>",

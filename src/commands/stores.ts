@@ -4,10 +4,12 @@ import { variableOf } from "../config/load.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { systemClock } from "../core/clock.ts";
 import { UsageError } from "../core/errors.ts";
+import type { Inspection, Reader } from "../inspect/inspection.ts";
 import { FolderStore } from "../store/folder-store.ts";
 import { createS3Client, type S3Access } from "../store/s3-client.ts";
 import { S3Store } from "../store/s3-store.ts";
 import type { Store } from "../store/store.ts";
+import { openTables } from "../tables/open-tables.ts";
 import type { Call } from "./command.ts";
 
 /** Which section's region, role and key apply. */
@@ -43,4 +45,17 @@ export function accessTo(settings: Settings, side: Side): S3Access {
 export function workDir({ settings, environment }: Pick<Call, "settings" | "environment">): string {
   const stateHome = environment.XDG_STATE_HOME || join(homedir(), ".local/state");
   return resolve(settings.run.work_dir ?? join(stateHome, "osrm-distance"));
+}
+
+export function openReader(call: Call<unknown>): Reader & AsyncDisposable {
+  const { settings, log, stop } = call;
+  const tables = openTables();
+  return { settings, log, stop, tables, workDir: workDir(call), [Symbol.asyncDispose]: () => tables.close() };
+}
+
+export function openInspection(call: Call<unknown>): Inspection & AsyncDisposable {
+  const { settings, stop, today } = call;
+  const input = configuredStore(settings, "input", stop);
+  const output = configuredStore(settings, "output", stop);
+  return { ...openReader(call), input, output, today };
 }

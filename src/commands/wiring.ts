@@ -3,12 +3,10 @@
 import { randomId } from "../core/digest.ts";
 import { UsageError } from "../core/errors.ts";
 import { isMonth, type Month } from "../core/months.ts";
-import { EventDelivery } from "../events/delivery.ts";
-import { Queue } from "../events/queue.ts";
+import { EventDelivery, Queue } from "../events/delivery.ts";
 import { BlockRouter, type Routing } from "../pipeline/read/block-router.ts";
-import { Deadline } from "../runs/deadline.ts";
 import { RunRecorder } from "../runs/recorder.ts";
-import { runUnderLease, type Session, type Writer } from "../runs/session.ts";
+import { Deadline, runUnderLease, type Session, type Writer } from "../runs/session.ts";
 import type { Summary } from "../runs/summary.ts";
 import { Tally } from "../runs/tally.ts";
 import { timeName } from "../state/names.ts";

@@ -1,7 +1,8 @@
 // Every setting, with its type, its default and the description that editors show.
 import { z } from "zod";
-import { DEFAULT_LAYOUT } from "./sections/layout-setting.ts";
-import { BUILTIN, LOCAL } from "./sections/osrm-settings.ts";
+import { BUILTIN, LOCAL } from "./osrm.ts";
+
+export const DEFAULT_LAYOUT = "{year}-{month}";
 
 const name = z.string().min(1);
 const optionalName = name.nullable().default(null);

@@ -1,8 +1,7 @@
 import { env } from "node:process";
 import { fromNodeProviderChain } from "@aws-sdk/credential-providers";
-import { systemClock } from "../core/clock.ts";
+import { retry, systemClock } from "../core/clock.ts";
 import { codeOf, messageOf, ServiceError } from "../core/errors.ts";
-import { retry } from "../core/retry.ts";
 
 /** The time limit of a call, which includes the wait for credentials. */
 const TIMEOUT_MS = 30_000;

@@ -1,5 +1,7 @@
+import { closeSync, mkdirSync, openSync, readSync, unlinkSync, writeSync } from "node:fs";
 import { mkdir, statfs } from "node:fs/promises";
-import { messageOf, ServiceError } from "../core/errors.ts";
+import { join } from "node:path";
+import { codeOf, messageOf, ServiceError } from "../core/errors.ts";
 
 export async function freeGigabytes(path: string): Promise<number> {
   const { bavail, bsize } = await statfs(path);
@@ -17,4 +19,61 @@ export async function requireFreeDisk(folder: string, gigabytes: number): Promis
     `The disk of ${folder} has ${free.toFixed(1)} GB free, and run.min_free_disk_gb asks for ${gigabytes}. ` +
       "Free some space, or set run.work_dir to a larger disk.",
   );
+}
+
+/** Room on local disk that is made on first use and has no name, so that even a killed run leaves nothing behind. */
+export class ScratchFile implements Disposable {
+  private descriptor: number | undefined;
+  private size = 0;
+
+  constructor(private readonly folder: string) {}
+
+  /** Returns where the bytes begin. */
+  append(view: NodeJS.ArrayBufferView): number {
+    const position = this.size;
+    this.write(position, view);
+    return position;
+  }
+
+  write(position: number, view: NodeJS.ArrayBufferView): void {
+    this.explained((descriptor) => {
+      for (let done = 0; done < view.byteLength; ) {
+        done += writeSync(descriptor, view, done, view.byteLength - done, position + done);
+      }
+    });
+    this.size = Math.max(this.size, position + view.byteLength);
+  }
+
+  /** Fills `view`. */
+  read(position: number, view: NodeJS.ArrayBufferView): void {
+    this.explained((descriptor) => {
+      if (readSync(descriptor, view, 0, view.byteLength, position) < view.byteLength)
+        throw new Error("it is cut short");
+    });
+  }
+
+  [Symbol.dispose](): void {
+    if (this.descriptor !== undefined) closeSync(this.descriptor);
+    this.descriptor = undefined;
+  }
+
+  private explained(work: (descriptor: number) => void): void {
+    try {
+      this.descriptor ??= this.create();
+      work(this.descriptor);
+    } catch (error) {
+      const cause = codeOf(error) === "ENOSPC" ? "the disk is full" : messageOf(error);
+      throw new ServiceError(
+        `Cannot use a scratch file in ${this.folder}: ${cause}. Free some space, or set run.work_dir to another disk.`,
+      );
+    }
+  }
+
+  private create(): number {
+    mkdirSync(this.folder, { recursive: true });
+    const path = join(this.folder, `scratch-${crypto.randomUUID()}`);
+    const descriptor = openSync(path, "wx+", 0o600);
+    unlinkSync(path);
+    return descriptor;
+  }
 }

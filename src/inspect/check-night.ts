@@ -1,6 +1,5 @@
-import { formatTime } from "../core/figures.ts";
-import { formatSeconds } from "../core/words.ts";
-import { endOf } from "../runs/past-runs.ts";
+import { formatSeconds, formatTime } from "../core/words.ts";
+import { endOf } from "../runs/run-records.ts";
 import type { OutputStatus } from "./output-status.ts";
 
 export interface Limits {

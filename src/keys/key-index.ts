@@ -1,6 +1,6 @@
 import { isMissingKey, type Keys, keyCount, sameKey } from "../core/keys.ts";
 import { rowsWhere } from "../core/rows.ts";
-import { ScratchFile } from "../host/scratch-file.ts";
+import { ScratchFile } from "../host/disk.ts";
 import { KeyPartition, type Page } from "./key-partition.ts";
 
 // Loops over rows are counted: `for…of` over a typed array cost a quarter of a night that routes nothing.

@@ -1,5 +1,5 @@
 import type { Keys } from "../core/keys.ts";
-import type { ScratchFile } from "../host/scratch-file.ts";
+import type { ScratchFile } from "../host/disk.ts";
 
 const PAGE_KEYS = 8192;
 

@@ -1,4 +1,4 @@
-import { ScratchFile } from "../host/scratch-file.ts";
+import { ScratchFile } from "../host/disk.ts";
 import type { Entry } from "../store/store.ts";
 
 /** A result file, and where its rows lie among all the month's. */

@@ -4,8 +4,7 @@ import { Bitset } from "../core/bitset.ts";
 import { FileError } from "../core/errors.ts";
 import { joinKeys, type Keys, type KeyType, keyCount } from "../core/keys.ts";
 import { inBatches } from "../core/memory.ts";
-import { fetchingAhead } from "../store/fetch-ahead.ts";
-import type { Entry, Store } from "../store/store.ts";
+import { type Entry, fetchingAhead, type Store } from "../store/store.ts";
 import type { Tables } from "../tables/tables.ts";
 
 /** What reading result and rejects files needs. */

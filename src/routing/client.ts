@@ -1,7 +1,6 @@
 import PQueue from "p-queue";
-import { type Clock, unlessAborted } from "../core/clock.ts";
+import { backoff, type Clock, unlessAborted } from "../core/clock.ts";
 import { ServiceError } from "../core/errors.ts";
-import { backoff } from "../core/retry.ts";
 import { formatCount, formatSeconds } from "../core/words.ts";
 import { type Endpoint, exchange, type Reply } from "./exchange.ts";
 import type { Query } from "./queries.ts";

@@ -2,7 +2,7 @@
 
 import { unescape as percentDecode } from "node:querystring";
 import type { Environment } from "../config/load.ts";
-import { withoutSecrets } from "../config/sections/osrm-settings.ts";
+import { withoutSecrets } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { codeOf, UsageError } from "../core/errors.ts";
 import type { Query } from "./queries.ts";

@@ -1,8 +1,7 @@
 import type { Settings } from "../config/settings-schema.ts";
-import { type Clock, unlessAborted } from "../core/clock.ts";
+import { backoff, type Clock, unlessAborted } from "../core/clock.ts";
 import { Failure } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
-import { backoff } from "../core/retry.ts";
 import { toMicrodegrees } from "../core/rows.ts";
 import { formatCount, formatSeconds } from "../core/words.ts";
 import { type Endpoint, exchange, type Reply } from "./exchange.ts";

@@ -1,7 +1,7 @@
 // Holds a night's new rows against those of the recent nights. Pure: figures in, warnings out.
-import { formatMeters, formatShare } from "../core/figures.ts";
+
 import type { Warning } from "../core/log.ts";
-import { counted, formatCount } from "../core/words.ts";
+import { counted, formatCount, formatMeters, formatShare } from "../core/words.ts";
 import { type Place, quantile } from "./profile.ts";
 import type { NewRows, RunRecord } from "./run-records.ts";
 

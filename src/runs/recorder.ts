@@ -8,7 +8,6 @@ import { toJson } from "../state/document.ts";
 import type { Store } from "../store/store.ts";
 import type { Block } from "../tables/tables.ts";
 import { LineSink } from "../telemetry/sink.ts";
-import type { Stage } from "../telemetry/stage.ts";
 import { compareNight, FEWEST_NIGHTS } from "./odd-night.ts";
 import { type Place, type Profile, Profiler } from "./profile.ts";
 import { renderReport } from "./report/page.ts";
@@ -25,7 +24,7 @@ import {
 } from "./run-records.ts";
 import type { Session } from "./session.ts";
 import type { Summary } from "./summary.ts";
-import type { Recorder } from "./tally.ts";
+import type { Recorder, Stage } from "./tally.ts";
 
 /** The longest that the end of a run waits for each thing. */
 const LONGEST_WAIT_MS = { comparison: 3000, trend: 1000, report: 2500, summary: 1500 };

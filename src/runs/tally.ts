@@ -1,4 +1,4 @@
-import { routerKind } from "../config/sections/osrm-settings.ts";
+import { routerKind } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import type { Clock } from "../core/clock.ts";
 import { Failure, messageOf, type Status, statusOf, worstStatus } from "../core/errors.ts";
@@ -8,7 +8,6 @@ import { noTraffic } from "../routing/router.ts";
 import type { OutputMonth } from "../state/snapshot.ts";
 import type { Block } from "../tables/tables.ts";
 import type { RunLog } from "../telemetry/run-log.ts";
-import type { Stage } from "../telemetry/stage.ts";
 import { type MonthSummary, modeOf, type Summary } from "./summary.ts";
 
 /** The number of rows with each `Verdict`. */
@@ -158,4 +157,15 @@ export class Tally {
       report: null,
     };
   }
+}
+
+/** One timed step of a run, such as routing one block. */
+export interface Stage {
+  name: "ready" | "index" | "read" | "sift" | "route" | "write" | "publish" | "bookmark";
+  started: Date;
+  milliseconds: number;
+  /** Null when the step succeeded. */
+  error: unknown;
+  /** Such as the month, the file, rows, bytes, requests, retries and HTTP statuses. */
+  extras: Record<string, unknown>;
 }

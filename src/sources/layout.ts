@@ -1,6 +1,6 @@
 // Where a path under input.url holds its month.
 import * as querystring from "node:querystring";
-import { DEFAULT_LAYOUT } from "../config/sections/layout-setting.ts";
+import { DEFAULT_LAYOUT } from "../config/settings-schema.ts";
 import type { Month } from "../core/months.ts";
 
 /** A year and a month as lakes spell them: `2026-3`, `20260302`, `2026/03/02/`, `year=2026/month=3`. */

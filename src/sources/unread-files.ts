@@ -1,4 +1,4 @@
-import { DEFAULT_LAYOUT } from "../config/sections/layout-setting.ts";
+import { DEFAULT_LAYOUT } from "../config/settings-schema.ts";
 import type { Month } from "../core/months.ts";
 import { counted, formatCount } from "../core/words.ts";
 import { proposeLayout } from "./layout.ts";

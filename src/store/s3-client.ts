@@ -1,8 +1,7 @@
 import { S3Client } from "@aws-sdk/client-s3";
 import { fromTemporaryCredentials } from "@aws-sdk/credential-providers";
-import { type Clock, unlessAborted } from "../core/clock.ts";
+import { type Clock, retry, unlessAborted } from "../core/clock.ts";
 import { codeOf, Failure, FileError, messageOf, ServiceError } from "../core/errors.ts";
-import { retry } from "../core/retry.ts";
 import { credentials } from "../host/aws.ts";
 
 export interface S3Access {

@@ -1,6 +1,7 @@
 // The one table of the columns that the product writes. The writers of results and rejects, `route`, the views of
 // `schema`, `explain` and the check for clashing names all read it.
 import type { Settings } from "../config/settings-schema.ts";
+import { UsageError } from "../core/errors.ts";
 import { straightLineMeters, toDecimeters } from "../core/geometry.ts";
 import { type Keys, keyAt, keysFrom, takeKeys } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, reasonOf, takeNumbers, Verdict } from "../core/rows.ts";
@@ -194,4 +195,26 @@ function asRead({ coordinates: { degrees, unreadable } }: Rejects, rows: Uint32A
     const at = row * COORDINATES_PER_ROW + axis;
     return unreadable.get(at) ?? (Number.isNaN(degrees[at]) ? "" : `${degrees[at]}`);
   });
+}
+
+/** Lists the names of a result file's columns: the product's own, then the key and the carried columns. */
+export function resultColumns(settings: Settings): string[] {
+  const own = resultLayout(settings).filter(({ type }) => type !== null);
+  return [...own.map(({ name }) => name), settings.input.key, ...settings.input.carry];
+}
+
+/** Refuses settings that would give the results two columns of one name. Query engines ignore the case of a name. */
+export function requireDistinctColumns(settings: Settings): void {
+  const taken = new Map<string, string>();
+  // Query engines make the first two columns from the folders' names.
+  for (const name of ["year", "month", ...resultColumns(settings)]) {
+    const first = taken.get(name.toLowerCase());
+    if (first !== undefined) {
+      const spelling = first === name ? "" : `, since query engines take "${name}" for the same name`;
+      throw new UsageError(
+        `The results would have two columns "${first}"${spelling}. Check input.carry and input.key.`,
+      );
+    }
+    taken.set(name.toLowerCase(), name);
+  }
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { dirname, join } from "node:path";
-import { requireProfile } from "../../src/engines/osrm/map-stamp.ts";
+import { requireProfile } from "../../src/engines/osrm/recipe.ts";
 import { cli } from "../support/executable.ts";
 import { osrmBin, serveCommand } from "../support/osrm-map.ts";
 import { scratch } from "../support/scratch.ts";

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import { loadSettings } from "../../src/config/load.ts";
 import { compareOutputs } from "../../src/inspect/compare/compare-outputs.ts";
-import { parseTolerance } from "../../src/inspect/compare/tolerance.ts";
+import { parseTolerance } from "../../src/inspect/compare/differences.ts";
 import { FolderStore } from "../../src/store/folder-store.ts";
 import { openTables } from "../../src/tables/open-tables.ts";
 import { silentLog } from "../support/doubles.ts";

@@ -1,8 +1,7 @@
 import { expect, test } from "bun:test";
 import { Table, vectorFromArray } from "apache-arrow";
 import { cellsOf } from "../../src/tables/columns/cells.ts";
-import { typeNamed } from "../../src/tables/columns/column-type.ts";
-import { fitTable } from "../../src/tables/columns/fit.ts";
+import { fitTable, typeNamed } from "../../src/tables/columns/fit.ts";
 import { keysOf } from "../../src/tables/columns/key-column.ts";
 import { bytesAsSource } from "../support/doubles.ts";
 import { fixture, useTables } from "./orders.ts";

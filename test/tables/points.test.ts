@@ -1,8 +1,7 @@
 import { expect, test } from "bun:test";
 import { Binary, Field, Float64, Struct } from "apache-arrow";
 import { shown, withheld } from "../../src/core/personal.ts";
-import { parseCoordinate, parsePoint } from "../../src/tables/columns/degrees.ts";
-import { unreadableWarning } from "../../src/tables/columns/unreadable.ts";
+import { parseCoordinate, parsePoint, unreadableWarning } from "../../src/tables/columns/degrees.ts";
 import { bytesAsSource } from "../support/doubles.ts";
 import { toParquet } from "../support/parquet.ts";
 import { COLUMNS, failure, order, toCsv, useTables } from "./orders.ts";

@@ -1,5 +1,5 @@
 import { access, constants } from "node:fs/promises";
-import { BUILTIN, withoutSecrets } from "../../config/sections/osrm-settings.ts";
+import { BUILTIN, withoutSecrets } from "../../config/osrm.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { printable } from "../../core/words.ts";
 import { freeGigabytes, requireFreeDisk } from "../../host/disk.ts";
@@ -11,11 +11,11 @@ import {
   checkOutput,
   checkVersions,
   type Finding,
-} from "../../inspect/doctor/store-checks.ts";
-import { requireDistinctColumns } from "../../pipeline/land/result-columns.ts";
+} from "../../inspect/doctor.ts";
 import { createS3Client } from "../../store/s3-client.ts";
 import { parseS3Url } from "../../store/s3-store.ts";
 import { openTables } from "../../tables/open-tables.ts";
+import { requireDistinctColumns } from "../../tables/output-columns.ts";
 import type { Call, Command } from "../command.ts";
 import { openRouter } from "../open-router.ts";
 import { accessTo, configuredStore, workDir } from "../stores.ts";

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { Table, Vector } from "apache-arrow";
 import { stringify } from "yaml";
-import { BUILTIN, LOCAL } from "../../config/sections/osrm-settings.ts";
+import { BUILTIN, LOCAL } from "../../config/osrm.ts";
 import type { Settings } from "../../config/settings-schema.ts";
 import { codeOf, messageOf, UsageError } from "../../core/errors.ts";
 import { type Month, monthOf } from "../../core/months.ts";

@@ -9,8 +9,8 @@ import { LANDING, REJECTS } from "../../state/names.ts";
 import type { Tables } from "../../tables/tables.ts";
 import { RunLog } from "../../telemetry/run-log.ts";
 import type { Call, Command } from "../command.ts";
-import { openReader } from "../operator/open-inspection.ts";
 import { callNight } from "../run.ts";
+import { openReader } from "../stores.ts";
 import { createFolder, type DemoFolder, deliver, readRows, storyFor } from "./demo-folder.ts";
 import { type Demo, type Night, narrate } from "./demo-text.ts";
 

@@ -1,15 +1,13 @@
 import { location } from "../../config/settings-schema.ts";
 import { UsageError } from "../../core/errors.ts";
-import { formatShare } from "../../core/figures.ts";
-import { counted, formatCount } from "../../core/words.ts";
+import { counted, formatCount, formatShare } from "../../core/words.ts";
 import { type Comparison, compareOutputs } from "../../inspect/compare/compare-outputs.ts";
-import { parseTolerance } from "../../inspect/compare/tolerance.ts";
+import { parseTolerance } from "../../inspect/compare/differences.ts";
 import type { Store } from "../../store/store.ts";
 import type { Command } from "../command.ts";
-import { openStore } from "../stores.ts";
+import { openReader, openStore } from "../stores.ts";
 import { layOut, type Section, table } from "../terminal.ts";
 import { monthFlag } from "../wiring.ts";
-import { openReader } from "./open-inspection.ts";
 
 export const compare: Command<{ month?: string; tolerance?: string; allow?: string }> = {
   usage: "compare <a> <b>",

@@ -1,4 +1,4 @@
-import { BUILTIN, LOCAL, routerKind } from "../../config/sections/osrm-settings.ts";
+import { BUILTIN, LOCAL, routerKind } from "../../config/osrm.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { personal } from "../../core/personal.ts";
 import { explainKey } from "../../inspect/explain/explain-key.ts";
@@ -8,9 +8,9 @@ import type { Reply } from "../../routing/exchange.ts";
 import type { Router } from "../../routing/router.ts";
 import type { Call, Command, Outcome } from "../command.ts";
 import { openRouter } from "../open-router.ts";
+import { openInspection } from "../stores.ts";
 import { monthFlag } from "../wiring.ts";
 import { describeKey, type Today } from "./explain-text.ts";
-import { openInspection } from "./open-inspection.ts";
 
 type Flags = { month?: string; offline?: boolean; geojson?: boolean };
 

@@ -1,16 +1,14 @@
-import { BUILTIN } from "../../config/sections/osrm-settings.ts";
+import { BUILTIN } from "../../config/osrm.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
-import { formatTime } from "../../core/figures.ts";
-import { counted, formatCount, formatSeconds } from "../../core/words.ts";
+import { counted, formatCount, formatSeconds, formatTime } from "../../core/words.ts";
 import { checkNight } from "../../inspect/check-night.ts";
 import { type MonthStatus, type OutputStatus, readStatus } from "../../inspect/output-status.ts";
-import type { PastRun } from "../../runs/past-runs.ts";
+import type { PastRun } from "../../runs/run-records.ts";
 import { listSources, type Sources } from "../../sources/source-files.ts";
 import type { Store } from "../../store/store.ts";
 import type { Call, Command } from "../command.ts";
-import { configuredStore } from "../stores.ts";
+import { configuredStore, openInspection } from "../stores.ts";
 import { align, firstFew, layOut, type Section, table } from "../terminal.ts";
-import { openInspection } from "./open-inspection.ts";
 
 const DEFAULT_MAX_AGE = "26h";
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };

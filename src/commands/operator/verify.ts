@@ -3,9 +3,9 @@ import { COUNTS, MOST_SAMPLES, type MonthAudit } from "../../inspect/verify/mont
 import { type Audit, verifyOutput } from "../../inspect/verify/verify-output.ts";
 import { readLease } from "../../state/lease.ts";
 import type { Command } from "../command.ts";
+import { openInspection } from "../stores.ts";
 import { firstFew, layOut, type Section, table } from "../terminal.ts";
 import { monthFlag } from "../wiring.ts";
-import { openInspection } from "./open-inspection.ts";
 
 type Totals = Record<(typeof COUNTS)[number], number> &
   Pick<MonthAudit, "unreadable" | "excluded" | "retracted"> &

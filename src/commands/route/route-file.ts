@@ -18,7 +18,7 @@ import { counted, formatCount } from "../../core/words.ts";
 import { diagnose } from "../../routing/diagnose.ts";
 import type { MapInfo, Router } from "../../routing/router.ts";
 import { coordinateNames } from "../../tables/columns/column-names.ts";
-import { unreadableWarning } from "../../tables/columns/unreadable.ts";
+import { unreadableWarning } from "../../tables/columns/degrees.ts";
 import type { Annotating, Annotation, Annotator, Outcomes } from "../../tables/tables.ts";
 
 export interface FileRoute {

@@ -1,10 +1,10 @@
 import type { Assignment } from "../../config/load.ts";
-import { routerKind } from "../../config/sections/osrm-settings.ts";
+import { routerKind } from "../../config/osrm.ts";
 import { unlessAborted } from "../../core/clock.ts";
 import { UsageError } from "../../core/errors.ts";
 import { isPlace } from "../../core/rows.ts";
 import { counted, formatCount, formatSeconds } from "../../core/words.ts";
-import { stampFor } from "../../state/stamp.ts";
+import { stampFor } from "../../state/measures.ts";
 import { columnsOf } from "../../tables/columns/column-names.ts";
 import { parseDecimal } from "../../tables/columns/degrees.ts";
 import { openTables } from "../../tables/open-tables.ts";

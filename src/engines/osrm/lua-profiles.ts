@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Environment } from "../../config/load.ts";
-import { profileName, VEHICLES } from "../../config/sections/osrm-settings.ts";
+import { profileName, VEHICLES } from "../../config/osrm.ts";
 import { UsageError } from "../../core/errors.ts";
 import LOAD_PROFILE from "./load-profile.lua" with { type: "text" };
 import MOTORCYCLE from "./motorcycle.lua" with { type: "text" };

@@ -1,5 +1,17 @@
 // Prepares a map with OSRM's three steps for MLD, in a folder whose notes say what the map was made from.
-import { chmod, mkdir, mkdtemp, readdir, readFile, rename, rm, stat, symlink, writeFile } from "node:fs/promises";
+import {
+  chmod,
+  mkdir,
+  mkdtemp,
+  readdir,
+  readFile,
+  rename,
+  rm,
+  stat,
+  symlink,
+  utimes,
+  writeFile,
+} from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename, join, resolve } from "node:path";
 import type { Environment } from "../../config/load.ts";
@@ -9,9 +21,8 @@ import type { Log } from "../../core/log.ts";
 import { mayBeAlive, OWN_PID } from "../../host/processes.ts";
 import { dateOfPbf } from "../builtin/osm/pbf.ts";
 import { stageProfile } from "./lua-profiles.ts";
-import { formatStamp } from "./map-stamp.ts";
 import { runProgram, summaryOf } from "./programs.ts";
-import { checksumOfFile, type Recipe } from "./recipe.ts";
+import { checksumOfFile, formatStamp, type Recipe } from "./recipe.ts";
 
 /** The file in a map's folder that `osrm-routed` is given. */
 export const MAP_FILE = "map.osrm";
@@ -145,4 +156,37 @@ async function newDraftFolder(parent: string): Promise<string> {
 
 function isRunning(pid: number, seen: number): boolean {
   return pid === OWN_PID ? seen > performance.timeOrigin : mayBeAlive(pid, seen);
+}
+
+const KEPT_UNUSED_MS = 30 * 86_400_000;
+
+/**
+ * The folder of this recipe's map under `cache`, prepared unless it is there. A map appears by one rename, so a call
+ * that is killed leaves no half of one, and of two calls at once the slower takes the quicker one's.
+ */
+export async function cachedMap(cache: string, recipe: Recipe, surroundings: Surroundings): Promise<string> {
+  const folder = join(cache, digest(recipe.madeFrom));
+  const isThere = async (): Promise<boolean> => (await mapIn(folder, recipe)) === "same";
+  if (!(await isThere())) {
+    await using draft = await draftMap(cache, recipe, surroundings);
+    await rename(draft.folder, folder).catch(async () => {
+      if (await isThere()) return;
+      surroundings.log.warn(`The map in ${folder} was damaged, and is replaced.`);
+      await rm(folder, { recursive: true, force: true });
+      await rename(draft.folder, folder);
+    });
+    surroundings.log.info(`The map is kept in ${folder} for the next call.`);
+  }
+  // The mark of its last use. A cache that is only readable still serves.
+  await utimes(folder, new Date(), new Date()).catch(() => {});
+  await dropUnused(cache).catch(() => {});
+  return folder;
+}
+
+async function dropUnused(cache: string): Promise<void> {
+  for (const name of await readdir(cache)) {
+    const folder = join(cache, name);
+    const unused = /^[0-9a-f]{32}$/.test(name) && (await stat(folder)).mtimeMs < Date.now() - KEPT_UNUSED_MS;
+    if (unused) await rm(folder, { recursive: true, force: true });
+  }
 }

@@ -1,6 +1,6 @@
 import { joinKeys, type Keys, keyCount, takeKeys } from "../../core/keys.ts";
 import { takeNumbers } from "../../core/rows.ts";
-import { ScratchFile } from "../../host/scratch-file.ts";
+import { ScratchFile } from "../../host/disk.ts";
 
 export interface ResultRows {
   keys: Keys;

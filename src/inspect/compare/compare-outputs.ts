@@ -12,8 +12,7 @@ import { type Entry, type Store, sourceOf } from "../../store/store.ts";
 import { keysOf } from "../../tables/columns/key-column.ts";
 import { chooseMonths, type Reader } from "../inspection.ts";
 import { Buckets, joinRows, type ResultRows } from "./buckets.ts";
-import { Differences, KEY_COUNTS, type KeyCounts, noKeys, type Spread } from "./differences.ts";
-import type { Tolerance } from "./tolerance.ts";
+import { Differences, KEY_COUNTS, type KeyCounts, noKeys, type Spread, type Tolerance } from "./differences.ts";
 
 /** Of Parquet, from both outputs: about half a million rows. */
 const BUCKET_BYTES = 6e6;

@@ -1,8 +1,9 @@
 // The running account of a comparison. Its size does not depend on the number of keys.
+
+import { UsageError } from "../../core/errors.ts";
 import { keyAt } from "../../core/keys.ts";
 import type { Month } from "../../core/months.ts";
 import type { ResultRows } from "./buckets.ts";
-import type { Tolerance } from "./tolerance.ts";
 
 const MOST_SAMPLES = 10;
 /** Metres for distances, seconds for durations. */
@@ -119,4 +120,32 @@ export class Differences {
 function gapBetween(a: number, b: number): number {
   if (Object.is(a, b)) return 0;
   return Number.isNaN(b - a) ? Number.POSITIVE_INFINITY : Math.round(Math.abs(b - a) * 1e6) / 1e6;
+}
+
+/** A difference passes when it is within the absolute limit or the relative one. */
+export interface Tolerance {
+  meters: number;
+  seconds: number;
+  /** Of A's value. */
+  percent: number;
+  /** The share of all keys that may be beyond these limits, or in one output only. */
+  allowed_percent: number;
+}
+
+const UNITS = { m: ["meters"], s: ["seconds"], "%": ["percent"], "": ["meters", "seconds"] } as const;
+
+export function parseTolerance(limits = "0", allowed = "0%"): Tolerance {
+  const share = /^(\d*\.?\d+) ?%$/.exec(allowed)?.[1];
+  if (share === undefined || Number(share) > 100) {
+    throw new UsageError(`--allow ${allowed} is not a share of the keys. Write it as in 0.5%.`);
+  }
+  const tolerance = { meters: 0, seconds: 0, percent: 0, allowed_percent: Number(share) };
+  for (const limit of limits.split(",")) {
+    const [, amount, unit] = /^ *(\d*\.?\d+) ?(m|s|%|) *$/.exec(limit) ?? [];
+    if (amount === undefined) {
+      throw new UsageError(`--tolerance ${limits} is not a list of limits. Write it as in 10m,5s or 1%.`);
+    }
+    for (const name of UNITS[unit as keyof typeof UNITS]) tolerance[name] = Number(amount);
+  }
+  return tolerance;
 }

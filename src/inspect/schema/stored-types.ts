@@ -7,7 +7,7 @@ import { isResult, LANDING } from "../../state/names.ts";
 import { listByMonth } from "../../state/snapshot.ts";
 import { type Entry, type Store, sourceOf } from "../../store/store.ts";
 import { fold } from "../../tables/columns/column-names.ts";
-import { typeNamed } from "../../tables/columns/column-type.ts";
+import { typeNamed } from "../../tables/columns/fit.ts";
 import type { Tables } from "../../tables/tables.ts";
 
 /** By column name, as Hive spells them. Null for a type that it lacks. */

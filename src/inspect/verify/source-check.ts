@@ -1,11 +1,10 @@
 // Looks for each key of a month's source files among its results and rejects, by the rules of a run.
 import { Bitset } from "../../core/bitset.ts";
-import { formatShare } from "../../core/figures.ts";
 import { isMissingKey, keyAt, takeKeys } from "../../core/keys.ts";
 import type { Warning } from "../../core/log.ts";
 import type { Month } from "../../core/months.ts";
 import { rowsWhere, Verdict } from "../../core/rows.ts";
-import { counted } from "../../core/words.ts";
+import { counted, formatShare } from "../../core/words.ts";
 import { KeyIndex } from "../../keys/key-index.ts";
 import type { Lookup, MonthKeys } from "../../keys/month-keys.ts";
 import { newAccount, type RejectAccount, RejectCounter } from "../../keys/reject-counter.ts";

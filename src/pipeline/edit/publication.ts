@@ -9,18 +9,16 @@ import type { FoundRows } from "../../keys/scan-rows.ts";
 import type { Session } from "../../runs/session.ts";
 import { newStagingKey, type StagedResults, stageResults } from "../../state/commit.ts";
 import type { Move } from "../../state/ledger.ts";
+import { ourStamp } from "../../state/measures.ts";
 import { publishedKey } from "../../state/names.ts";
 import { newPairsKey, pairFileOf, readPairs } from "../../state/pair-files.ts";
-import { ourStamp } from "../../state/stamp.ts";
-import { fetchingAhead } from "../../store/fetch-ahead.ts";
-import { type Entry, sourceOf } from "../../store/store.ts";
-import type { ColumnTypes } from "../../tables/columns/column-type.ts";
-import { fitTable } from "../../tables/columns/fit.ts";
+import { type Entry, fetchingAhead, sourceOf } from "../../store/store.ts";
+import { bytesOf } from "../../tables/columns/arrays.ts";
+import { type ColumnTypes, fitTable } from "../../tables/columns/fit.ts";
 import { keysOf } from "../../tables/columns/key-column.ts";
 import { sameSchema, takeRows } from "../../tables/columns/take.ts";
 import { BLOCK_BYTES } from "../../tables/limits.ts";
 import type { Stamp } from "../../tables/tables.ts";
-import { bytesOf } from "../../tables/whole-tables.ts";
 import type { OpenMonth } from "../open-month.ts";
 
 /** A merge ends at this many bytes in memory. A million rows of the default columns take less. */

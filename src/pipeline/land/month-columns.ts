@@ -10,13 +10,12 @@ import type { LedgerState } from "../../state/ledger.ts";
 import { readSnapshot } from "../../state/snapshot.ts";
 import { type Entry, sourceOf } from "../../store/store.ts";
 import { fold } from "../../tables/columns/column-names.ts";
-import type { ColumnTypes } from "../../tables/columns/column-type.ts";
-import { fitTable } from "../../tables/columns/fit.ts";
+import { type ColumnTypes, fitTable } from "../../tables/columns/fit.ts";
 import { firstMisfit, keyTypeOf } from "../../tables/columns/key-column.ts";
+import { resultColumns } from "../../tables/output-columns.ts";
 import type { Block } from "../../tables/tables.ts";
 import type { OpenMonth } from "../open-month.ts";
 import type { Reading } from "../read/reading.ts";
-import { resultColumns } from "./result-columns.ts";
 
 const READ_THE_MIX = "Read the mix by column name, as the definitions that `schema` prints do";
 

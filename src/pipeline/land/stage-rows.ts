@@ -1,20 +1,22 @@
-// Encodes rows of a block and stages them. Each function takes what it needs from the block at once, so that the block
-// can be freed, and returns the slow part.
-
-import { type Answers, type Pairs, takePairs } from "../../core/rows.ts";
+// Copies rows out of a block, to be staged as parts or rejects. Each function takes what it needs at once, so that the
+// block can be freed, and returns the slow part. That part is bound, because a closure would keep the block alive.
+import { takeKeys } from "../../core/keys.ts";
+import { type Answers, type Pairs, reasonOf, takePairs } from "../../core/rows.ts";
+import { detailOf } from "../../routing/diagnose.ts";
 import { evenPieces } from "../../routing/pair-order.ts";
 import type { Session } from "../../runs/session.ts";
-import type { SourceFile } from "../../sources/source-files.ts";
 import { type StagedResults, stage, stageResults } from "../../state/commit.ts";
 import type { Move } from "../../state/ledger.ts";
-import { partKey, rejectsKey } from "../../state/names.ts";
-import { stampFor } from "../../state/stamp.ts";
+import { stampFor } from "../../state/measures.ts";
+import { monthOfKey, partKey, rejectsKey } from "../../state/names.ts";
+import { bytesOf } from "../../tables/columns/arrays.ts";
+import { coordinateNames } from "../../tables/columns/column-names.ts";
+import { takeRows } from "../../tables/columns/take.ts";
+import { resultValues } from "../../tables/output-columns.ts";
 import type { Block, Rejects, Results } from "../../tables/tables.ts";
-import { bytesOf } from "../../tables/whole-tables.ts";
 import type { SourceBlock } from "../read/read-blocks.ts";
 import type { Piece } from "../read/reading.ts";
 import type { MonthColumns } from "./month-columns.ts";
-import { rejectsOf, resultsOf } from "./result-columns.ts";
 
 export interface PreparedPart {
   key: string;
@@ -23,63 +25,73 @@ export interface PreparedPart {
   stage(): Promise<StagedResults>;
 }
 
-/** Even shares of at most `output.file_rows` rows, so that each can be published as it is. */
+/** Cuts the winners into even shares of at most `output.file_rows` rows, so that each can be published as it is. */
 export function prepareParts(
-  block: SourceBlock,
+  { keys, keyType, carried, coordinates: { degrees }, pieces }: SourceBlock,
   answers: Answers,
   winners: Uint32Array,
   columns: MonthColumns,
   session: Session,
 ): PreparedPart[] {
   const { settings, clock, tally } = session;
-  const { keyType, pieces } = block;
   if (winners.length > 0) columns.adopt(keyType);
   const files = pieces.map(({ reading, start }) => ({ path: reading.file.key, start }));
-  const provenance = { files, keyName: columns.keyName, keyType, time: clock.now(), mapVersion: tally.mapVersion };
+  const block = { ...answers, degrees, files, time: clock.now(), mapVersion: tally.mapVersion };
   const { reading } = pieces[0]!;
   return evenPieces(0, winners.length, settings.output.file_rows).map(([from, to]) => {
     const rows = winners.subarray(from, to);
     const key = partKey(reading.file.month, reading.file, reading.number, reading.parts++);
-    const pairs = takePairs(block.coordinates.degrees, rows);
-    return {
-      key,
-      rows,
-      pairs,
-      stage: partStager(reading.file, key, resultsOf(block, answers, rows, provenance, settings), pairs, session),
+    const pairs = takePairs(degrees, rows);
+    const own = {
+      keyName: columns.keyName,
+      keyType,
+      keys: takeKeys(keys, rows),
+      carried: carried && takeRows(carried, rows),
     };
+    const results = { ...own, ...resultValues(block, rows, settings) };
+    return { key, rows, pairs, stage: stagePart.bind(null, key, results, pairs, session) };
   });
 }
 
+async function stagePart(key: string, results: Results, pairs: Pairs, session: Session): Promise<StagedResults> {
+  const weight = results.keys.bytes.length + (results.carried ? bytesOf(results.carried) : 0);
+  const bytes = await session.tables.encodeResults(results, stampFor(session.settings));
+  return stageResults(session.output, monthOfKey(key)!, key, bytes, pairs, weight);
+}
+
+/** `rows` must lie in the piece. */
 export function prepareRejects(
   block: Block,
   answers: Answers,
   rows: Uint32Array,
-  { reading, start, firstRow }: Piece,
-  columns: MonthColumns,
+  { reading: { file, number }, start, firstRow }: Piece,
+  { keyName }: MonthColumns,
   session: Session,
 ): () => Promise<Move[]> {
-  const { file, number } = reading;
-  const about = { path: file.key, firstRow: firstRow - start, keyName: columns.keyName };
-  const rejects = rejectsOf(block, answers, rows, about, session.settings);
-  return rejectsStager(file, rejectsKey(file.month, file, number, firstRow), rejects, session);
+  const names = coordinateNames(session.settings.input);
+  const degrees = new Float64Array(rows.length * 4);
+  const unreadable = new Map<number, string>();
+  for (let cell = 0; cell < degrees.length; cell++) {
+    const from = rows[cell >> 2]! * 4 + (cell & 3);
+    degrees[cell] = block.coordinates.degrees[from]!;
+    const text = block.coordinates.unreadable.get(from);
+    if (text !== undefined) unreadable.set(cell, text);
+  }
+  const rejects: Rejects = {
+    keyName,
+    keys: takeKeys(block.keys, rows),
+    reasons: Array.from(rows, (row) => reasonOf(answers.verdicts[row]!)!),
+    details: Array.from(rows, (row) => detailOf(row, answers, block.coordinates, names)),
+    sourceFile: file.key,
+    sourceRows: Float64Array.from(rows, (row) => firstRow + row - start),
+    coordinateNames: names,
+    coordinates: { degrees, unreadable },
+  };
+  return stageRejects.bind(null, rejectsKey(file.month, file, number, firstRow), rejects, session);
 }
 
-function partStager(
-  { month }: SourceFile,
-  key: string,
-  results: Results,
-  pairs: Pairs,
-  session: Session,
-): PreparedPart["stage"] {
-  const { tables, output, settings } = session;
-  const weight = results.keys.bytes.length + (results.carried ? bytesOf(results.carried) : 0);
-  return async () =>
-    stageResults(output, month, key, await tables.encodeResults(results, stampFor(settings)), pairs, weight);
-}
-
-function rejectsStager({ month }: SourceFile, key: string, rejects: Rejects, session: Session): () => Promise<Move[]> {
-  const { tables, output, settings } = session;
+async function stageRejects(key: string, rejects: Rejects, { tables, output, settings }: Session): Promise<Move[]> {
   const rows = rejects.reasons.length;
-  return async () =>
-    rows > 0 ? [await stage(output, month, key, rows, await tables.encodeRejects(rejects, stampFor(settings)))] : [];
+  if (rows === 0) return [];
+  return [await stage(output, monthOfKey(key)!, key, rows, await tables.encodeRejects(rejects, stampFor(settings)))];
 }

@@ -3,9 +3,9 @@ import { type Answers, takePairs } from "../../core/rows.ts";
 import { diagnose } from "../../routing/diagnose.ts";
 import { addTraffic, type Routed, type Router } from "../../routing/router.ts";
 import type { Session, Writer } from "../../runs/session.ts";
+import type { Stage } from "../../runs/tally.ts";
 import type { Entry, Store } from "../../store/store.ts";
 import type { Block } from "../../tables/tables.ts";
-import type { Stage } from "../../telemetry/stage.ts";
 
 /** What a run that routes has besides its session. */
 export interface Routing {

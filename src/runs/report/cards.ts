@@ -1,6 +1,5 @@
-import { formatMeters, formatShare } from "../../core/figures.ts";
 import { REASONS, type Reason } from "../../core/rows.ts";
-import { counted, formatCount, formatSeconds } from "../../core/words.ts";
+import { counted, formatCount, formatMeters, formatSeconds, formatShare } from "../../core/words.ts";
 import type { Histogram } from "../profile.ts";
 import type { RunRecord } from "../run-records.ts";
 import { bar, barTable, type Content, card, histogramChart, html, type Markup, swatch } from "./markup.ts";

@@ -1,6 +1,5 @@
 // What the report is built from: escaped HTML, cards, bars and histograms.
-import { formatShare } from "../../core/figures.ts";
-import { printable } from "../../core/words.ts";
+import { formatShare, printable } from "../../core/words.ts";
 import { type Histogram, roundStep } from "../profile.ts";
 
 /** Text that is safe to put in a page as it is. */

@@ -1,7 +1,6 @@
 // Renders the report of one run, as a page that has no script and loads no other file.
-import { BUILTIN } from "../../config/sections/osrm-settings.ts";
-import { formatMeters, formatShare, formatTime } from "../../core/figures.ts";
-import { counted, formatCount, formatSeconds } from "../../core/words.ts";
+import { BUILTIN } from "../../config/osrm.ts";
+import { counted, formatCount, formatMeters, formatSeconds, formatShare, formatTime } from "../../core/words.ts";
 import { FEWEST_NIGHTS, rejectShare } from "../odd-night.ts";
 import type { Profile } from "../profile.ts";
 import { isNight, type NightRecord, type RunRecord, withRows } from "../run-records.ts";

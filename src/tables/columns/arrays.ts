@@ -146,3 +146,15 @@ export function bytesIn(data: Data, start = 0, end = data.length): number {
   }
   return values ? (end - start) * stride * values.BYTES_PER_ELEMENT : inChildren(start * stride, end * stride);
 }
+
+/** Roughly what the rows take in memory. */
+export function bytesOf(table: Table): number {
+  return slicesOf(table)
+    .flat()
+    .reduce((sum, data) => sum + bytesIn(data), 0);
+}
+
+/** They must have the same columns. */
+export function joinTables(tables: readonly Table[]): Table {
+  return tableOf(tables[0]!.schema.fields, tables.flatMap(slicesOf));
+}

@@ -1,4 +1,3 @@
-// Doctor's checks of the stores. They do what a night does, on a small scale, and read the output bucket's settings.
 import {
   GetBucketLifecycleConfigurationCommand,
   GetBucketNotificationConfigurationCommand,
@@ -6,13 +5,15 @@ import {
   type LifecycleRule,
   type S3Client,
 } from "@aws-sdk/client-s3";
-import { Failure, messageOf } from "../../core/errors.ts";
-import { newestFirst } from "../../core/months.ts";
-import { counted } from "../../core/words.ts";
-import { askAws } from "../../host/aws.ts";
-import { type Input, listSources, openOrders } from "../../sources/source-files.ts";
-import { isMissing } from "../../store/s3-client.ts";
-import { ConflictError, type Store, sourceOf } from "../../store/store.ts";
+import { Failure, messageOf } from "../core/errors.ts";
+import { newestFirst } from "../core/months.ts";
+import { counted } from "../core/words.ts";
+import { askAws } from "../host/aws.ts";
+import { type Input, listSources, openOrders } from "../sources/source-files.ts";
+import { isMissing } from "../store/s3-client.ts";
+import { ConflictError, type Store, sourceOf } from "../store/store.ts";
+
+// Doctor's checks of the stores. They do what a night does, on a small scale, and read the output bucket's settings.
 
 export interface Finding {
   check: string;
