@@ -92,6 +92,8 @@ export function screenRows({ keys, coordinates }: { keys: Keys; coordinates: Coo
 /** Collects the published keys whose last source file has no row with the pair that was routed. Keys are given as places. */
 export class ChangedKeys {
   readonly changed = new Bitset();
+  /** The keys that any row holds with another pair, whatever their last file has. */
+  readonly differing = new Bitset();
   /** The keys whose routed pair was never recorded. */
   readonly unknown = new Bitset();
   /** The keys that any of the files holds. */
@@ -111,7 +113,7 @@ export class ChangedKeys {
       if (this.newestFirst && !this.firstSeenInFile.has(place)) continue;
       if (!isKnownPair(routed, i)) this.unknown.add(place);
       else if (samePair(own, routed, i)) this.confirm(place);
-      else if (!this.confirmedInFile.has(place)) this.changed.add(place);
+      else this.contradict(place);
     }
   }
 
@@ -129,6 +131,11 @@ export class ChangedKeys {
   private confirm(place: number): void {
     this.confirmedInFile.add(place);
     this.changed.delete(place);
+  }
+
+  private contradict(place: number): void {
+    this.differing.add(place);
+    if (!this.confirmedInFile.has(place)) this.changed.add(place);
   }
 
   private turnTo(file: string): void {

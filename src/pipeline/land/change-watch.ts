@@ -65,17 +65,20 @@ export class ChangeWatch {
       this.night.log.info(
         `${month.name} repeats keys whose pair is unknown. Only input.on_change: replace can tell if they changed.`,
       );
-    if (changes.changed.size === 0) return;
+    if (changes.differing.size === 0) return;
     const files = decidingFiles(plan, month).filter(({ rank }) => rank >= readings[0]!.rank);
     const whole = readings.filter(({ fromRow, isDone }) => fromRow === 0 && isDone);
     if (whole.length === readings.length && whole.length === files.length) return;
 
-    const [suspects, last] = [Int32Array.from(changes.changed), new ChangedKeys(true)];
+    const [suspects, last] = [Int32Array.from(changes.differing), new ChangedKeys(true)];
     for (const file of files.toReversed()) {
       await compareFile(file, last, month, this.night);
       if (suspects.every((place) => last.seen.has(place))) break;
     }
-    for (const place of suspects) if (!last.changed.has(place)) changes.changed.delete(place);
+    for (const place of suspects) {
+      if (last.changed.has(place)) changes.changed.add(place);
+      else changes.changed.delete(place);
+    }
   }
 
   private async compare(pieces: readonly Piece[], { rows, places, own, winners, firstPlace }: Repeats): Promise<void> {
