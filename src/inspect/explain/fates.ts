@@ -102,7 +102,8 @@ export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings)
     const isEarlier = last !== undefined && last.file !== hit.file && all.indexOf(hit) < all.indexOf(last);
     const held = result ? Held.result : isEarlier ? Held.overruled : Held.nothing;
     if (decide(Verdict.pending, held, false) === Verdict.pending) return { fate: "missing" };
-    if (isEarlier && (!result || (input.on_change === "replace" && !samePair(pairOf(hit), pairOf(last), 0)))) {
+    const differsFrom = (other: SourceHit): boolean => isChanged(hit) ?? !samePair(pairOf(hit), pairOf(other), 0);
+    if (isEarlier && (!result || (input.on_change === "replace" && differsFrom(last)))) {
       return { fate: "replaced", replaced_by: { file: last.file.key, row: last.row } };
     }
     return {
