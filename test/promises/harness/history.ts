@@ -1,56 +1,51 @@
-// A random stretch of an output's life, all of it decided by one seed.
+// A random stretch of an output's life, all of it decided by one seed. This file has the mishaps that every history shares.
 import { Chance } from "./chance.ts";
 import { DAMAGED } from "./json-tables.ts";
-import type { Fate } from "./orders.ts";
-import { isPublished } from "./places.ts";
-import { monthAt, previousNight } from "./previous-pipeline.ts";
+import type { SourceFile } from "./orders.ts";
+import { monthAt } from "./previous-pipeline.ts";
 import type { RunOptions } from "./run.ts";
 import { World } from "./world.ts";
 
 const EVENTS = 24;
 const DAY_MS = 86_400_000;
-const FAULTS = ["before", "after", "partly", "late"] as const;
-const BAD_FATES: Fate[] = ["no_route", "far_from_road", "invalid_coordinate", "missing_coordinate"];
+export const FAULTS = ["before", "after", "partly", "late"] as const;
 
-/** Throws if the history breaks a promise. Adds what happened in it to `counts`. */
-export async function playHistory(seed: number, counts: Record<string, number>) {
-  const chance = new Chance(-seed);
-  const sizes = { blockRows: chance.pick([2, 3, 5, 40]), fileRows: chance.pick([2, 5, 100]) };
-  using world = new World({ seed, ...sizes, encrypted: chance.oneIn(2) });
-  await new History(world, counts).play();
-}
+export abstract class History {
+  protected readonly world: World;
+  protected readonly chance: Chance;
 
-class History {
-  private readonly chance: Chance;
-
+  /** What happens in the history is added to `counts`. */
   constructor(
-    private readonly world: World,
+    seed: number,
     private readonly counts: Record<string, number>,
+    worldOptions = {},
   ) {
-    this.chance = world.chance;
+    const chance = new Chance(-seed);
+    const sizes = { blockRows: chance.pick([2, 3, 5, 40]), fileRows: chance.pick([2, 5, 100]) };
+    this.world = new World({ seed, ...sizes, encrypted: chance.oneIn(2), ...worldOptions });
+    this.chance = this.world.chance;
   }
 
-  async play() {
-    const { world, chance } = this;
-    const weights = [
-      [8, () => this.arrive()],
-      [2, () => this.passTime()],
-      [2, () => world.run(this.command())],
-      [6, () => this.disturbedRun()],
-      [3, () => this.frozenRun()],
-      [chance.pick([0, 3]), () => this.previousNight()],
-      [chance.pick([0, 0, 1]), () => this.deleteLedger()],
-      [1, () => this.damagePart()],
-    ];
-    const events = weights.flatMap(([weight, event]) => Array(weight).fill(event));
-    this.arrive();
-    for (let left = EVENTS; left > 0; left--) await chance.pick(events)();
+  /** What may happen next, each with its weight. */
+  protected abstract events(): [number, () => unknown][];
+  /** Changes the input. With `replaced`, that file is overwritten or removed. */
+  protected abstract arrive(replaced?: SourceFile): void;
+  protected abstract command(): RunOptions;
+  /** The last runs, which nothing disturbs. */
+  protected abstract end(): Promise<void>;
 
+  /** Throws if the history breaks a promise. */
+  async play() {
+    using world = this.world;
+    const events = this.events().flatMap(([weight, event]) => Array(weight).fill(event));
+    this.arrive();
+    for (let left = EVENTS; left > 0; left--) await this.chance.pick(events)();
     await world.calm();
-    await world.run();
-    for (const month of world.months) await world.run({ month });
+    await this.end();
+
     const logs = [...world.output.under("osrm_success/"), ...world.output.under("osrm_failed/")];
-    world.require(logs.length === world.runs.length, `${world.runs.length} runs left ${logs.length} logs`);
+    const writers = world.runs.filter(({ options }) => !options.shard);
+    world.require(logs.length === writers.length, `${writers.length} runs left ${logs.length} logs`);
     for (const run of world.runs) {
       this.count("runs");
       this.count("calls", run.calls.length);
@@ -59,53 +54,17 @@ class History {
       if (run.summary.status === "locked") this.count("runs locked out");
       if (run.options.reprocess) this.count("reprocessings");
     }
+    this.count("closed months", world.bookmark.completed_partitions.length);
   }
 
-  private arrive(replaced = this.chance.oneIn(4) && this.chance.pick([...this.world.sources.values()])) {
-    const { world, chance } = this;
-    const month = monthAt(world.time, chance.pick([0, 0, 0, 0, -1, -1, -2, 1]));
-    const key = replaced?.key ?? `${month}/orders-${chance.below(1000)}.parquet`;
-    world.time += 2000;
-    if (replaced && world.sources.size > 1 && chance.oneIn(4)) {
-      this.count("removed files");
-      return world.remove(key);
-    }
-    const sibling = chance.pick(world.filesOf(key.slice(0, 7)))?.modified ?? world.time;
-    const modified = chance.pick([world.time, world.time, world.time, sibling, sibling - 5000]);
-
-    const blockRows = world.settings.run.block_rows;
-    const flaw = chance.oneIn(8) ? chance.pick([blockRows > 5 ? "mostly rejects" : "damaged", "stuck"]) : undefined;
-    // Few keys, so that they repeat within blocks, between blocks and between files.
-    const keys = 6 + 2 * world.sources.size;
-    const orders = Array.from({ length: flaw === "damaged" ? chance.below(3) * blockRows : chance.below(13) }, () => ({
-      key: chance.oneIn(20) ? "" : `k${chance.below(keys)}`,
-      fate: chance.oneIn(4) ? chance.pick(BAD_FATES) : "routed",
-    }));
-    if (flaw === "mostly rejects")
-      orders.splice(
-        5,
-        0,
-        ...Array.from({ length: 100 }, (_, i) => ({ key: `${world.time}-${i}`, fate: "missing_coordinate" })),
-      );
-    if (flaw === "stuck") orders.splice(chance.below(9), 0, { key: `${world.time}`, fate: "owed" });
-    this.count(world.sources.has(key) ? "replaced files" : "new files");
-    if (flaw) this.count(`files that are ${flaw}`);
-    world.arrive(key, orders, { modified, flaw });
-  }
-
-  private passTime() {
+  protected passTime() {
     const month = monthAt(this.world.time);
     this.world.time += this.chance.pick([1, 12, 25]) * DAY_MS;
     if (month !== monthAt(this.world.time)) this.count("month turns");
   }
 
-  private command(): RunOptions {
-    const month = this.chance.pick(this.world.months);
-    return this.chance.pick([{}, {}, {}, {}, {}, { month }, { month, reprocess: true }, { dedupe: true }]);
-  }
-
   /** Up to three mishaps, each at a random call, while frozen runs and delayed writes go on at other random calls. */
-  private disturbedRun(mishaps = 1 + this.chance.below(3), more: RunOptions = {}) {
+  protected disturbedRun(command = this.command(), mishaps = 1 + this.chance.below(3)) {
     const { world, chance } = this;
     const pace = chance.pick([15, 40, 100]);
     const stirring = chance.pick([5, 20, 100]);
@@ -126,7 +85,7 @@ class History {
       }
       return undefined;
     };
-    return world.run({ ...this.command(), script, ...more });
+    return world.run({ ...command, script });
   }
 
   private stir(frozen) {
@@ -134,65 +93,35 @@ class History {
     return frozen.wake(this.chance.pick([1, 2, 5, 15, 40, Number.POSITIVE_INFINITY]));
   }
 
-  private async frozenRun() {
+  protected async frozenRun() {
     const { chance } = this;
-    const run = await this.disturbedRun(chance.below(2), { freezeAfter: chance.below(chance.pick([60, 250])) });
+    const freezeAfter = chance.below(chance.pick([60, 250]));
+    const run = await this.disturbedRun({ ...this.command(), freezeAfter }, chance.below(2));
     if (run.summary) return;
     this.count("frozen runs");
     if (chance.oneIn(3)) this.arrive();
-    await this.disturbedRun(chance.below(2));
+    await this.disturbedRun(this.command(), chance.below(2));
     if (!chance.oneIn(3)) await run.wake();
   }
 
-  /** It knows no lease, so it never runs while anything of ours is alive. */
-  private async previousNight() {
-    const { world, chance } = this;
-    // People go back to it after a crash, and the worst crash is one in the middle of publishing.
-    if (chance.oneIn(2)) await this.dieWhilePublishing();
-    await world.calm();
-    this.count("nights of the previous pipeline");
-    previousNight(world, { writes: chance.oneIn(2) ? chance.below(10) : undefined, drops: () => chance.oneIn(8) });
-  }
-
-  private async dieWhilePublishing() {
-    const { world, chance } = this;
-    const publishes = ({ keys }) => isPublished(keys[0]);
-    const script = (call) =>
-      call.write && publishes(call) && chance.oneIn(2) ? { when: chance.pick(FAULTS), fatal: true } : undefined;
-    this.arrive();
-    await world.run({ ...this.command(), script });
-    if (chance.oneIn(2)) this.arrive();
-  }
-
-  private async damagePart() {
+  /** A run dies once it has landed a part, and that part is then damaged. Returns false if the run landed none. */
+  protected async damagePart() {
     const { world, chance } = this;
     await world.calm();
     this.arrive();
-    const recorded = ({ verb, keys }) => verb === "delete" && keys[0]?.includes("staging") && world.parts().length > 0;
-    const run = await world.run({ script: (call) => (recorded(call) ? { when: "after", fatal: true } : undefined) });
-    const part = chance.pick(world.parts().filter((each) => world.model.authorOf(each) === run));
-    if (!part) return;
+    const earlier = world.parts();
+    const landed = () => world.parts().filter((part) => !earlier.includes(part));
+    const recorded = ({ verb, keys }) => verb === "delete" && keys[0]?.includes("staging") && landed().length > 0;
+    await world.run({ script: (call) => (recorded(call) ? { when: "after", fatal: true } : undefined) });
+    const part = chance.pick(landed());
+    if (!part) return false;
     this.count("damaged parts");
     world.trace.push(`${part.key} is damaged`);
     world.output.set(part.key, DAMAGED);
-    await this.disturbedRun(chance.below(2));
-    await world.calm();
-    await world.run();
+    return true;
   }
 
-  /** The way out that the message for a damaged ledger gives. */
-  private async deleteLedger() {
-    const { world } = this;
-    await world.calm();
-    await world.run();
-    const month = monthAt(world.time);
-    this.count("deleted ledgers");
-    world.trace.push(`The ledger of ${month} is deleted`);
-    await world.output.delete([`control/ledger/${month}.json`]);
-    await world.run();
-  }
-
-  private count(what: string, times = 1) {
+  protected count(what: string, times = 1) {
     this.counts[what] = (this.counts[what] ?? 0) + times;
   }
 }

@@ -1,11 +1,11 @@
 // Tables whose files are JSON, on the caller's thread: a night takes milliseconds, and the same turns every time.
-import { Field } from "apache-arrow";
+import { DataType, Field, makeData, Null } from "apache-arrow";
 import type { ByteSource } from "../../../src/core/bytes.ts";
 import { FileError } from "../../../src/core/errors.ts";
 import { keyAt, keysFrom } from "../../../src/core/keys.ts";
 import { numberArray, tableOf, textsArray } from "../../../src/tables/columns/arrays.ts";
 import type { Tables } from "../../../src/tables/tables.ts";
-import { coordinatesOf, idAt } from "./orders.ts";
+import { cellOf, coordinatesOf, idAt } from "./orders.ts";
 
 export const encode = (value: unknown) => new TextEncoder().encode(JSON.stringify(value));
 
@@ -24,16 +24,38 @@ async function load(source: ByteSource) {
   return decode(await source.read(0, source.size));
 }
 
+/** A null is stored as empty text in a column of text, so that the column keeps its type. */
 function rowsOf(table) {
-  const columns = table.schema.fields.map(({ name }) => [name, [...table.getChild(name)]]);
+  const cellsOf = ({ name, type }) =>
+    Array.from(table.getChild(name), (cell) => cell ?? (DataType.isFloat(type) ? null : ""));
+  const columns = table.schema.fields.map((field) => [field.name, cellsOf(field)]);
   return Array.from({ length: table.numRows }, (_, row) =>
     Object.fromEntries(columns.map(([name, values]) => [name, values[row]])),
   );
 }
 
+const arrayOf = (cells) =>
+  typeof cells[0] === "string"
+    ? textsArray(cells)
+    : numberArray(Float64Array.from(cells, (cell) => cell ?? Number.NaN));
+
+const tableFrom = (names: readonly string[], arrays) =>
+  tableOf(
+    names.map((name, i) => new Field(name, arrays[i].type, true)),
+    [arrays],
+  );
+
+const noColumn = (source: ByteSource, name: string) => new FileError(`${source.name} has no column "${name}".`);
+
 export const jsonTables: Tables = {
-  async openOrders(source) {
-    const { orders, damaged } = await load(source);
+  async openOrders(source, { carry, optionalCarry }) {
+    const { orders, columns, damaged } = await load(source);
+    const lacking = carry.find((name) => !columns.includes(name));
+    if (lacking && !optionalCarry) throw noColumn(source, lacking);
+    const carriedIn = (rows, name: string) =>
+      columns.includes(name)
+        ? textsArray(rows.map(({ id }) => cellOf(name, id)))
+        : makeData({ type: new Null(), length: rows.length });
     const damage = new FileError(`${source.name} is damaged.`);
     if (damaged && orders.length === 0) throw damage;
     async function* blocks(fromRow: number, blockRows: number) {
@@ -49,35 +71,41 @@ export const jsonTables: Tables = {
           last,
           keys: keysFrom(rows.map(({ key }) => key)),
           coordinates,
-          carried: null,
+          carried:
+            carry.length > 0
+              ? tableFrom(
+                  carry,
+                  carry.map((name) => carriedIn(rows, name)),
+                )
+              : null,
         };
       }
     }
     return { keyType: "text", rows: orders.length, blocks };
   },
-  async *readKeys(source, column) {
+  async *readKeys(source, name) {
     const rows = await load(source);
-    if (rows.length > 0) yield { keys: keysFrom(rows.map((row) => row[column])), type: "text" };
+    if (rows.length === 0) return;
+    if (!(name in rows[0])) throw noColumn(source, name);
+    yield { keys: keysFrom(rows.map((row) => row[name])), type: "text" };
   },
   async *readTable(source, columns) {
     const rows = await load(source);
     if (rows.length === 0) return;
     const names = Object.keys(rows[0]).filter((name) => columns?.includes(name) ?? true);
-    const arrays = names
-      .map((name) => rows.map((row) => row[name]))
-      .map((values) => (typeof values[0] === "string" ? textsArray(values) : numberArray(Float64Array.from(values))));
-    yield tableOf(
-      names.map((name, i) => new Field(name, arrays[i].type, true)),
-      [arrays],
+    yield tableFrom(
+      names,
+      names.map((name) => arrayOf(rows.map((row) => row[name]))),
     );
   },
-  encodeResults: async ({ keys, leading: { distance, duration, source_file } }) =>
+  encodeResults: async ({ keys, leading: { distance, duration, source_file }, carried }) =>
     encode(
       Array.from(distance, (_, row) => ({
         order_number: keyAt(keys, row),
         distance: distance[row],
         duration: duration[row],
         source_file: typeof source_file === "string" ? source_file : keyAt(source_file, row),
+        ...(carried && rowsOf(carried)[row]),
       })),
     ),
   encodeRejects: async ({ keys, reasons, sourceFile, sourceRows, coordinates, coordinateNames }) =>

@@ -25,8 +25,10 @@ export class Model {
 
   constructor(private readonly world: World) {}
 
-  judge(run: Run, before) {
-    return judgeRun(this.world, run, before);
+  /** Call it before a run starts. Returns the check for when that run has ended. */
+  expectRun() {
+    const before = { bookmark: this.world.bookmark, today: this.world.time };
+    return (run: Run) => judgeRun(this.world, run, before);
   }
 
   authorOf({ bytes }: Stored) {

@@ -23,11 +23,15 @@ export interface SourceFile {
   arrival: number;
   /** Those that can be read. */
   orders: Order[];
+  /** The columns that it has to carry. */
+  columns: string[];
   /** A damaged file cannot be read past its `orders`. */
   flaw?: "damaged" | "mostly rejects" | "stuck";
 }
 
 export const coordinatesOf = ({ id, fate }: Order) => [-51.2, -30.1, -50 - id / 1e6, LATITUDES[fate]];
+
+export const cellOf = (column: string, id: number) => `${column} of ${id}`;
 
 export const idAt = (longitude: number) => Math.round((-50 - longitude) * 1e6);
 

@@ -9,7 +9,8 @@ import * as product from "./product.ts";
 import type { Run } from "./run.ts";
 import type { World } from "./world.ts";
 
-export async function judgeRun(world: World, run: Run, { bookmark, today, inputChanged }) {
+export async function judgeRun(world: World, run: Run, { bookmark, today }) {
+  const { inputChanged } = run;
   const { status, errors } = run.summary;
   const { month: only, reprocess, dedupe } = run.options;
   world.require(!errors.some((error) => error.includes("Unexpected")), `Run ${run.number} crashed: ${errors}`);
@@ -49,7 +50,7 @@ export async function judgeRun(world: World, run: Run, { bookmark, today, inputC
   }
 }
 
-function standingOf(month: string, { completed_partitions, delta_timestamps }, today: number) {
+export function standingOf(month: string, { completed_partitions, delta_timestamps }, today: number) {
   const completed = completed_partitions.includes(month);
   if (month >= monthAt(today)) return "open";
   if (month === monthAt(today, -1)) return completed && !delta_timestamps[month] ? "closed" : "open";

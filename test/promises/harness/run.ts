@@ -10,7 +10,7 @@ import { RunLog } from "../../../src/telemetry/run-log.ts";
 import { jsonTables } from "./json-tables.ts";
 import type { MemoryStore } from "./memory-store.ts";
 import { idAt, type SourceFile, verdictOf } from "./orders.ts";
-import { BlockRouter, forget, publishLeftovers, retract, runNight } from "./product.ts";
+import { BlockRouter, finishJob, forget, Job, publishLeftovers, retract, runNight, runShard } from "./product.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import type { World } from "./world.ts";
 
@@ -35,6 +35,9 @@ export interface RunOptions {
   dedupe?: boolean;
   retract?: string;
   forget?: string[];
+  /** A backfill's name. With `shard` the run is one of its shards, and without it the final step. */
+  job?: string;
+  shard?: { index: number; count: number };
   /** Sees each call before it is made, and may hold it up or fail it. */
   script?(call: Call, run: Run): Fault | undefined | Promise<Fault | undefined>;
   /** Freezes after this many steps. A call has two: one before it takes effect, and one before the run hears so. */
@@ -48,15 +51,21 @@ export class Run {
   readonly calls: Call[] = [];
   /** The ids of the orders that the router answered. */
   readonly answered = new Set<number>();
+  /** The source files of which it read any bytes. */
+  readonly opened = new Set<SourceFile>();
   readonly ended: Promise<Summary>;
   readonly map: number;
+  readonly replacing: boolean;
   /** The source files as this run listed them. */
   listing: SourceFile[] = [];
   summary?: Summary;
+  /** What a `retract` or a `forget` says that it did. */
+  report?: object;
   faults = 0;
   dead = false;
   /** Another run, or a delayed write, was about while this one was. */
   rivalled = false;
+  inputChanged = false;
   readonly clock: VirtualClock;
   private readonly stopper = new AbortController();
   private writes = 0;
@@ -70,6 +79,7 @@ export class Run {
     readonly options: RunOptions,
   ) {
     this.map = world.map;
+    this.replacing = world.settings.input.on_change === "replace";
     this.stepsLeft = options.freezeAfter ?? Number.POSITIVE_INFINITY;
     this.clock = new VirtualClock(() => new Date(world.time));
     this.ended = this.perform().then((summary) => {
@@ -80,6 +90,10 @@ export class Run {
 
   get stopped() {
     return this.stopper.signal.aborted;
+  }
+
+  get undisturbed() {
+    return !(this.rivalled || this.faults > 0 || this.stopped || this.inputChanged);
   }
 
   /** As SIGTERM or the deadline would. */
@@ -100,9 +114,9 @@ export class Run {
     return this.atRest();
   }
 
-  private perform() {
+  private async perform() {
     const { world, clock, options } = this;
-    const { month = null, reprocess = false } = options;
+    const request = { month: options.month ?? null, reprocess: options.reprocess ?? false };
     const output = this.gated(world.output);
     const log = new RunLog({ write: (line) => world.trace.push(`  run ${this.number}: ${line.slice(21, -1)}`) }, clock);
     const session = {
@@ -111,23 +125,29 @@ export class Run {
       workDir: world.workDir,
       today: clock.now(),
       clock,
+      input: this.gated(world.input),
       output,
       tables: jsonTables,
       log,
       stop: this.stopper.signal,
       tally: new Tally("run", log, clock),
     };
-    return runUnderLease(session, output, (writer) => {
-      if (options.dedupe) return publishLeftovers(month, writer);
-      const input = this.gated(world.input);
-      if (options.retract) return retract(options.retract, { ...writer, input });
-      if (options.forget) return forget(options.forget, writer);
-      const router = {
-        ready: () => this.gate("ready", [], () => ({ version: null })),
-        route: (pairs, { signal }) => this.route(pairs, signal),
-      };
-      const night = { ...writer, input, router: new BlockRouter(router, writer) };
-      return runNight({ month, reprocess }, night);
+    const router = {
+      ready: () => this.gate("ready", [], () => ({ version: null })),
+      route: (pairs, { signal }) => this.route(pairs, signal),
+    };
+    const routing = (run) => ({ ...run, router: new BlockRouter(router, run) });
+    const job = options.job && new Job(output, options.job);
+    if (options.shard) {
+      await session.tally.attempt(() => runShard(job, options.shard, request, routing(session)));
+      return session.tally.summary(session.runId, session.settings);
+    }
+    return runUnderLease(session, output, async (writer) => {
+      if (options.retract) this.report = await retract(options.retract, writer);
+      else if (options.forget) this.report = await forget(options.forget, writer);
+      else if (options.dedupe) await publishLeftovers(request.month, writer);
+      else if (job) await finishJob(job, request, routing(writer));
+      else await runNight(request, routing(writer));
     });
   }
 
@@ -153,6 +173,7 @@ export class Run {
         const keys = verb === "copy" ? [rest[0]] : [first.key ?? first].flat();
         return this.gate(verb, keys, (partly) => {
           if (store === this.world.input && first === "") this.listing = [...this.world.sources.values()];
+          if (store === this.world.input && verb === "read") this.opened.add(this.world.sources.get(first.key));
           return store[verb](partly ? first.slice(first.length / 2) : first, ...rest);
         });
       };

@@ -1,5 +1,5 @@
 // The outputs that the sweeps start from, each with the run that they disturb.
-import { CorrectionModel } from "./correction-model.ts";
+import { CrossedModel } from "./crossed/model.ts";
 import { spell } from "./orders.ts";
 import { previousNight } from "./previous-pipeline.ts";
 import type { RunOptions } from "./run.ts";
@@ -71,14 +71,14 @@ async function beforeCorrections(world: World) {
 export const REPLACE: Scenario = {
   name: "a night that replaces",
   command: {},
-  world: { Judge: CorrectionModel, onChange: "replace" },
+  world: { Judge: CrossedModel, onChange: "replace" },
   prepare: beforeCorrections,
 };
 
 export const RETRACT: Scenario = {
   name: "a retract",
   command: { retract: "2025-12/a.parquet" },
-  world: { Judge: CorrectionModel },
+  world: { Judge: CrossedModel },
   prepare: beforeCorrections,
 };
 

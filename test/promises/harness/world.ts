@@ -17,17 +17,18 @@ export class World implements Disposable {
   readonly output = new MemoryStore("memory://output", () => this.time);
   readonly workDir = scratch();
   readonly sources = new Map<string, SourceFile>();
+  /** Every source file that there has been. */
+  readonly versions: SourceFile[] = [];
   readonly orders = new Map<number, Order & { file: SourceFile; row: number }>();
   readonly runs: Run[] = [];
   /** Writes that were reported as failed, and are still on their way. */
   readonly delayed: (() => Promise<unknown>)[] = [];
   readonly trace: string[] = [];
   readonly chance: Chance;
-  readonly settings;
+  settings;
   readonly model;
   private readonly broken: string[] = [];
   private lastId = 0;
-  private inputChanges = 0;
   private actor?: Run;
 
   constructor({ seed = 0, blockRows = 4, fileRows = 6, encrypted = false, onChange = "keep", Judge = Model } = {}) {
@@ -44,15 +45,18 @@ export class World implements Disposable {
   }
 
   /** A source file appears, or takes the place of one of that name. A row that has an id repeats that order. */
-  arrive(key: string, content: string | Omit<Order, "id">[], { modified = this.time, flaw = undefined } = {}) {
+  arrive(key: string, content: string | Omit<Order, "id">[], options = {}) {
+    const { modified = this.time, flaw, columns = this.settings.input.carry } = options;
     const rows = typeof content === "string" ? spell(content) : content;
     const orders = rows.map((row, i) => ({ id: this.lastId + i + 1, ...row }));
     this.lastId += rows.length;
-    const arrival = ++this.inputChanges;
-    const stored = this.input.set(key, encode({ arrival, orders, damaged: flaw === "damaged" }), modified);
-    const file = { key, month: key.slice(0, 7), modified: stored.modified, arrival, orders, flaw };
+    const arrival = this.versions.length + 1;
+    const stored = this.input.set(key, encode({ arrival, orders, columns, damaged: flaw === "damaged" }), modified);
+    const file = { key, month: key.slice(0, 7), modified: stored.modified, arrival, orders, columns, flaw };
     for (const [row, order] of orders.entries()) this.orders.set(order.id, { ...order, file, row });
     this.sources.set(key, file);
+    this.versions.push(file);
+    this.noteInputChange();
     const listed = orders.map(({ id, key, fate }) => `${id}:${key}${fate === "routed" ? "" : `(${fate})`}`);
     this.trace.push(
       `${key} arrives, stamped ${new Date(file.modified).toISOString()}: ${listed.join(" ")} ${flaw ?? ""}`,
@@ -60,17 +64,23 @@ export class World implements Disposable {
   }
 
   remove(key: string) {
-    this.inputChanges++;
+    this.noteInputChange();
     this.sources.delete(key);
     this.input.files.delete(key);
     this.trace.push(`${key} is removed`);
+  }
+
+  /** Changes `input` settings for the runs that start from now on. */
+  configure(input: object) {
+    this.settings = { ...this.settings, input: { ...this.settings.input, ...input } };
+    this.trace.push(`The input settings change: ${JSON.stringify(input)}`);
   }
 
   /** Returns when the run has ended or is frozen. */
   async run(options: RunOptions = {}) {
     this.time += 60_000;
     const rivals = this.runs.filter((run) => !run.summary);
-    const before = { bookmark: this.bookmark, today: this.time, inputChanges: this.inputChanges };
+    const judge = this.model.expectRun();
     this.trace.push(
       `Run ${this.runs.length + 1} starts at ${new Date(this.time).toISOString()} ${JSON.stringify(options)}`,
     );
@@ -79,7 +89,7 @@ export class World implements Disposable {
     run.rivalled = rivals.length + this.delayed.length > 0;
     for (const rival of rivals) rival.rivalled = true;
     await run.atRest();
-    if (run.summary) await this.model.judge(run, { ...before, inputChanged: this.inputChanges > before.inputChanges });
+    if (run.summary) await judge(run);
     return run;
   }
 
@@ -109,6 +119,18 @@ export class World implements Disposable {
   get bookmark() {
     const stored = this.output.files.get(BOOKMARK);
     return { completed_partitions: [], delta_timestamps: {}, ...(stored && decode(stored.bytes)) };
+  }
+
+  ledgerOf(month: string) {
+    const stored = this.output.files.get(`control/ledger/${month}.json`);
+    return stored && decode(stored.bytes);
+  }
+
+  /** No commit is half done. */
+  get isSettled() {
+    const ledgers = this.output.under("control/ledger/").map(({ bytes }) => decode(bytes));
+
+    return ledgers.every(({ intent, garbage }) => !intent && garbage.length === 0);
   }
 
   filesOf(month: string) {
@@ -154,9 +176,19 @@ export class World implements Disposable {
     this.trace.push(`BROKEN: ${complaint}`);
   }
 
+  /** Lists are compared in any order. */
+  requireSame(found: unknown, expected: unknown, subject: string) {
+    const [a, b] = [found, expected].map((value) => (Array.isArray(value) ? value.toSorted() : value));
+    if (!Bun.deepEquals(a, b)) this.require(false, `${subject}: ${JSON.stringify(a)}, not ${JSON.stringify(b)}`);
+  }
+
   [Symbol.dispose]() {
     rmSync(this.workDir, { recursive: true, force: true });
     this.throwIfBroken();
+  }
+
+  private noteInputChange() {
+    for (const run of this.runs) run.inputChanged ||= !run.summary;
   }
 
   /** The error tells all that led there. */
