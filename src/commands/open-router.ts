@@ -1,13 +1,12 @@
 import { join } from "node:path";
 import { BUILTIN, LOCAL, profileName } from "../config/osrm.ts";
-import type { Settings } from "../config/settings-schema.ts";
 import { UsageError } from "../core/errors.ts";
 import { startBuiltinRouter } from "../engines/builtin/start.ts";
 import { type OsrmServer, startOsrm } from "../engines/osrm/osrm-server.ts";
 import { cachedMap } from "../engines/osrm/prepare.ts";
 import { recipeFor, requireProfile } from "../engines/osrm/recipe.ts";
 import { checkContainer } from "../host/processes.ts";
-import { OsrmRouter } from "../routing/osrm-router.ts";
+import { OsrmRouter, type RouterParts } from "../routing/osrm-router.ts";
 import type { Router } from "../routing/router.ts";
 import type { Call } from "./command.ts";
 import { workDir } from "./stores.ts";
@@ -25,29 +24,18 @@ export async function openRouter(call: Surroundings): Promise<Router> {
     );
   }
   const checkServer = container ? (): Promise<void> => checkContainer(container, call.environment.PATH) : undefined;
-  return clientOf(call, {}, checkServer);
+  return clientOf(call, { checkServer });
 }
 
 /** Returns an OSRM client whose `ready` fails if the map was prepared for another vehicle. */
-function clientOf(call: Surroundings, changes: Partial<Settings["osrm"]>, checkServer?: () => Promise<void>): Router {
-  const { profile } = call.settings.osrm;
-  // OSRM takes only letters and digits for the profile in a URL.
-  const osrm = { ...call.settings.osrm, profile: profile.endsWith(".lua") ? "driving" : profile, ...changes };
-  const router = new OsrmRouter({ ...call, settings: { ...call.settings, osrm }, checkServer });
-  return {
-    async ready(signal) {
-      const map = await router.ready(signal);
-      requireProfile(profile, map.version);
-      return map;
-    },
-    route: (pairs, options) => router.route(pairs, options),
-    ask: (query, signal) => router.ask(query, signal),
-    close: () => router.close(),
-  };
+function clientOf(call: Surroundings, parts: Partial<RouterParts>): Router {
+  const checkMap = (version: string | null): void => requireProfile(call.settings.osrm.profile, version);
+  return new OsrmRouter({ ...call, checkMap, ...parts });
 }
 
-function ownClientOf(call: Surroundings, url: string): Router {
-  return clientOf(call, { url, header_variables: {}, max_requests_per_second: null });
+function ownClientOf(call: Surroundings, url: string, stopServer: () => Promise<void>): Router {
+  const osrm = { ...call.settings.osrm, url, header_variables: {}, max_requests_per_second: null };
+  return clientOf(call, { settings: { ...call.settings, osrm }, stopServer });
 }
 
 async function openBuiltinRouter(call: Surroundings): Promise<Router> {
@@ -59,8 +47,7 @@ async function openBuiltinRouter(call: Surroundings): Promise<Router> {
   }
   const server = await startBuiltinRouter(map);
   call.log.warn(`Routing with the built-in router on ${map ?? "a generated town"}: these numbers are not OSRM's.`);
-  const client = ownClientOf(call, server.url);
-  return { ...client, close: () => client.close().then(server.close) };
+  return ownClientOf(call, server.url, server.close);
 }
 
 function openLocalOsrm(call: Surroundings): Router {
@@ -74,7 +61,7 @@ function openLocalOsrm(call: Surroundings): Router {
     const recipe = await recipeFor({ extract, profile, programs, excludable: false }, call.environment);
     const folder = await cachedMap(join(workDir(call), "maps"), recipe, surroundings);
     const server = await startOsrm(recipe.osrm, folder, surroundings);
-    return { server, client: ownClientOf(call, server.url) };
+    return { server, client: ownClientOf(call, server.url, server.close) };
   };
   let started: ReturnType<typeof start> | undefined;
   const once: typeof start = (signal) => (started ??= start(signal));
@@ -94,7 +81,6 @@ function openLocalOsrm(call: Surroundings): Router {
       closing.abort();
       const running = await started?.catch(() => null);
       await running?.client.close();
-      await running?.server.close();
     },
   };
 }

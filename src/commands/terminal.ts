@@ -6,11 +6,12 @@ const MOST_ITEMS = 10;
 /** A title and the lines under it. One without lines is left out; a string stands alone. */
 export type Section = string | [title: string, lines: readonly string[]];
 
-export function layOut(sections: readonly Section[]): string {
+export function layOut(sections: readonly Section[], emphasize = (title: string): string => title): string {
   const blocks = sections.map((section) => {
     if (typeof section === "string") return printable(section);
     const [title, lines] = section;
-    return lines.length > 0 && [title, ...lines.map((line) => `  ${line}`)].map(printable).join("\n");
+    const indented = lines.map((line) => line && `  ${printable(line)}`);
+    return lines.length > 0 && [emphasize(printable(title)), ...indented].join("\n");
   });
   return blocks.filter(Boolean).join("\n\n");
 }

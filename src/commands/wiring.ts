@@ -3,7 +3,7 @@
 import { randomId } from "../core/digest.ts";
 import { UsageError } from "../core/errors.ts";
 import { isMonth, type Month } from "../core/months.ts";
-import { EventDelivery, Queue } from "../events/delivery.ts";
+import { EventDelivery } from "../events/delivery.ts";
 import { BlockRouter, type Routing } from "../pipeline/read/block-router.ts";
 import { RunRecorder } from "../runs/recorder.ts";
 import { Deadline, runUnderLease, type Session, type Writer } from "../runs/session.ts";
@@ -46,7 +46,7 @@ export async function asWriter(
   // A client of their own, so that their failures never cut the work's retries short.
   const records = configuredStore(settings, "output", abandon);
   const { queue_url } = settings.events;
-  if (queue_url) session.events = new EventDelivery(records, new Queue(queue_url, settings.output.region), log);
+  if (queue_url) session.events = new EventDelivery(records, queue_url, settings.output.region, log);
   session.tally.recorder = new RunRecorder(session, records);
   const summary = await runUnderLease(session, configuredStore(settings, "output", lastCall.signal), work);
   return { status: summary.status, json: summary };

@@ -158,7 +158,7 @@ export async function readTextFile(path: string, what: string, flag: string): Pr
   return legacyHookDecode(bytes, isUtf8(bytes) ? "utf-8" : "windows-1252");
 }
 
-export async function readSettingsFile(path: string): Promise<unknown> {
+async function readSettingsFile(path: string): Promise<unknown> {
   // Text pasted from a web page has no-break spaces where YAML needs plain ones.
   const text = (await readTextFile(path, "the settings", "--config"))
     .replace(/\r\n?/g, "\n")
@@ -166,7 +166,7 @@ export async function readSettingsFile(path: string): Promise<unknown> {
   return parseYaml(text, path);
 }
 
-export function parseYaml(text: string, origin: string): unknown {
+function parseYaml(text: string, origin: string): unknown {
   try {
     const documents = parseAllDocuments(text, { merge: true, logLevel: "silent" });
     const problem = documents.flatMap((document) => [...document.errors, ...document.warnings])[0];

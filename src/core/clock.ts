@@ -1,3 +1,5 @@
+// The clock that every wait goes through, and retries with a growing pause.
+
 export interface Clock {
   now(): Date;
   /** Milliseconds that only go forward. */

@@ -16,27 +16,10 @@ export function formatSeconds(seconds: number): string {
   return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
 }
 
-/** The candidate that was most likely meant. A shortened or lengthened name counts as close. */
-export function nearest(name: string, candidates: readonly string[]): string | undefined {
-  const wanted = name.toLowerCase();
-  const gap = (candidate: string): number => {
-    const other = candidate.toLowerCase();
-    return distance(wanted, other) / (wanted.includes(other) || other.includes(wanted) ? 3 : 1);
-  };
-  return candidates.toSorted((a, b) => gap(a) - gap(b))[0];
-}
-
-/** Escapes control characters, so that a key or file name cannot forge a log line or drive a terminal. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
 /** An ISO time as the previous pipeline spelled it: with microseconds and `+00:00`. */
 export function formatTimestamp(time: Date): string {
   return time.toISOString().replace("Z", "000+00:00");
 }
-
-// Numbers and times as an operator reads them.
 
 /** Never rounds a little to nothing, nor nearly all to all. */
 export function formatShare(part: number, whole: number): string {
@@ -54,4 +37,19 @@ export function formatMeters(meters: number): string {
 /** `2025-12-01 07:00:00`, from an ISO time in UTC. */
 export function formatTime(iso: string): string {
   return iso.slice(0, 19).replace("T", " ");
+}
+
+/** The candidate that was most likely meant. A shortened or lengthened name counts as close. */
+export function nearest(name: string, candidates: readonly string[]): string | undefined {
+  const wanted = name.toLowerCase();
+  const gap = (candidate: string): number => {
+    const other = candidate.toLowerCase();
+    return distance(wanted, other) / (wanted.includes(other) || other.includes(wanted) ? 3 : 1);
+  };
+  return candidates.toSorted((a, b) => gap(a) - gap(b))[0];
+}
+
+/** Escapes control characters, so that a key or file name cannot forge a log line or drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

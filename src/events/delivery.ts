@@ -8,16 +8,33 @@ import { credentials } from "../host/aws.ts";
 import { forgetAnnouncements, readOutbox } from "../state/outbox.ts";
 import type { Store } from "../store/store.ts";
 
+const MOST_MESSAGES_PER_SEND = 10;
+const TIMEOUT_MS = 10_000;
+
 /** Sends the outbox's events to the queue. Each is deleted once the queue has it, so a crash can only repeat one. */
 export class EventDelivery {
   private readonly rounds = new PQueue({ concurrency: 1 });
   private readonly warned = new Set<string>();
+  private readonly client: SQSClient;
+  private readonly fifo: boolean;
 
+  /** `url` names an SQS queue, standard or FIFO. `fallbackRegion` is used when it names no region. */
   constructor(
     private readonly output: Store,
-    private readonly queue: Queue,
+    private readonly url: string,
+    fallbackRegion: string | null,
     private readonly log: Log,
-  ) {}
+  ) {
+    const { origin, hostname, pathname } = new URL(url);
+    this.fifo = /\.fifo\/?$/.test(pathname);
+    this.client = new SQSClient({
+      region: /(?:^|\.)sqs\.([a-z]+(?:-[a-z]+)+-\d+)\./.exec(hostname)?.[1] ?? fallbackRegion ?? undefined,
+      // AWS_ENDPOINT_URL may override an address at AWS, as usual. Any other address is itself the endpoint.
+      endpoint: /^sqs\.[\w-]+\.amazonaws\.com$/.test(hostname) ? undefined : origin,
+      credentials,
+      useQueueUrlAsEndpoint: false,
+    });
+  }
 
   /** Starts a round in the background, unless one is about to start. */
   dispatch(): void {
@@ -37,7 +54,7 @@ export class EventDelivery {
     const waiting = await readOutbox(this.output, (error) => this.warn(messageOf(error)));
     while (waiting.length > 0) {
       const events = waiting.splice(0, MOST_MESSAGES_PER_SEND).map(({ version: _, ...event }) => event);
-      const { accepted, refusal } = await this.queue.send(events);
+      const { accepted, refusal } = await this.send(events);
       await forgetAnnouncements(this.output, accepted);
       if (accepted.length > 0) this.log.info(`Announced ${counted(accepted.length, "published file")}.`);
       if (refusal) throw new ServiceError(refusal);
@@ -52,34 +69,9 @@ export class EventDelivery {
     if (!this.warned.has(message)) this.log.warn(message);
     this.warned.add(message);
   }
-}
-
-export const MOST_MESSAGES_PER_SEND = 10;
-const TIMEOUT_MS = 10_000;
-
-/** An SQS queue, standard or FIFO. */
-export class Queue {
-  private readonly client: SQSClient;
-  private readonly fifo: boolean;
-
-  /** `fallbackRegion` is used when the URL names no region. */
-  constructor(
-    private readonly url: string,
-    fallbackRegion: string | null,
-  ) {
-    const { origin, hostname, pathname } = new URL(url);
-    this.fifo = /\.fifo\/?$/.test(pathname);
-    this.client = new SQSClient({
-      region: /(?:^|\.)sqs\.([a-z]+(?:-[a-z]+)+-\d+)\./.exec(hostname)?.[1] ?? fallbackRegion ?? undefined,
-      // AWS_ENDPOINT_URL may override an address at AWS, as usual. Any other address is itself the endpoint.
-      endpoint: /^sqs\.[\w-]+\.amazonaws\.com$/.test(hostname) ? undefined : origin,
-      credentials,
-      useQueueUrlAsEndpoint: false,
-    });
-  }
 
   /** Returns the ids that the queue accepted, and why it refused any others. */
-  async send(
+  private async send(
     events: readonly { id: string; month: string }[],
   ): Promise<{ accepted: string[]; refusal: string | null }> {
     const Entries = events.map((event) => ({

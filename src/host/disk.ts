@@ -1,3 +1,5 @@
+// The local disk: its free space, and scratch files on it.
+
 import { closeSync, mkdirSync, openSync, readSync, unlinkSync, writeSync } from "node:fs";
 import { mkdir, statfs } from "node:fs/promises";
 import { join } from "node:path";

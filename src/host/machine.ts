@@ -34,12 +34,14 @@ type Note =
   | "stay-on";
 
 const POWEROFF_TIMEOUT_MS = 30_000;
+/** Nitro's firmware puts the instance id here, so no call to instance metadata is needed. */
+const ASSET_TAG = "/sys/devices/virtual/dmi/id/board_asset_tag";
 
 /** The machine that this process runs on. The `host` settings decide what may be done to it. */
 export class Machine {
   private constructor(
     private readonly host: Settings["host"],
-    readonly instance: Instance | null,
+    private readonly instance: { id: string; ec2: EC2Client } | null,
     private readonly log: Log,
   ) {}
 
@@ -47,7 +49,8 @@ export class Machine {
   static async open({ settings: { host }, log }: { settings: Settings; log: Log }): Promise<Machine> {
     const auto = host.instance_id === "auto";
     const id = auto ? (await readFile(ASSET_TAG, "utf8").catch(() => "")).trim() : host.instance_id;
-    return new Machine(host, id?.startsWith("i-") ? new Instance(id) : null, log);
+    const instance = id?.startsWith("i-") ? { id, ec2: new EC2Client({ credentials, maxAttempts: 6 }) } : null;
+    return new Machine(host, instance, log);
   }
 
   async readNote(note: Note): Promise<string | null> {
@@ -79,15 +82,30 @@ export class Machine {
   async hold(): Promise<string | null> {
     const busy = await this.busy();
     if (busy) return busy === "hold file" ? `the file ${this.host.hold_file}` : "a manual run";
-    return this.instance?.hold() ?? null;
+    if (!this.instance) return null;
+    const { id, ec2 } = this.instance;
+    const command = new DescribeInstancesCommand({ InstanceIds: [id] });
+    const reply = await askAws("ec2:DescribeInstances", id, (options) => ec2.send(command, options));
+    return holdIn(reply.Reservations?.[0]?.Instances?.[0]?.Tags);
+  }
+
+  async markBusy(busy: Busy | null): Promise<void> {
+    if (!this.instance) return;
+    const { id, ec2 } = this.instance;
+    const tags = { Resources: [id], Tags: [{ Key: BUSY_TAG, Value: busy ?? undefined }] };
+    if (busy) await askAws("ec2:CreateTags", id, (options) => ec2.send(new CreateTagsCommand(tags), options));
+    else await askAws("ec2:DeleteTags", id, (options) => ec2.send(new DeleteTagsCommand(tags), options));
   }
 
   /** Stops the instance or, failing that, runs the power-off command. Never throws, since the run has its outcome. */
   async turnOff(): Promise<void> {
     try {
       if (this.instance) {
-        this.log.info(`Stopping instance ${this.instance.id}.`);
-        return await this.instance.stop();
+        const { id, ec2 } = this.instance;
+        this.log.info(`Stopping instance ${id}.`);
+        const command = new StopInstancesCommand({ InstanceIds: [id] });
+        await askAws("ec2:StopInstances", id, (options) => ec2.send(command, options));
+        return;
       }
     } catch (error) {
       this.log.warn(messageOf(error));
@@ -100,37 +118,5 @@ export class Machine {
     await promisify(execFile)(program, args, { timeout: POWEROFF_TIMEOUT_MS }).catch((error) =>
       this.log.warn(`Could not power off: ${messageOf(error).trim()}. Check host.poweroff_command.`),
     );
-  }
-}
-
-/** Nitro's firmware puts the instance id here, so no call to instance metadata is needed. */
-const ASSET_TAG = "/sys/devices/virtual/dmi/id/board_asset_tag";
-
-/** The EC2 instance that this process runs on. */
-class Instance {
-  private readonly ec2 = new EC2Client({ credentials, maxAttempts: 6 });
-
-  constructor(readonly id: string) {}
-
-  async hold(): Promise<string | null> {
-    const command = new DescribeInstancesCommand({ InstanceIds: [this.id] });
-    const reply = await askAws("ec2:DescribeInstances", this.id, (options) => this.ec2.send(command, options));
-    return holdIn(reply.Reservations?.[0]?.Instances?.[0]?.Tags);
-  }
-
-  async markBusy(busy: Busy | null): Promise<void> {
-    const Resources = [this.id];
-    if (busy) {
-      const command = new CreateTagsCommand({ Resources, Tags: [{ Key: BUSY_TAG, Value: busy }] });
-      await askAws("ec2:CreateTags", this.id, (options) => this.ec2.send(command, options));
-    } else {
-      const command = new DeleteTagsCommand({ Resources, Tags: [{ Key: BUSY_TAG }] });
-      await askAws("ec2:DeleteTags", this.id, (options) => this.ec2.send(command, options));
-    }
-  }
-
-  async stop(): Promise<void> {
-    const command = new StopInstancesCommand({ InstanceIds: [this.id] });
-    await askAws("ec2:StopInstances", this.id, (options) => this.ec2.send(command, options));
   }
 }

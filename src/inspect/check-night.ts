@@ -2,25 +2,25 @@ import { formatSeconds, formatTime } from "../core/words.ts";
 import { endOf } from "../runs/run-records.ts";
 import type { OutputStatus } from "./output-status.ts";
 
-export interface Limits {
-  maxAgeSeconds: number;
-  leaseSeconds: number;
-}
-
 /** Why the last night was not recent, complete and unremarkable. Empty if it was. */
-export function checkNight({ last_night: night, lease }: OutputStatus, now: Date, limits: Limits): string[] {
+export function checkNight(
+  { last_night: night, lease }: OutputStatus,
+  now: Date,
+  maxAgeSeconds: number,
+  leaseSeconds: number,
+): string[] {
   if (!night) return ["No night is on record. Only run without --month or --job counts as one."];
   const secondsSince = (time: number): number => (now.getTime() - time) / 1000;
   const age = secondsSince(endOf(night));
   const name = `The night of ${formatTime(night.started_at)} UTC`;
   return [
-    age > limits.maxAgeSeconds && `${name} ended ${formatSeconds(age)} ago, which is more than --max-age allows.`,
+    age > maxAgeSeconds && `${name} ended ${formatSeconds(age)} ago, which is more than --max-age allows.`,
     night.status !== "success" && `${name} ended as ${night.status}.`,
     !night.warnings && `${name} left no summary, so its warnings are unknown. Read ${night.log}.`,
     ...(night.warnings ?? []).map(({ code, message }) => `${code}: ${message}`),
     // A killed run leaves nothing else until the next one uploads its log.
     lease !== null &&
-      secondsSince(Date.parse(lease.renewed_at)) > limits.leaseSeconds &&
+      secondsSince(Date.parse(lease.renewed_at)) > leaseSeconds &&
       `Run ${lease.holder} has died: it holds the lease, and last renewed it ${formatTime(lease.renewed_at)} UTC.`,
   ].filter((problem) => problem !== false);
 }

@@ -1,3 +1,4 @@
+// Doctor's checks of the stores. They do what a night does, on a small scale, and read the output bucket's settings.
 import {
   GetBucketLifecycleConfigurationCommand,
   GetBucketNotificationConfigurationCommand,
@@ -12,8 +13,6 @@ import { askAws } from "../host/aws.ts";
 import { type Input, listSources, openOrders } from "../sources/source-files.ts";
 import { isMissing } from "../store/s3-client.ts";
 import { ConflictError, type Store, sourceOf } from "../store/store.ts";
-
-// Doctor's checks of the stores. They do what a night does, on a small scale, and read the output bucket's settings.
 
 export interface Finding {
   check: string;

@@ -33,7 +33,8 @@ export function endpointOf(osrm: Settings["osrm"], environment: Environment): En
   }
   return {
     base: withoutSecrets(osrm.url),
-    profile: encodeURIComponent(osrm.profile),
+    // OSRM takes only letters and digits for the profile in a URL.
+    profile: osrm.profile.endsWith(".lua") ? "driving" : encodeURIComponent(osrm.profile),
     query: url.search.replace("?", "&"),
     headers,
     loopback,

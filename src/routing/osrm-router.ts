@@ -3,16 +3,14 @@ import { availableParallelism } from "node:os";
 import PQueue from "p-queue";
 import type { Environment } from "../config/load.ts";
 import type { Settings } from "../config/settings-schema.ts";
-import type { Clock } from "../core/clock.ts";
 import { messageOf, ServiceError } from "../core/errors.ts";
-import type { Log } from "../core/log.ts";
 import { copyAnswer, emptyAnswers, type Pairs, pickPairs, Verdict } from "../core/rows.ts";
 import { workerUrl } from "../core/workers.ts";
 import { type Endpoint, endpointOf, exchange, type Reply } from "./exchange.ts";
 import { PairCache } from "./pair-cache.ts";
 import { batchesOf, planPairs } from "./pair-order.ts";
 import type { Query } from "./queries.ts";
-import { waitUntilReady } from "./readiness.ts";
+import { type Wait, waitUntilReady } from "./readiness.ts";
 import {
   addTraffic,
   type MapInfo,
@@ -36,13 +34,12 @@ const REMOTE_IN_FLIGHT = 32;
 /** This many requests give a local OSRM work while the client waits for a core. More would only wait in its queue. */
 const IN_FLIGHT_PER_CORE = 16;
 
-interface RouterParts {
-  settings: Settings;
+export interface RouterParts extends Wait {
   environment: Environment;
-  clock: Clock;
-  log: Log;
-  /** The router calls this between tries while OSRM starts. It throws when OSRM will never start. */
-  checkServer?(): Promise<void>;
+  /** Throws when the map with this version must not be used. */
+  checkMap?(version: string | null): void;
+  /** Ends a server that was started for this router. */
+  stopServer?(): Promise<void>;
   startWorker?(): Worker;
 }
 
@@ -81,7 +78,8 @@ export class OsrmRouter implements Router {
   }
 
   async ready(signal?: AbortSignal): Promise<MapInfo> {
-    this.expectSameMap(await this.wait(signal, this.parts.checkServer));
+    this.expectSameMap(await waitUntilReady(this.endpoint, this.parts, signal));
+    this.parts.checkMap?.(this.mapVersion ?? null);
     return { version: this.mapVersion ?? null };
   }
 
@@ -140,18 +138,15 @@ export class OsrmRouter implements Router {
   async close(): Promise<void> {
     this.closing.abort();
     this.pool.close();
-  }
-
-  private wait(signal: AbortSignal | undefined, checkServer?: () => Promise<void>): Promise<MapVersion> {
-    const { settings, clock, log } = this.parts;
-    return waitUntilReady({ endpoint: this.endpoint, osrm: settings.osrm, clock, log, signal, checkServer });
+    await this.parts.stopServer?.();
   }
 
   /**
    * Waits for OSRM to return in mid-run. A restarting container is expected then, so only the time limit ends the wait.
    */
   private async awaitComeback(): Promise<void> {
-    const version = await this.wait(this.closing.signal).catch((error) => {
+    const wait = { ...this.parts, checkServer: undefined };
+    const version = await waitUntilReady(this.endpoint, wait, this.closing.signal).catch((error) => {
       throw new ServiceError(`Routing broke off. ${messageOf(error)}`);
     });
     this.expectSameMap(version);

@@ -16,17 +16,17 @@ const SHORTEST_TRY_SECONDS = 3;
 const DENIED = ["401", "403", "407"];
 
 export interface Wait {
-  endpoint: Endpoint;
-  osrm: Settings["osrm"];
+  settings: Settings;
   clock: Clock;
   log: Log;
-  signal?: AbortSignal;
-  /** Throws when there is no point in waiting on. */
+  /** Called between tries while OSRM starts. It throws when OSRM will never start. */
   checkServer?(): Promise<void>;
 }
 
 /** Asks for a real route until it comes, for `osrm.ready_seconds` at most. */
-export async function waitUntilReady({ endpoint, osrm, clock, log, signal, checkServer }: Wait): Promise<MapVersion> {
+export async function waitUntilReady(endpoint: Endpoint, wait: Wait, signal?: AbortSignal): Promise<MapVersion> {
+  const { settings, clock, log, checkServer } = wait;
+  const { osrm } = settings;
   const query = routeQuery(osrm.probe?.flat().map(toMicrodegrees) ?? ANYWHERE);
   // A server with --default-radius would refuse that point, and a refusal does not name the map.
   if (!osrm.probe) query.text += "&radiuses=unlimited;unlimited";

@@ -27,6 +27,17 @@ export function rejectedIn(counts: VerdictCounts): number {
   return REASONS.reduce((sum, reason) => sum + counts[Verdict[reason]]!, 0);
 }
 
+/** One timed step of a run, such as routing one block. */
+export interface Stage {
+  name: "ready" | "index" | "read" | "sift" | "route" | "write" | "publish" | "bookmark";
+  started: Date;
+  milliseconds: number;
+  /** Null when the step succeeded. */
+  error: unknown;
+  /** Such as the month, the file, rows, bytes, requests, retries and HTTP statuses. */
+  extras: Record<string, unknown>;
+}
+
 /** Keeps a record of a run beside its log. It must not fail or hold up the run, nor keep the arrays that it is shown. */
 export interface Recorder {
   stage(stage: Stage): void;
@@ -157,15 +168,4 @@ export class Tally {
       report: null,
     };
   }
-}
-
-/** One timed step of a run, such as routing one block. */
-export interface Stage {
-  name: "ready" | "index" | "read" | "sift" | "route" | "write" | "publish" | "bookmark";
-  started: Date;
-  milliseconds: number;
-  /** Null when the step succeeded. */
-  error: unknown;
-  /** Such as the month, the file, rows, bytes, requests, retries and HTTP statuses. */
-  extras: Record<string, unknown>;
 }

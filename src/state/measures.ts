@@ -20,8 +20,7 @@ export function differingMeasure(recorded: Measures | null, settings: Settings):
   return Object.entries(measuresOf(settings)).find(([path, now]) => fold(recorded?.[path] ?? now) !== fold(now))?.[0];
 }
 
-// Every file that holds the built-in router's numbers says so in its footer.
-
+/** Every file that holds the built-in router's numbers says so in its footer, under this name. */
 const ROUTER = "osrm-distance.router";
 
 export function stampFor({ osrm }: Settings): Stamp {

@@ -3,13 +3,13 @@ import type { ByteSource } from "../core/bytes.ts";
 import { collectAfter } from "../core/memory.ts";
 import { pack, unpack } from "./columns/arrays.ts";
 import { BLOCK_BYTES, MB } from "./limits.ts";
-import type { Annotating, Block, OrderFile, Tables } from "./tables.ts";
+import type { Block, OrderFile, Tables } from "./tables.ts";
 import { TablePool } from "./workers/table-pool.ts";
 
 const SMALL_FILE_BYTES = MB;
 const SMALL_FILE_ROWS = 2 ** 16;
 
-export function openTables(pool = new TablePool()): Tables & Annotating {
+export function openTables(pool = new TablePool()): Tables {
   return {
     async openOrders(remote, columns): Promise<OrderFile> {
       const isSmall = remote.size <= SMALL_FILE_BYTES;

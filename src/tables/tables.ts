@@ -99,6 +99,8 @@ export interface Tables {
   encodeTables(tables: readonly Table[], stamp: Stamp): Promise<Uint8Array>;
   /** The key-value metadata of a Parquet file. */
   readStamp(source: ByteSource): Promise<Stamp>;
+  /** The bytes of a file with every row and column of this one, then the `added` columns. */
+  annotate(file: Annotator, annotation: Annotation): AsyncIterable<Uint8Array>;
   /** Ends the workers; calls under way reject. */
   close(): Promise<void>;
 }
@@ -128,9 +130,4 @@ export interface Annotator extends ByteSource {
   /** Called for a block before the one before it has its answer. `total` is the file's rows. */
   judge(coordinates: Coordinates, total: number | null): Promise<Outcomes>;
   warn(warning: Warning): Promise<void>;
-}
-
-export interface Annotating {
-  /** The bytes of a file with every row and column of this one, then the `added` columns. */
-  annotate(file: Annotator, annotation: Annotation): AsyncIterable<Uint8Array>;
 }

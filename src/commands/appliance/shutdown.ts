@@ -94,7 +94,7 @@ export const markBusy: Command = {
     let marked: Busy | null | undefined;
     // Check again after each change, because systemd does not rerun this command for a change made while it runs.
     for (let busy = await machine.busy(); busy !== marked; busy = await machine.busy()) {
-      await machine.instance?.markBusy(busy);
+      await machine.markBusy(busy);
       marked = busy;
     }
     return { status: "success", json: { busy: marked } };

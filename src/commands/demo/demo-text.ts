@@ -2,7 +2,7 @@
 import { counted, formatCount, formatSeconds, printable } from "../../core/words.ts";
 import type { RowCounts, Summary } from "../../runs/summary.ts";
 import { BOOKMARK, LANDING, REJECTS, SUCCESS_LOGS } from "../../state/names.ts";
-import { align } from "../terminal.ts";
+import { align, layOut, type Section } from "../terminal.ts";
 import type { DemoFolder, Row, Scene } from "./demo-folder.ts";
 
 export interface Night extends Omit<Scene, "date">, Summary {
@@ -22,24 +22,20 @@ export interface Demo extends DemoFolder {
   report: string | null;
 }
 
-type Section = [heading: string, lines: string[]];
-
 const COUNTS = ["read", "routed", "duplicates", "rejected"] as const satisfies (keyof RowCounts)[];
 
 export function narrate(demo: Demo, program: string, emphasize: (text: string) => string): string {
   const sections: Section[] = [
-    ["osrm-distance: four nights of the real job", ["Made-up orders in a made-up town.", printable(demo.router_note)]],
+    ["osrm-distance: four nights of the real job", ["Made-up orders in a made-up town.", demo.router_note]],
     ...demo.nights.map(tellNight),
     ["Results: one row per order, in metres and seconds", sampleResults(demo.samples.results)],
     ["Rejects: a row without a distance says why", sampleRejects(demo.samples.rejects)],
     ["Every row is accounted for", accounting(demo)],
-    [`The files are in ${printable(demo.folder)}`, whereabouts()],
+    [`The files are in ${demo.folder}`, whereabouts()],
     ["Try next", suggestions(demo, program)],
   ];
-  if (demo.report) sections.push(["Open the first night's report in a browser", [printable(demo.report)]]);
-  return sections
-    .map(([heading, lines]) => [emphasize(heading), ...lines.map((line) => line && `  ${line}`)].join("\n"))
-    .join("\n\n");
+  if (demo.report) sections.push(["Open the first night's report in a browser", [demo.report]]);
+  return layOut(sections, emphasize);
 }
 
 function tellNight(night: Night, index: number): Section {

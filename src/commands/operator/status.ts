@@ -35,7 +35,7 @@ export const status: Command<{ check?: boolean; maxAge?: string }> = {
     const [json, sections] = [{ ...found, input_error }, describe(found, input_error)];
     if (!flags.check) return { status: "success", json, text: layOut(sections) };
 
-    const problems = checkNight(found, clock.now(), { maxAgeSeconds, leaseSeconds: settings.run.lease_seconds });
+    const problems = checkNight(found, clock.now(), maxAgeSeconds, settings.run.lease_seconds);
     const passed = problems.length === 0;
     const verdict = passed ? "Check passed: the last night is recent, succeeded and has no warning." : "";
     return {

@@ -2,7 +2,6 @@
 // An output file appears whole or not at all, while a pipe gets the rows as they come.
 import { constants, createReadStream, createWriteStream } from "node:fs";
 import * as fs from "node:fs/promises";
-import { stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { Writable } from "node:stream";
@@ -23,7 +22,7 @@ export async function openInput(url: string, call: Surroundings): Promise<ByteSo
     if (process.stdin.isTTY) throw new UsageError("IN is -, but nothing is piped in. Pipe CSV in, or name a file.");
     return pipeSource("standard input", process.stdin);
   }
-  const local = isS3(url) ? null : await stat(url).catch(() => null);
+  const local = isS3(url) ? null : await fs.stat(url).catch(() => null);
   if (local?.isDirectory())
     throw new UsageError(`${url} is a folder. Name one file, or use "run" for months of files.`);
   if (local && !local.isFile()) return pipeSource(url, createReadStream(url));

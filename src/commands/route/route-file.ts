@@ -1,7 +1,8 @@
 // The work of `route`: one file through the router, with no state.
 import type { ByteSource } from "../../core/bytes.ts";
+import { unlessAborted } from "../../core/clock.ts";
 import { ServiceError } from "../../core/errors.ts";
-import type { Log, Progress, Warning } from "../../core/log.ts";
+import type { Progress, Warning } from "../../core/log.ts";
 import {
   COORDINATES_PER_ROW,
   type Coordinates,
@@ -16,20 +17,14 @@ import {
 } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import { diagnose } from "../../routing/diagnose.ts";
-import type { MapInfo, Router } from "../../routing/router.ts";
+import type { MapInfo } from "../../routing/router.ts";
 import { coordinateNames } from "../../tables/columns/column-names.ts";
 import { unreadableWarning } from "../../tables/columns/degrees.ts";
-import type { Annotating, Annotation, Annotator, Outcomes } from "../../tables/tables.ts";
-
-export interface FileRoute {
-  tables: Annotating;
-  router: Router;
-  log: Log;
-  signal: AbortSignal;
-  source: ByteSource;
-  annotation: Annotation;
-  write(bytes: Uint8Array): Promise<void>;
-}
+import { openTables } from "../../tables/open-tables.ts";
+import type { Annotation, Annotator, Outcomes } from "../../tables/tables.ts";
+import type { Call } from "../command.ts";
+import { openRouter } from "../open-router.ts";
+import type { Output } from "./in-and-out.ts";
 
 export interface FileCounts {
   read: number;
@@ -39,15 +34,15 @@ export interface FileCounts {
   diagnosis: string | null;
 }
 
-export async function routeFile({
-  tables,
-  router,
-  log,
-  signal,
-  source,
-  annotation,
-  write,
-}: FileRoute): Promise<FileCounts> {
+export async function routeFile(
+  source: ByteSource,
+  annotation: Annotation,
+  output: Output,
+  call: Call<unknown>,
+): Promise<FileCounts> {
+  const { log, stop: signal } = call;
+  const router = await openRouter(call);
+  const tables = openTables();
   const tally: FileCounts = { read: 0, routed: 0, rejects: {}, diagnosis: null };
   let progress: Progress | undefined;
   let map: MapInfo | undefined;
@@ -85,13 +80,17 @@ export async function routeFile({
     },
     warn: async (warning) => warn(warning),
   };
-  try {
+  async function copy(): Promise<void> {
     for await (const bytes of tables.annotate(annotator, annotation)) {
       signal.throwIfAborted();
-      await write(bytes);
+      await output.write(bytes);
     }
+  }
+  try {
+    await unlessAborted(copy(), signal);
   } finally {
     progress?.end();
+    await Promise.all([tables.close(), router.close()]);
   }
   for (const warning of [unreadable, fewRouted(source.name, tally)]) if (warning) warn(warning);
   return tally;

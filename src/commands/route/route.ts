@@ -1,19 +1,16 @@
 import type { Assignment } from "../../config/load.ts";
 import { routerKind } from "../../config/osrm.ts";
-import { unlessAborted } from "../../core/clock.ts";
 import { UsageError } from "../../core/errors.ts";
 import { isPlace } from "../../core/rows.ts";
 import { counted, formatCount, formatSeconds } from "../../core/words.ts";
 import { stampFor } from "../../state/measures.ts";
 import { columnsOf } from "../../tables/columns/column-names.ts";
 import { parseDecimal } from "../../tables/columns/degrees.ts";
-import { openTables } from "../../tables/open-tables.ts";
 import { routeLayout } from "../../tables/output-columns.ts";
-import type { End } from "../../tables/tables.ts";
+import type { Annotation, End } from "../../tables/tables.ts";
 import type { Call, Command, Outcome } from "../command.ts";
-import { openRouter } from "../open-router.ts";
 import { type Output, openInput, openOutput, PIPE } from "./in-and-out.ts";
-import { type FileCounts, routeFile } from "./route-file.ts";
+import { routeFile } from "./route-file.ts";
 
 type Side = "origin" | "destination";
 type Flags = Partial<Record<"out" | "output" | Side | `${Side}Point`, string>> & {
@@ -75,7 +72,8 @@ async function runRoute(call: Call<Flags>): Promise<Outcome> {
   if (!url) throw new UsageError("route needs -o OUT: a .csv, .xlsx or .parquet file, or - for stdout.");
   if (url === PIPE && flags.json) throw new UsageError("-o - and --json would share stdout. Give -o a file.");
   await using output = await openOutput(url, input, flags.spreadsheet ?? false, call);
-  const { read, routed, rejects, diagnosis } = await routeInto(output, input, call);
+  const annotation = annotationFor(output, call);
+  const { read, routed, rejects, diagnosis } = await routeFile(await openInput(input, call), annotation, output, call);
   await output.finish();
 
   const seconds = (clock.elapsed() - started) / 1000;
@@ -94,15 +92,15 @@ async function runRoute(call: Call<Flags>): Promise<Outcome> {
   return { status: "success", json };
 }
 
-async function routeInto({ format, write }: Output, input: string, call: Call<Flags>): Promise<FileCounts> {
-  const { settings, log, stop: signal } = call;
+function annotationFor({ format }: Output, call: Call<Flags>): Annotation {
+  const { settings } = call;
   const [origin, destination] = [endFor("origin", call), endFor("destination", call)];
   if (!columnsOf(origin).length && !columnsOf(destination).length) {
     throw new UsageError("With both points fixed, every row would get one distance. Name columns for one of them.");
   }
   // Only the flag adds the quality columns here, so a config file that is meant for `run` does not.
   const output = { ...settings.output, quality_columns: call.flags.quality ?? false };
-  const annotation = {
+  return {
     origin,
     destination,
     aliases: settings.input.aliases,
@@ -111,12 +109,4 @@ async function routeInto({ format, write }: Output, input: string, call: Call<Fl
     blockRows: settings.run.block_rows,
     output: format,
   };
-  const source = await openInput(input, call);
-  const router = await openRouter(call);
-  const tables = openTables();
-  try {
-    return await unlessAborted(routeFile({ tables, router, log, signal, source, annotation, write }), signal);
-  } finally {
-    await Promise.all([tables.close(), router.close()]);
-  }
 }

@@ -1,29 +1,28 @@
-import { codeOf, messageOf, statusOf, UsageError } from "../../core/errors.ts";
+import { codeOf, messageOf, type Status, statusOf, UsageError } from "../../core/errors.ts";
+import { connect } from "../../core/workers.ts";
 import { readExtract } from "./osm/extract.ts";
 import { RoutingService } from "./service.ts";
-import type { WorkerReply, WorkerRequest } from "./start.ts";
 import { generateTown } from "./town.ts";
 
 declare const self: Worker;
 
+export type Served = { url: string } | { error: string; status: Status };
+export type BuiltinCalls = typeof calls;
+
 let server: Bun.Server<undefined> | undefined;
 
-self.onmessage = async ({ data }: MessageEvent<WorkerRequest>) => {
-  const reply = await handle(data).catch(
-    (error): WorkerReply => ({ error: messageOf(error), status: statusOf(error) }),
-  );
-  self.postMessage(reply);
+const calls = {
+  async serve(map: string | null, port: number): Promise<Served> {
+    try {
+      server = listen(new RoutingService(map === null ? generateTown() : await readExtract(map)), port);
+      return { url: server.url.origin };
+    } catch (error) {
+      return { error: messageOf(error), status: statusOf(error) };
+    }
+  },
+  stop: (): Promise<void> | undefined => server?.stop(true),
 };
-
-async function handle(request: WorkerRequest): Promise<WorkerReply> {
-  if (request === "close") {
-    await server?.stop(true);
-    return { url: "" };
-  }
-  const streets = request.map === null ? generateTown() : await readExtract(request.map);
-  server = listen(new RoutingService(streets), request.port);
-  return { url: server.url.origin };
-}
+connect(self, calls);
 
 function listen(service: RoutingService, port: number): Bun.Server<undefined> {
   try {

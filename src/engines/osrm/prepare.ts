@@ -34,6 +34,7 @@ const PROGRESS_EVERY_MS = 30_000;
 
 /** This is longer than any of OSRM's steps takes, and each step adds files to the draft's folder. */
 const LONGEST_STEP_MS = 86_400_000;
+const KEPT_UNUSED_MS = 30 * 86_400_000;
 
 export interface Surroundings {
   environment: Environment;
@@ -73,7 +74,7 @@ export async function prepareInto(folder: string, recipe: Recipe, surroundings: 
 }
 
 /** Prepares the map in a new hidden folder under `parent`. */
-export async function draftMap(parent: string, recipe: Recipe, surroundings: Surroundings): Promise<Draft> {
+async function draftMap(parent: string, recipe: Recipe, surroundings: Surroundings): Promise<Draft> {
   const folder = await newDraftFolder(resolve(parent)).catch((error) => {
     throw new UsageError(
       `Cannot prepare a map in ${parent}: ${messageOf(error)}. Choose a folder that you may write to.`,
@@ -81,8 +82,7 @@ export async function draftMap(parent: string, recipe: Recipe, surroundings: Sur
   });
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
   try {
-    const version =
-      recipe.dataVersion || formatStamp({ ...recipe, date: dateOfPbf(recipe.extract), release: recipe.osrm.release });
+    const version = recipe.dataVersion || formatStamp(recipe, dateOfPbf(recipe.extract));
     await runSteps(folder, recipe, version, surroundings);
     return { folder, files: await finishDraft(folder, recipe, version), [Symbol.asyncDispose]: remove };
   } catch (error) {
@@ -157,8 +157,6 @@ async function newDraftFolder(parent: string): Promise<string> {
 function isRunning(pid: number, seen: number): boolean {
   return pid === OWN_PID ? seen > performance.timeOrigin : mayBeAlive(pid, seen);
 }
-
-const KEPT_UNUSED_MS = 30 * 86_400_000;
 
 /**
  * The folder of this recipe's map under `cache`, prepared unless it is there. A map appears by one rename, so a call

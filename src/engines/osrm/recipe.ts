@@ -61,25 +61,17 @@ export async function checksumOfFile(path: string): Promise<string> {
   return hasher.digest("hex");
 }
 
-// What a map says of itself in `data_version`, which OSRM repeats in every reply.
-
+/** A map says this of itself in `data_version`, which OSRM repeats in every reply. */
 const STAMP = /^extract=\S+\/[0-9a-f]{12} osrm=\S+ profile=(.+)\/[0-9a-f]{8}$/;
 
-export interface StampParts {
-  date: Date | null;
-  extractChecksum: string;
-  release: string;
-  profile: LuaProfile;
-}
-
 /** As in `extract=2025-12-01/3fa9c2d1e0b4 osrm=v26.8.0 profile=car/5d1c07aa`. */
-export function formatStamp({ date, extractChecksum, release, profile }: StampParts): string {
+export function formatStamp({ extractChecksum, osrm, profile }: Recipe, date: Date | null): string {
   const extract = `${date?.toISOString().slice(0, 10) ?? "undated"}/${extractChecksum.slice(0, 12)}`;
-  return `extract=${extract} osrm=${release} profile=${profile.name}/${profile.checksum.slice(0, 8)}`;
+  return `extract=${extract} osrm=${osrm.release} profile=${profile.name}/${profile.checksum.slice(0, 8)}`;
 }
 
 /** Null for a version that is not our stamp. */
-export function stampedProfile(version: string | null): string | null {
+function stampedProfile(version: string | null): string | null {
   return STAMP.exec(version ?? "")?.[1] ?? null;
 }
 

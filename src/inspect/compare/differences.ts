@@ -26,7 +26,17 @@ export function noKeys(): KeyCounts {
   return Object.fromEntries(KEY_COUNTS.map((name) => [name, 0])) as KeyCounts;
 }
 
-export interface Worst {
+/** A difference passes when it is within the absolute limit or the relative one. */
+export interface Tolerance {
+  meters: number;
+  seconds: number;
+  /** Of A's value. */
+  percent: number;
+  /** The share of all keys that may be beyond these limits, or in one output only. */
+  allowed_percent: number;
+}
+
+interface Worst {
   month: Month;
   key: string;
   a: number;
@@ -120,16 +130,6 @@ export class Differences {
 function gapBetween(a: number, b: number): number {
   if (Object.is(a, b)) return 0;
   return Number.isNaN(b - a) ? Number.POSITIVE_INFINITY : Math.round(Math.abs(b - a) * 1e6) / 1e6;
-}
-
-/** A difference passes when it is within the absolute limit or the relative one. */
-export interface Tolerance {
-  meters: number;
-  seconds: number;
-  /** Of A's value. */
-  percent: number;
-  /** The share of all keys that may be beyond these limits, or in one output only. */
-  allowed_percent: number;
 }
 
 const UNITS = { m: ["meters"], s: ["seconds"], "%": ["percent"], "": ["meters", "seconds"] } as const;

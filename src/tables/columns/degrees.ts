@@ -1,7 +1,7 @@
+// Coordinates as people write them. What could be read in two ways is not read.
 import type { Warning } from "../../core/log.ts";
 import { personal } from "../../core/personal.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../../core/rows.ts";
-// Coordinates as people write them. What could be read in two ways is not read.
 
 /** Longitude, latitude. */
 export type Point = readonly [number, number];
@@ -56,7 +56,7 @@ export function parseCoordinate(cell: string, axis: Axis): number {
 }
 
 /** `51°12'19.1"W`, `S 30 00.86`, `51,2 O`, `-51°12'`. A letter tells the axis. */
-export function parseAngle(cell: string): { degrees: number; axis?: Axis } | null {
+function parseAngle(cell: string): { degrees: number; axis?: Axis } | null {
   const text = plain(cell).toUpperCase().replaceAll(",", ".");
   const [, before, afterLetter, beforeLetter, after] = HEMISPHERE.exec(text) ?? [];
   const letter = before ?? after;
@@ -114,8 +114,7 @@ function plain(cell: string): string {
   return marked.normalize("NFKC").replaceAll("\u2212", "-").replace(/\s+/g, " ").trim();
 }
 
-// Why cells are no coordinates, for those who must correct the file.
-
+/** Why a cell is no coordinate, for those who must correct the file. */
 const CAUSES: [test: (cell: string, axis: number) => boolean, cause: string][] = [
   [
     (cell) => /^\s*[-−]?\d{1,3}([.,\s'’]\d{3}){2,}([.,]0+)?\s*$/.test(cell),

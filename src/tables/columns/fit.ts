@@ -181,9 +181,10 @@ function integers(values: (bigint | null)[] | null, type: DataType): Data | null
   return makeData({ type, length: values.length, nullBitmap, data: bytes.buffer } as never);
 }
 
-// A column's type as text, in Arrow's own spelling: `Int64`, `Timestamp<MICROSECOND, UTC>`, `List<Utf8>`.
-
-/** By column name. This is how a ledger keeps them. */
+/**
+ * Each column's type by its name, as a ledger keeps them. A type is in Arrow's own spelling: `Int64`,
+ * `Timestamp<MICROSECOND, UTC>`, `List<Utf8>`.
+ */
 export type ColumnTypes = Readonly<Record<string, string>>;
 
 const PLAIN = [

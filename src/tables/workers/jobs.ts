@@ -70,17 +70,20 @@ export const jobs = {
 
   annotate,
 
-  results(results: PackedResults, stamp: Stamp): Generator<Uint8Array> {
-    return encode(resultContents({ ...results, carried: results.carried && unpack(results.carried) }), stamp);
-  },
+  results: encodeResults,
 
   rejects(rejects: Rejects, stamp: Stamp): Generator<Uint8Array> {
-    return encode(rejectContents(rejects), stamp);
+    const slices = spans(keyCount(rejects.keys)).map(([start, end]) =>
+      rejectValues(rejects, rowsFrom(start, end)).map(([, values]) => arrayOf(values, end - start)),
+    );
+    const empty = rejectValues(rejects, rowsFrom(0, 0));
+    const fields = empty.map(([name, values]) => new Field(name, arrayOf(values, 0).type, true));
+    return encode(fields, slices, stamp);
   },
 
   tables(packed: Uint8Array[], stamp: Stamp): Generator<Uint8Array> {
     const tables = packed.map(unpack);
-    return encode({ fields: tables[0]!.schema.fields, slices: tables.flatMap(slicesOf) }, stamp);
+    return encode(tables[0]!.schema.fields, tables.flatMap(slicesOf), stamp);
   },
 };
 
@@ -95,7 +98,7 @@ function leftToBlocks(error: unknown): null {
   throw error;
 }
 
-function* encode({ fields, slices }: Contents, stamp: Stamp): Generator<Uint8Array> {
+function* encode(fields: Field[], slices: Iterable<Slice>, stamp: Stamp): Generator<Uint8Array> {
   const writer = new ParquetWriter(fields, stamp);
   yield writer.start();
   yield* writer.write(slices);
@@ -105,12 +108,9 @@ function* encode({ fields, slices }: Contents, stamp: Stamp): Generator<Uint8Arr
 /** A column's name, and the function that makes its rows from `start` up to `end`. */
 type Maker = [name: string, make: (start: number, end: number) => Data];
 
-interface Contents {
-  fields: Field[];
-  slices: Iterable<Slice>;
-}
-
-function resultContents({ keyName, keyType, keys, leading, carried, trailing }: Results): Contents {
+function encodeResults(results: PackedResults, stamp: Stamp): Generator<Uint8Array> {
+  const { keyName, keyType, keys, leading, trailing } = results;
+  const carried = results.carried && unpack(results.carried);
   const misfit = firstMisfit(keys, keyType);
   if (misfit >= 0) throw new ServiceError(`The key ${personal(keyAt(keys, misfit))} cannot be written as ${keyType}.`);
   const key = keyType === "text" ? textArray(keys) : keysAsIntegers(keys, keyType);
@@ -127,18 +127,7 @@ function resultContents({ keyName, keyType, keys, leading, carried, trailing }: 
     }
   }
   const fieldsOf = (columns: Maker[]): Field[] => columns.map(([name, make]) => new Field(name, make(0, 0).type, true));
-  return { fields: [...fieldsOf(before), ...(carried?.schema.fields ?? []), ...fieldsOf(after)], slices: slices() };
-}
-
-function rejectContents(rejects: Rejects): Contents {
-  return {
-    fields: rejectValues(rejects, rowsFrom(0, 0)).map(
-      ([name, values]) => new Field(name, arrayOf(values, 0).type, true),
-    ),
-    slices: spans(keyCount(rejects.keys)).map(([start, end]) =>
-      rejectValues(rejects, rowsFrom(start, end)).map(([, values]) => arrayOf(values, end - start)),
-    ),
-  };
+  return encode([...fieldsOf(before), ...(carried?.schema.fields ?? []), ...fieldsOf(after)], slices(), stamp);
 }
 
 function makers(columns: Record<string, Values>): Maker[] {
