@@ -1,7 +1,6 @@
 import { S3Client } from "@aws-sdk/client-s3";
 import { fromTemporaryCredentials } from "@aws-sdk/credential-providers";
-import { type Clock, retry, unlessAborted } from "../core/clock.ts";
-import { codeOf, Failure, FileError, messageOf, ServiceError } from "../core/errors.ts";
+import { codeOf, type Failure, FileError, messageOf, ServiceError } from "../core/errors.ts";
 import { credentials } from "../host/aws.ts";
 
 export interface S3Access {
@@ -10,22 +9,6 @@ export interface S3Access {
   externalId?: string | null;
   /** A custom endpoint, which is addressed path-style. */
   endpoint?: string;
-}
-
-export interface Patience {
-  attempts: number;
-  timeoutSeconds: number;
-  clock: Clock;
-  /** Aborts the requests in flight, and every later one. */
-  signal?: AbortSignal;
-}
-
-export interface Attempt {
-  /** The first attempt has the number 1. */
-  number: number;
-  abortSignal: AbortSignal;
-  /** Starts the timeout afresh, with a second more for each megabyte that is about to move. */
-  extend(bytes?: number): void;
 }
 
 export function createS3Client({ region, roleArn, externalId, endpoint }: S3Access): S3Client {
@@ -41,48 +24,6 @@ export function createS3Client({ region, roleArn, externalId, endpoint }: S3Acce
       ? fromTemporaryCredentials({ params: { ...role, RoleArn: roleArn }, masterCredentials: credentials })
       : credentials,
   });
-}
-
-/** Gives S3 requests their timeout, their retries and an error that a person can act on. */
-export class S3Caller {
-  /** True after a request has used up its attempts. Later requests then get one each, so an outage costs little time. */
-  private down = false;
-
-  constructor(private readonly patience: Patience) {}
-
-  async call<T>(action: S3Action, url: string, request: (attempt: Attempt) => Promise<T>): Promise<T> {
-    const policy = {
-      ...this.patience,
-      attempts: this.down ? 1 : this.patience.attempts,
-      isTransient: (error: unknown) => !(error instanceof Failure) && isTransient(error),
-    };
-    try {
-      const result = await retry(policy, (number) => this.timed(number, request));
-      this.down = false;
-      return result;
-    } catch (error) {
-      this.down = policy.isTransient(error);
-      throw error instanceof Failure ? error : failureOf(action, url, error);
-    }
-  }
-
-  private async timed<T>(number: number, request: (attempt: Attempt) => Promise<T>): Promise<T> {
-    const { timeoutSeconds, signal } = this.patience;
-    const timeout = new AbortController();
-    const abortSignal = signal ? AbortSignal.any([signal, timeout.signal]) : timeout.signal;
-    let timer: Timer | undefined;
-    const extend = (bytes = 0): void => {
-      clearTimeout(timer);
-      const expire = (): void => timeout.abort(new TransientError(`no answer for ${timeoutSeconds} s`));
-      timer = setTimeout(expire, timeoutSeconds * 1000 + bytes / 1000);
-    };
-    extend();
-    try {
-      return await unlessAborted(request({ number, abortSignal, extend }), abortSignal);
-    } finally {
-      clearTimeout(timer);
-    }
-  }
 }
 
 /** The actions that an IAM policy must allow. */
@@ -105,7 +46,7 @@ export function isMissing(error: unknown): boolean {
   return httpStatusOf(error) === 404 && nameOf(error) !== "NoSuchBucket";
 }
 
-function isTransient(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   if (isUnconfigured(error)) return false;
   const status = httpStatusOf(error) ?? 0;
   // A status below 300 means that no reply arrived whole. 409 means that two conditional writes raced.
@@ -116,7 +57,7 @@ function isUnconfigured(error: unknown): boolean {
   return nameOf(error) === "CredentialsProviderError" || messageOf(error).includes("Region is missing");
 }
 
-function failureOf(action: S3Action, url: string, error: unknown): Failure {
+export function failureOf(action: S3Action, url: string, error: unknown): Failure {
   // S3 answers 403 for an archived object, but the fault lies in this one file and not in a policy.
   if (action === "s3:GetObject" && nameOf(error) === "InvalidObjectState") {
     return new FileError(

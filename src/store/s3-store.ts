@@ -10,21 +10,31 @@ import {
   PutObjectCommand,
   type S3Client,
 } from "@aws-sdk/client-s3";
-import { ServiceError } from "../core/errors.ts";
-import {
-  type Attempt,
-  httpStatusOf,
-  isMissing,
-  type Patience,
-  type S3Action,
-  S3Caller,
-  TransientError,
-} from "./s3-client.ts";
+import { type Clock, retry, unlessAborted } from "../core/clock.ts";
+import { Failure, ServiceError } from "../core/errors.ts";
+import { failureOf, httpStatusOf, isMissing, isTransient, type S3Action, TransientError } from "./s3-client.ts";
 import { byKey, ChangedError, type Condition, ConflictError, type Entry, type Store } from "./store.ts";
 
 const MOST_KEYS_PER_DELETE = 1000;
 /** S3 is silent while it copies, so a copy gets the time that sending this much would. */
 const COPY_ALLOWANCE_BYTES = 30e6;
+
+interface S3Options {
+  kmsKeyId?: string | null;
+  attempts: number;
+  timeoutSeconds: number;
+  clock: Clock;
+  /** Aborts the requests in flight, and every later one. */
+  signal?: AbortSignal;
+}
+
+interface Attempt {
+  /** The first attempt has the number 1. */
+  number: number;
+  abortSignal: AbortSignal;
+  /** Starts the timeout afresh, with a second more for each megabyte that is about to move. */
+  extend(bytes?: number): void;
+}
 
 export function parseS3Url(url: string): { bucket: string; prefix: string } {
   const [bucket = "", ...path] = url.slice("s3://".length).replace(/\/+$/, "").split("/");
@@ -35,17 +45,18 @@ export class S3Store implements Store {
   readonly url: string;
   private readonly bucket: string;
   private readonly prefix: string;
-  private readonly caller: S3Caller;
+  /** True after a request has used up its attempts. Later requests then get one each, so an outage costs little time. */
+  private down = false;
   private readonly encryption: { ServerSideEncryption?: "aws:kms"; SSEKMSKeyId?: string };
 
   constructor(
     url: string,
     private readonly client: S3Client,
-    options: Patience & { kmsKeyId?: string | null },
+    private readonly options: S3Options,
   ) {
     this.url = url.replace(/\/+$/, "");
     ({ bucket: this.bucket, prefix: this.prefix } = parseS3Url(url));
-    this.caller = new S3Caller(options);
+
     this.encryption = options.kmsKeyId ? { ServerSideEncryption: "aws:kms", SSEKMSKeyId: options.kmsKeyId } : {};
   }
 
@@ -147,8 +158,39 @@ export class S3Store implements Store {
     }
   }
 
-  private call<T>(action: S3Action, key: string, request: (attempt: Attempt) => Promise<T>): Promise<T> {
-    return this.caller.call(action, this.urlOf(key), request);
+  /** Gives a request its timeout, its retries and an error that a person can act on. */
+  private async call<T>(action: S3Action, key: string, request: (attempt: Attempt) => Promise<T>): Promise<T> {
+    const policy = {
+      ...this.options,
+      attempts: this.down ? 1 : this.options.attempts,
+      isTransient: (error: unknown) => !(error instanceof Failure) && isTransient(error),
+    };
+    try {
+      const result = await retry(policy, (number) => this.timed(number, request));
+      this.down = false;
+      return result;
+    } catch (error) {
+      this.down = policy.isTransient(error);
+      throw error instanceof Failure ? error : failureOf(action, this.urlOf(key), error);
+    }
+  }
+
+  private async timed<T>(number: number, request: (attempt: Attempt) => Promise<T>): Promise<T> {
+    const { timeoutSeconds, signal } = this.options;
+    const timeout = new AbortController();
+    const abortSignal = signal ? AbortSignal.any([signal, timeout.signal]) : timeout.signal;
+    let timer: Timer | undefined;
+    const extend = (bytes = 0): void => {
+      clearTimeout(timer);
+      const expire = (): void => timeout.abort(new TransientError(`no answer for ${timeoutSeconds} s`));
+      timer = setTimeout(expire, timeoutSeconds * 1000 + bytes / 1000);
+    };
+    extend();
+    try {
+      return await unlessAborted(request({ number, abortSignal, extend }), abortSignal);
+    } finally {
+      clearTimeout(timer);
+    }
   }
 
   private locate(key: string): { Bucket: string; Key: string } {

@@ -67,7 +67,7 @@ export class RoutingPool {
     const batches = new Map<number, OnProgress>();
     const worker: RoutingWorker = new WorkerHandle(this.parts.startWorker(), {
       progress: (id, answered) => batches.get(id)?.(answered),
-      untilReady: () => this.parts.untilReady().then(() => null, messageOf),
+      untilReady: this.parts.untilReady,
     } satisfies PoolCalls);
     this.workers.set(worker, batches);
     return [worker, batches];

@@ -1,5 +1,5 @@
 import { systemClock, unlessAborted } from "../../core/clock.ts";
-import { messageOf, ServiceError } from "../../core/errors.ts";
+import { messageOf } from "../../core/errors.ts";
 import type { Answers } from "../../core/rows.ts";
 import { connect } from "../../core/workers.ts";
 import { type Batch, BatchRouter, type Shared, TableLimit, type WorkerSetup } from "../batch-router.ts";
@@ -20,8 +20,8 @@ export interface Report {
 
 export interface PoolCalls {
   progress(id: number, answered: number): void;
-  /** Null once OSRM answers a probe, or why it does not. */
-  untilReady(): Promise<string | null>;
+  /** Resolves once OSRM answers a probe, and rejects if it stays down. */
+  untilReady(): Promise<void>;
 }
 
 export type RoutingCalls = typeof calls;
@@ -35,7 +35,7 @@ const calls = {
   async route(id: number, batch: Batch, setup: WorkerSetup): Promise<Report> {
     shared ??= {
       setup,
-      client: new Client(setup, systemClock, untilReady),
+      client: new Client(setup, systemClock, () => pool.untilReady()),
       limit: new TableLimit(setup.tableSize),
       hubs: new Map(),
     };
@@ -68,8 +68,3 @@ const calls = {
   stop: (id: number): void => endings.get(id)?.abort(STOPPED),
 };
 const pool = connect<PoolCalls>(self, calls);
-
-async function untilReady(): Promise<void> {
-  const failure = await pool.untilReady();
-  if (failure) throw new ServiceError(failure);
-}
