@@ -89,9 +89,8 @@ class MonthCheck {
       const kept = was.rowsOf(key).length > 0 || now.published.get(key)?.distance === distance;
       world.require(kept, `${key} of ${now.name} is in no source file, yet did not keep its row`);
     }
-    for (const row of world.model.delivered.filter(
-      ({ month, duration }) => month === now.name && duration === run.number,
-    )) {
+    const delivered = world.model.delivered.filter(({ month }) => month === now.name);
+    for (const row of delivered.filter(({ duration }) => duration === run.number)) {
       const stays = now.published.get(row.order_number)?.distance === row.distance;
       world.require(stays, `Run ${run.number} published order ${row.distance}, and took it back`);
       const { columns } = world.sources.get(row.source_file);
@@ -101,7 +100,7 @@ class MonthCheck {
     }
   }
 
-  /** A row that competed and lost to nothing is rejected, and so is a row without a key. No row is rejected twice. */
+  /** A key without a result has a reject for each row that competed, and so has a row without a key. None has two. */
   rejects() {
     const { world, run, was, now } = this;
     const lost = this.due.filter((key) => !now.published.has(key)).flatMap((key) => now.candidatesOf(key));
@@ -115,7 +114,7 @@ class MonthCheck {
     }
   }
 
-  /** Returns bounds for the month's share of `changed`. They meet unless a disturbed run has read some of its files. */
+  /** Returns bounds for the month's share of `changed`. Under `keep` they meet where the model knows which files were new. */
   changed() {
     const { run, was, now } = this;
     const holdsOther = (key: string, files) =>
