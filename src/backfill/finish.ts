@@ -26,7 +26,7 @@ export async function finishJob(job: Job, request: Request, night: Night): Promi
   if (night.tally.status === "success") await job.finish();
 }
 
-/** The map from which every share is complete. */
+/** Returns the version of the map for which every share is complete. */
 function commonMap(job: Job, plan: JobPlan, shares: readonly Share[]): string | null {
   const all = Array.from({ length: plan.shards }, (_, index) => index);
   const missing = all.filter((index) => !shares.some(({ shard }) => shard === index));

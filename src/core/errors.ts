@@ -38,6 +38,11 @@ export class UsageError extends Failure {
 /** A file that is bad in itself. It fails alone: other files go on. */
 export class FileError extends Failure {}
 
+/** For a `catch` that goes on past a file which is bad in itself. It throws any other error again. */
+export function ignoreFileError(error: unknown): undefined {
+  if (!(error instanceof FileError)) throw error;
+}
+
 /** OSRM, the store or the machine failed. No row is to blame, so the work is taken up again later. */
 export class ServiceError extends Failure {
   constructor(message: string, options?: ErrorOptions) {

@@ -8,7 +8,7 @@ const PARTITION_BITS = 6;
 const PARTITIONS = 1 << PARTITION_BITS;
 const FILTER_SHIFT = 17;
 
-export interface Sifted {
+interface Sifted {
   /** For each row, the first row of the block with the same key. */
   firstOf: Int32Array;
   /** 1 where the index holds the row's key. */
@@ -24,14 +24,10 @@ export interface Sifted {
 export class KeyIndex implements Disposable {
   private readonly disk: ScratchFile;
   private readonly partitions: KeyPartition[] = [];
-  private count = 0;
+  size = 0;
 
   constructor(scratchFolder: string) {
     this.disk = new ScratchFile(scratchFolder);
-  }
-
-  get size(): number {
-    return this.count;
   }
 
   /** Costs a pass over the index however few the keys, so ask for many at once. */
@@ -63,7 +59,7 @@ export class KeyIndex implements Disposable {
       this.partitions[partition] ??= new KeyPartition(this.disk);
       this.partitions[partition].add(hashes[row]!, keys, row, placeOf(i));
     }
-    this.count += rows.length;
+    this.size += rows.length;
   }
 
   /** Adds the keys that are new, and returns the row at which each first stands. */

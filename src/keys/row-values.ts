@@ -24,7 +24,7 @@ export class RowValues implements Disposable {
     this.disk = new ScratchFile(scratchFolder);
   }
 
-  /** Values that need no fetching. */
+  /** Stores a file's values, so that they are not fetched. */
   put(file: PlacedFile, values: Int32Array): void {
     this.disk.write(this.positionOf(file.firstPlace), values);
     this.fetched.add(file);

@@ -1,10 +1,11 @@
 // The one way to look through the rows of result and rejects files.
+import type { Field } from "apache-arrow";
 import type { Settings } from "../config/settings-schema.ts";
 import { Bitset } from "../core/bitset.ts";
-import { FileError } from "../core/errors.ts";
+import { FileError, ignoreFileError } from "../core/errors.ts";
 import { joinKeys, type Keys, type KeyType, keyCount } from "../core/keys.ts";
 import { inBatches } from "../core/memory.ts";
-import { type Entry, fetchingAhead, type Store } from "../store/store.ts";
+import { type Entry, fetchingAhead, type Store, sourceOf } from "../store/store.ts";
 import type { Tables } from "../tables/tables.ts";
 
 /** What reading result and rejects files needs. */
@@ -91,6 +92,22 @@ export async function findRows(
     }
   }
   return [...all.values()];
+}
+
+/** Returns the columns of the last of these files that is sound and has rows. */
+export async function newestFields(
+  files: readonly Entry[],
+  { tables, output }: Pick<StoredFiles, "tables" | "output">,
+  names?: string[],
+): Promise<Field[]> {
+  for (const file of files.toReversed()) {
+    try {
+      for await (const table of tables.readTable(sourceOf(output, file), names)) return table.schema.fields;
+    } catch (error) {
+      ignoreFileError(error);
+    }
+  }
+  return [];
 }
 
 /** Returns the source rows that these rejects files name. */

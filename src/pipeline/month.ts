@@ -1,13 +1,13 @@
 // One month of a night: land its new files, replace its changed keys, publish, and move the bookmark.
 import { Failure } from "../core/errors.ts";
 import { counted, formatCount } from "../core/words.ts";
+import { newestFields } from "../keys/scan-rows.ts";
 import { statusOf } from "../rules/source-status.ts";
 import { listSourceMonth } from "../sources/source-files.ts";
 import { writeClaim } from "../state/bookmark.ts";
 import { type LedgerState, readLedger } from "../state/ledger.ts";
 import { differingMeasure, type Measures, measuresOf } from "../state/measures.ts";
 import { isPart, isRejects, landingFolder } from "../state/names.ts";
-import { sourceOf } from "../store/store.ts";
 import { coordinateNames, fold } from "../tables/columns/column-names.ts";
 import { applyEdit } from "./edit/month-edit.ts";
 import { publishFreshParts, publishLeftParts } from "./edit/publish.ts";
@@ -72,7 +72,7 @@ async function landAndReplace(plan: MonthPlan, month: OpenMonth, night: Night): 
   }
 }
 
-/** Publishing keys again that someone has removed would load them twice. */
+/** Fails if someone has removed published keys, because publishing them again would load them twice. */
 function requireNothingRemoved({ name, keys: { index }, state }: OpenMonth): void {
   if (index.size >= state.keys) return;
   throw new Failure(
@@ -95,18 +95,13 @@ async function requireSameMeasures(month: OpenMonth): Promise<void> {
 }
 
 /** Format 1 recorded no definition, but a rejects file ends with the four columns that it was read from. */
-async function measuresInRejects({ files, writer: { tables, output, settings } }: OpenMonth): Promise<Measures | null> {
-  const newest = files.rejects.findLast(isRejects);
-  if (!newest) return null;
-  for await (const { schema } of tables.readTable(sourceOf(output, newest))) {
-    const names = schema.fields.slice(-4).map(({ name }) => name);
-    if (fold(names.join()) === fold(coordinateNames(settings.input).join())) break;
-    return { "input.origin": names.slice(0, 2).join(", "), "input.destination": names.slice(2).join(", ") };
-  }
-  return null;
+async function measuresInRejects({ files, writer }: OpenMonth): Promise<Measures | null> {
+  const names = (await newestFields(files.rejects.filter(isRejects), writer)).slice(-4).map(({ name }) => name);
+  if (names.length === 0 || fold(names.join()) === fold(coordinateNames(writer.settings.input).join())) return null;
+  return { "input.origin": names.slice(0, 2).join(", "), "input.destination": names.slice(2).join(", ") };
 }
 
-/** Moves the bookmark as far as a published month has earned. Returns the ledger that it went by. */
+/** Moves the bookmark past the month's files that are finished and published. Returns the ledger that it read. */
 export function moveBookmark(
   { month, standing, input: earlier }: Pick<MonthPlan, "month" | "standing" | "input">,
   night: Night,

@@ -1,7 +1,7 @@
 // How every command lists the input and opens its files.
 import type { Settings } from "../config/settings-schema.ts";
 import type { ByteSource } from "../core/bytes.ts";
-import { Failure, FileError, UsageError } from "../core/errors.ts";
+import { Failure, ignoreFileError, UsageError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import { type Month, newestFirst } from "../core/months.ts";
 import type { Snapshot } from "../state/snapshot.ts";
@@ -44,7 +44,7 @@ export async function listSources(from: Input): Promise<Sources> {
   return sources;
 }
 
-/** Not of one that is excluded, or that has a Delta log too. */
+/** Passes over a table that is excluded, or that has a Delta log too. */
 function warnOfPlainTables(entries: readonly Entry[], sources: Sources, { input, log }: Input): void {
   const plain = [...sources.values()].flatMap(({ files }) => files.filter((file) => !file.partitionPath));
   for (const { format, root } of findPlainTables(entries)) {
@@ -57,7 +57,7 @@ function warnOfPlainTables(entries: readonly Entry[], sources: Sources, { input,
   }
 }
 
-/** One month as it stands now. Only its folder is listed again, so `earlier` has the unread files outside it. */
+/** Lists one month's folder again. The unread files outside that folder are taken from `earlier`. */
 export async function listSourceMonth(
   month: Month,
   from: Input,
@@ -86,7 +86,7 @@ async function listUnder(folder: string, from: Input): Promise<{ entries: Entry[
   const refusal = files.find(({ key }) => key === "")?.fault;
   if (refusal) throw new Failure(`${from.input.url} ${refusal.cause}`);
   const sources = sorter.sort(files);
-  // A Delta file in a folder with a random name has its month from the log, so the listing owed it no ETag.
+  // A Delta file in a folder with a random name has its month from the log, so the listing did not fetch its ETag.
   for (const file of [...sources.values()].flatMap((month) => month.files)) {
     if (!sorter.isSource(file.key)) file.etag = (await from.input.stat(file.key))?.etag ?? file.etag;
   }
@@ -116,18 +116,13 @@ export async function* readSource(
   }
 }
 
-/** Returns a file's size and SHA-256, or nothing if it cannot be read. */
-export async function contentOf(file: Entry, input: Store): Promise<string | undefined> {
+/** Returns a file's size and SHA-256. */
+export async function contentOf(file: Entry, input: Store): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
-  try {
-    for (let start = 0; start < file.size; start += HASHED_AT_ONCE_BYTES) {
-      hasher.update(await input.read(file, start, Math.min(file.size, start + HASHED_AT_ONCE_BYTES)));
-    }
-    return `${file.size}-${hasher.digest("hex")}`;
-  } catch (error) {
-    if (error instanceof FileError) return undefined;
-    throw error;
+  for (let start = 0; start < file.size; start += HASHED_AT_ONCE_BYTES) {
+    hasher.update(await input.read(file, start, Math.min(file.size, start + HASHED_AT_ONCE_BYTES)));
   }
+  return `${file.size}-${hasher.digest("hex")}`;
 }
 
 /** Sets `knownAs` on the retracted files that were only touched or uploaded again. Only new content lifts a retraction. */
@@ -135,7 +130,7 @@ export async function recogniseRetracted(months: Iterable<SourceMonth>, state: S
   for (const file of Array.from(months).flatMap(({ files }) => files)) {
     const record = state.ledgers.get(file.month)?.files[file.key];
     if (!record?.content?.startsWith(`${file.size}-`) || record.etag === file.etag) continue;
-    if ((await contentOf(file, input)) === record.content) file.knownAs = record.etag;
+    if ((await contentOf(file, input).catch(ignoreFileError)) === record.content) file.knownAs = record.etag;
   }
 }
 

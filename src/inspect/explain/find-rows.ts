@@ -42,7 +42,7 @@ export interface Hits {
 }
 
 /** A placeholder key such as "0" can fill a file, so only its first rows in each file are shown. */
-export const MOST_ROWS_PER_FILE = 100;
+const MOST_ROWS_PER_FILE = 100;
 
 interface Search extends Inspection {
   wanted: Uint8Array;
@@ -83,7 +83,7 @@ export async function searchMonth(
   return {
     source,
     published,
-    // Files are often excluded because they cannot be read, so that is no news.
+    // Files are often excluded because they cannot be read, so their errors are not reported.
     excluded: await search(files.source.excluded, findInExcluded, []),
     unpublished: await search(files.unpublished, findStored),
     rejects: await search(files.rejects, findStored),
@@ -106,7 +106,7 @@ async function* findInSource(file: SourceFile, terms: Search): AsyncGenerator<So
   }
 }
 
-/** A listing gives no true ETag for what no run reads. */
+/** The listing has no true ETag for an excluded file, so it is fetched here. */
 async function* findInExcluded(file: SourceFile, terms: Search): AsyncGenerator<SourceHit> {
   const etag = (await terms.input.stat(file.key).catch(() => null))?.etag;
   if (etag) yield* findInSource({ ...file, etag }, terms);

@@ -12,7 +12,7 @@ export interface Path extends Route {
   line: Position[] | null;
 }
 
-export interface Feature {
+interface Feature {
   type: "Feature";
   geometry: { type: "Point"; coordinates: Position } | { type: "LineString"; coordinates: Position[] } | null;
   properties: object;

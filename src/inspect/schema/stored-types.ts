@@ -1,11 +1,11 @@
 // Athena and Spark must be told a column's type, and those of the key and the carried columns come from the sources.
 import { DataType, type Field, Precision, TimeUnit } from "apache-arrow";
-import { FileError } from "../../core/errors.ts";
 import type { Month } from "../../core/months.ts";
+import { newestFields } from "../../keys/scan-rows.ts";
 import { readLedger } from "../../state/ledger.ts";
 import { isResult, LANDING } from "../../state/names.ts";
 import { listByMonth } from "../../state/snapshot.ts";
-import { type Entry, type Store, sourceOf } from "../../store/store.ts";
+import type { Store } from "../../store/store.ts";
 import { fold } from "../../tables/columns/column-names.ts";
 import { typeNamed } from "../../tables/columns/fit.ts";
 import type { Tables } from "../../tables/tables.ts";
@@ -19,8 +19,7 @@ const INTEGERS = ["tinyint", "smallint", "int", "bigint", "decimal(20,0)"];
 export async function storedTypes(names: string[], output: Store, tables: Tables): Promise<Map<Month, Types>> {
   const found = new Map<Month, Types>();
   for (const [month, files] of await listByMonth(output, LANDING)) {
-    const results = files.filter(isResult);
-    const fields = await firstFields(results.toReversed(), names, output, tables);
+    const fields = await newestFields(files.filter(isResult), { tables, output }, names);
     const recorded = Object.entries((await readLedger(output, month))?.carried ?? {});
     const known = [...fields, ...recorded.map(([name, type]) => ({ name, type: typeNamed(type) }))];
     const types = names.flatMap((name) => {
@@ -30,18 +29,6 @@ export async function storedTypes(names: string[], output: Store, tables: Tables
     found.set(month, Object.fromEntries(types));
   }
   return new Map([...found].sort(([a], [b]) => a.localeCompare(b)));
-}
-
-/** Of the first file that is sound and has rows. */
-async function firstFields(files: Entry[], names: string[], output: Store, tables: Tables): Promise<Field[]> {
-  for (const file of files) {
-    try {
-      for await (const table of tables.readTable(sourceOf(output, file), names)) return table.schema.fields;
-    } catch (error) {
-      if (!(error instanceof FileError)) throw error;
-    }
-  }
-  return [];
 }
 
 function hiveType(type: DataType): string | null {

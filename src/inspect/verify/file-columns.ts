@@ -1,9 +1,9 @@
 import { DataType } from "apache-arrow";
-import PQueue from "p-queue";
 import type { Settings } from "../../config/settings-schema.ts";
-import { FileError } from "../../core/errors.ts";
+import { ignoreFileError } from "../../core/errors.ts";
 import type { Warning } from "../../core/log.ts";
 import type { Month } from "../../core/months.ts";
+import { inParallel } from "../../core/parallel.ts";
 import { counted } from "../../core/words.ts";
 import { differingMeasure, isBuiltinStamp, measuresOf } from "../../state/measures.ts";
 import { type Entry, sourceOf } from "../../store/store.ts";
@@ -25,18 +25,12 @@ export async function readColumns(
   month: Month,
   { output, stop }: Inspection,
 ): Promise<FileColumns[]> {
-  const read = async (file: Entry): Promise<FileColumns[]> => {
-    try {
-      const { names, fields, footer } = await openParquet(sourceOf(output, file, stop));
-      const types = new Map(fields([...names.keys()]).map(({ name, type }) => [name, type]));
-      return [{ key: file.key, month, types, builtin: isBuiltinStamp(footer.metadata) }];
-    } catch (error) {
-      if (error instanceof FileError) return [];
-      throw error;
-    }
+  const read = async (file: Entry): Promise<FileColumns> => {
+    const { names, fields, footer } = await openParquet(sourceOf(output, file, stop));
+    const types = new Map(fields([...names.keys()]).map(({ name, type }) => [name, type]));
+    return { key: file.key, month, types, builtin: isBuiltinStamp(footer.metadata) };
   };
-  const footers = new PQueue({ concurrency: 16 });
-  return (await footers.addAll(files.map((file) => () => read(file)))).flat();
+  return (await inParallel(files, (file) => read(file).catch(ignoreFileError))).flatMap((each) => each ?? []);
 }
 
 // Whether query engines can read the result files as one table.
@@ -106,7 +100,7 @@ function nullColumn(files: readonly FileColumns[], name: string): Warning[] {
 }
 
 /** Warns when `trait` is not the same for all the files that have one. */
-export function differences(
+function differences(
   files: readonly FileColumns[],
   trait: (file: FileColumns) => string | undefined,
   code: string,

@@ -28,9 +28,6 @@ export interface Audit {
 /** What is wrong though no key is missing goes to the log, as warnings. */
 export async function verifyOutput(only: Month | null, inspection: Inspection): Promise<Audit> {
   const { log, settings } = inspection;
-  const warn = (warnings: readonly Warning[]): void => {
-    for (const { message, code } of warnings) log.warn(message, code);
-  };
   const sources = await listSources(inspection);
   const forgotten = await Forgotten.read(inspection.output);
   const months: MonthAudit[] = [];
@@ -40,11 +37,12 @@ export async function verifyOutput(only: Month | null, inspection: Inspection): 
     log.info(`Verifying ${month}.`);
     const { audit, warnings } = await verifyMonth(files, forgotten, inspection);
     const own = await readColumns(published, month, inspection);
-    warn([...warnings, ...checkOneMeasure(files, own, await readColumns(rejects, month, inspection), settings)]);
+    warnings.push(...checkOneMeasure(files, own, await readColumns(rejects, month, inspection), settings));
+    for (const { message, code } of warnings) log.warn(message, code);
     months.push(audit);
     results.unshift(...own);
   }
-  warn(checkOneTable(results, settings.input.key));
+  for (const { message, code } of checkOneTable(results, settings.input.key)) log.warn(message, code);
   return { months, unread_files: unreadIn(sources, only).map(({ key }) => key) };
 }
 

@@ -19,7 +19,7 @@ export async function publishFreshParts(month: OpenMonth): Promise<void> {
       const fresh = new Set(month.fresh.map(({ to }) => to));
       await month.listLanded();
       const parts = month.parts.filter(({ key }) => fresh.has(key));
-      await publish(month, parts, (publication) => publication.addFresh(month.fresh).then(() => undefined));
+      await publish(month, parts);
     }
   });
 }
@@ -33,22 +33,16 @@ export async function publishLeftParts(month: OpenMonth): Promise<void> {
     await setDamagedPartsAside(month);
     using keys = new MonthKeys(month.forgotten, writer);
     await writer.tally.timed("index", { month: name, files: month.published.length }, () => keys.read(month.published));
-    await publish(month, month.parts, async (publication) => {
-      await publication.addUnknown(month.parts, keys);
-      return keys.index.size;
-    });
+    await publish(month, month.parts, keys);
   });
 }
 
-/** `fill` returns the month's number of keys, if it has counted them. */
-function publish(
-  month: OpenMonth,
-  parts: readonly Entry[],
-  fill: (publication: Publication) => Promise<number | undefined>,
-): Promise<void> {
+/** With the published `keys`, it takes only the rows whose keys are new. This run's own parts need no such check. */
+function publish(month: OpenMonth, parts: readonly Entry[], keys?: MonthKeys): Promise<void> {
   return month.writer.tally.timed("publish", { month: month.name, parts: parts.length }, async ({ extras }) => {
     const publication = new Publication(month);
-    const countedKeys = await fill(publication);
+    await (keys ? publication.addUnknown(parts, keys) : publication.addFresh(month.fresh));
+    const countedKeys = keys?.index.size;
     const results = await publication.finish();
     Object.assign(extras, { files: results.length, rows: rowsIn(results) });
     await applyEdit(month, { kind: "publish", results, drop: [...parts, ...month.emptied], countedKeys });

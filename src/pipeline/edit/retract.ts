@@ -1,5 +1,5 @@
 // `retract` takes back what one source file published and rejected.
-import { Failure, FileError, UsageError } from "../../core/errors.ts";
+import { Failure, FileError, ignoreFileError, UsageError } from "../../core/errors.ts";
 import { isMissingKey, keyAt, keyCount, sameKey } from "../../core/keys.ts";
 import { nearest } from "../../core/words.ts";
 import type { Batch } from "../../keys/scan-rows.ts";
@@ -79,7 +79,7 @@ async function planRetract(
   // A month that the previous pipeline closed has no records, yet its other files must be read too.
   const unrecorded = Object.keys(ledger.files).length === 0 ? source.files : [];
   const blank = { next_row: 0, rejected: 0 };
-  const content = present?.etag === etag ? await contentOf(present, input) : recorded?.content;
+  const content = present?.etag === etag ? await contentOf(present, input).catch(ignoreFileError) : recorded?.content;
   const sources: LedgerState["files"] = {
     ...Object.fromEntries(unrecorded.map((file) => [file.key, { ...blank, etag: file.etag, state: "again" }])),
     ...toReadAgain(ledger.files),

@@ -26,7 +26,8 @@ interface Repeats {
 export class ChangeWatch {
   /** The value for the ledger's `changes_from`. */
   changesFrom: number | null;
-  private readonly changes = new ChangedKeys();
+  /** Its `changed` are the keys that this run found with another pair, and whose last file has no row with the routed one. */
+  readonly changes = new ChangedKeys();
   /** The rank of the last file that an earlier run has read. Files up to it are read out of turn. */
   private readonly reached: number;
 
@@ -53,12 +54,7 @@ export class ChangeWatch {
     return this.compare.bind(this, block.pieces, { rows, places: placesOf(rows, places), own, winners, firstPlace });
   }
 
-  /** The keys that this run found with another pair, and whose last file has no row with the routed one. */
-  get changed(): number {
-    return this.changes.changed.size;
-  }
-
-  /** Makes `changed` exact where this run has read only some of the rows that decide it. */
+  /** Corrects `changes.changed` if this run has read only some of the rows that decide it. */
   async recount(): Promise<void> {
     const { readings, plan, month, changes } = this;
     if (changes.unknown.size > 0)

@@ -112,7 +112,7 @@ export class Landing {
     addCounts(tally.rows, this.counts);
     tally.newRejects += this.newRejects;
     // Under `replace`, a changed key is counted when it is replaced.
-    if (settings.input.on_change === "keep") tally.changed += this.watch.changed;
+    if (settings.input.on_change === "keep") tally.changed += this.watch.changes.changed.size;
   }
 
   /** Under `replace`, a key that a later file has withdrawn must not land again from an earlier one. */
@@ -167,7 +167,7 @@ export class Landing {
     }
     await this.saving;
     this.saving = block ? this.saveBlock(edit, block) : this.save(edit);
-    // The next call hears of a failure.
+    // If this save fails, the next call throws its error.
     this.saving.catch(() => {});
   }
 

@@ -1,9 +1,10 @@
 // Query engines read an output's files as one table, so its columns keep the names and types that they began with.
 import { DataType, type Field } from "apache-arrow";
-import { FileError } from "../../core/errors.ts";
+import { FileError, ignoreFileError } from "../../core/errors.ts";
 import { type KeyType, keyAt } from "../../core/keys.ts";
 import { newestFirst } from "../../core/months.ts";
 import { personal } from "../../core/personal.ts";
+import { newestFields } from "../../keys/scan-rows.ts";
 import type { Session } from "../../runs/session.ts";
 import { type Input, openOrders, type SourceFile } from "../../sources/source-files.ts";
 import type { LedgerState } from "../../state/ledger.ts";
@@ -24,10 +25,10 @@ export class MonthColumns {
   /** Null until the month has a row. */
   keyType: KeyType | null;
   carried: ColumnTypes;
-  /** What the output's newest file has. A month that has no rows yet follows it where its values fit. */
+  /** The key type of the output's newest file. A month without rows takes it, if its keys fit. */
   private readonly usualKeyType: KeyType | null;
   private settled: boolean;
-  private newestTypes: Promise<ColumnTypes> | undefined;
+  private newestTypes: Promise<ColumnTypes | undefined> | undefined;
 
   private constructor(
     private readonly month: OpenMonth,
@@ -45,7 +46,7 @@ export class MonthColumns {
     this.settled = !afresh && this.keyType !== null;
     const recorded = Object.entries(usual.ledger?.carried ?? {}).filter(([, type]) => type !== "Null");
     const found = input.carry.flatMap((name) => named(name) ?? []).map(({ name, type }) => [name, `${type}`]);
-    this.carried = afresh && usual.isOwn ? {} : Object.fromEntries([...found, ...recorded]);
+    this.carried = Object.fromEntries([...found, ...recorded]);
   }
 
   /** `afresh` lets the carried columns follow the other months, or else the source, and not this month's old rows. */
@@ -55,10 +56,12 @@ export class MonthColumns {
     session: Session & Input,
     afresh = false,
   ): Promise<MonthColumns> {
-    const own = month.published.length > 0 ? await modelOf(month.published, month.state, true, session) : null;
-    const other = own?.fields.length && !afresh ? null : await otherMonth(month, session);
-    const columns = new MonthColumns(month, other ?? own ?? { fields: [], isOwn: true }, afresh, sources, session);
-    if (afresh && own) columns.keyType ??= new MonthColumns(month, own, false, sources, session).usualKeyType;
+    const own = { fields: await newestFields(month.published, session), ledger: month.state };
+    const other = own.fields.length > 0 && !afresh ? null : await otherMonth(month, session);
+    const usual = other ?? (month.published.length > 0 ? own : { fields: [] });
+    const columns = new MonthColumns(month, usual, afresh, sources, session);
+    if (afresh) columns.keyType ??= new MonthColumns(month, own, false, sources, session).usualKeyType;
+    if (afresh && !other) columns.carried = {};
     return columns;
   }
 
@@ -114,8 +117,9 @@ export class MonthColumns {
   private async typeLackingColumns(fields: readonly Field[]): Promise<void> {
     for (const { name, type } of fields) {
       if (!DataType.isNull(type) || Object.keys(this.carried).map(fold).includes(fold(name))) continue;
-      this.newestTypes ??= carriedTypesOf(this.sources.at(-1)!, this.session);
-      const known = (await this.newestTypes)[name] ?? this.month.state.carried[name];
+      // If the newest file is bad, it fails in its own turn.
+      this.newestTypes ??= carriedTypesOf(this.sources.at(-1)!, this.session).catch(ignoreFileError);
+      const known = (await this.newestTypes)?.[name] ?? this.month.state.carried[name];
       if (known) this.carried = { ...this.carried, [name]: known };
     }
   }
@@ -141,15 +145,10 @@ export class MonthColumns {
 }
 
 async function carriedTypesOf(file: SourceFile, session: Session & Input): Promise<ColumnTypes> {
-  try {
-    const orders = await openOrders(file, sourceOf(session.input, file, session.stop), session, "optional");
-    for await (const { carried } of orders.blocks(0, 1)) {
-      const typed = carried!.schema.fields.filter(({ type }) => !DataType.isNull(type));
-      return Object.fromEntries(typed.map(({ name, type }) => [name, `${type}`]));
-    }
-  } catch (error) {
-    // The file fails in its own turn.
-    if (!(error instanceof FileError)) throw error;
+  const orders = await openOrders(file, sourceOf(session.input, file, session.stop), session, "optional");
+  for await (const { carried } of orders.blocks(0, 1)) {
+    const typed = carried!.schema.fields.filter(({ type }) => !DataType.isNull(type));
+    return Object.fromEntries(typed.map(({ name, type }) => [name, `${type}`]));
   }
   return {};
 }
@@ -158,26 +157,6 @@ async function carriedTypesOf(file: SourceFile, session: Session & Input): Promi
 interface Model {
   fields: Field[];
   ledger?: LedgerState;
-  isOwn: boolean;
-}
-
-async function modelOf(
-  files: Entry[],
-  ledger: LedgerState | undefined,
-  isOwn: boolean,
-  session: Session,
-): Promise<Model> {
-  const { tables, output, stop } = session;
-  try {
-    for (const file of files.toReversed()) {
-      for await (const table of tables.readTable(sourceOf(output, file, stop)))
-        return { fields: table.schema.fields, ledger, isOwn };
-    }
-  } catch (error) {
-    // Another month's damaged file must not cost this one.
-    if (!(error instanceof FileError)) throw error;
-  }
-  return { fields: [], ledger, isOwn };
 }
 
 async function otherMonth({ name }: OpenMonth, session: Session): Promise<Model | null> {
@@ -185,5 +164,5 @@ async function otherMonth({ name }: OpenMonth, session: Session): Promise<Model 
   const other = newestFirst(state.landed)
     .map(state.month)
     .find(({ month, published }) => month !== name && published.length > 0);
-  return other ? modelOf(other.published, other.ledger, false, session) : null;
+  return other ? { fields: await newestFields(other.published, session), ledger: other.ledger } : null;
 }
