@@ -79,11 +79,8 @@ export class MonthKeys implements Disposable {
     for await (const { cells, spans } of scanRows(lastFirst, this.stored, scan)) {
       const { known } = this.index.sift(cells);
       const ranked = spans.map((span) => ({ ...span, rank: rankOf(span.file) }));
-      this.addRejects(
-        cells,
-        rowsWhere(known.length, (row) => !known[row]),
-        ranked,
-      );
+      const withoutResult = rowsWhere(known.length, (row) => !known[row]);
+      this.addRejects(cells, withoutResult, ranked);
     }
   }
 
@@ -118,10 +115,8 @@ export class MonthKeys implements Disposable {
   admit(keys: Keys): Uint8Array {
     const { held, firstOf } = this.lookUp({ keys });
     const isNew = held.map((each, row) => Number(!each && firstOf[row] === row && !isMissingKey(keys, row)));
-    this.index.add(
-      keys,
-      rowsWhere(isNew.length, (row) => isNew[row] === 1),
-    );
+    const newRows = rowsWhere(isNew.length, (row) => isNew[row] === 1);
+    this.index.add(keys, newRows);
     return isNew;
   }
 

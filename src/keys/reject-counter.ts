@@ -5,20 +5,18 @@ import type { Entry } from "../store/store.ts";
 import { KeyIndex } from "./key-index.ts";
 import { type StoredFiles, scanRows } from "./scan-rows.ts";
 
-/** What the counter goes by for one source file. */
-export interface RejectAccount extends NewRows {
-  keyless: number;
+/** The counts of one source file's new rows. */
+export class RejectAccount implements NewRows {
+  routed = 0;
+  rejected = 0;
+  keyless = 0;
   /** The file repeats keys, as an export of the month so far does. */
-  repeats: boolean;
+  repeats = false;
   /** The file has failed for its rejects, which therefore excuse no later ones. */
-  refused: boolean;
+  refused = false;
 }
 
 const EXCUSED = -1;
-
-export function newAccount(): RejectAccount {
-  return { routed: 0, rejected: 0, keyless: 0, repeats: false, refused: false };
-}
 
 /** Tells the rejects that are new from those that an earlier, accepted export had. */
 export class RejectCounter implements Disposable {

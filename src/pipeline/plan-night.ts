@@ -92,7 +92,7 @@ export function partsToPublish({ parts, unpublished }: OutputMonth, named: boole
   return (named ? parts : unpublished).length;
 }
 
-/** What the bookmark may say of a month whose parts are all published. It stays strictly below any unfinished file. */
+/** Returns the bookmark entry for a month whose parts are all published. Its time is before that of any unfinished file. */
 export function claimOf(standing: Standing, source: SourceMonth, ledger: LedgerState | undefined): Claim | null {
   if (standing === "closed" || source.files.length + source.excluded.length === 0) return null;
   const unfinished = source.files.find((file) => !statusOf(file, { standing, ledger, checkpoint: null }).finished);

@@ -6,7 +6,7 @@ import type { Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from "./document.ts";
 import { FORGOTTEN } from "./names.ts";
 
-/** Each entry begins with five digits of a quick hash, which spare nearly every other key the SHA-256 that follows. */
+/** Each entry begins with five digits of a quick hash, so that few other keys need the SHA-256 that follows. */
 const schema = z.object({ version, salt: z.string(), hashes: z.array(z.string().regex(/^[0-9a-f]{37}$/)) });
 const QUICK_DIGITS = 5;
 

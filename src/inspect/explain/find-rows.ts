@@ -47,6 +47,7 @@ const MOST_ROWS_PER_FILE = 100;
 interface Search extends Inspection {
   wanted: Uint8Array;
   forgotten: Forgotten;
+  pairFiles: readonly Entry[];
 }
 
 export async function searchMonth(
@@ -55,7 +56,7 @@ export async function searchMonth(
   forgotten: Forgotten,
   inspection: Inspection,
 ): Promise<Hits> {
-  const terms = { ...inspection, wanted: new TextEncoder().encode(key), forgotten };
+  const terms = { ...inspection, wanted: new TextEncoder().encode(key), forgotten, pairFiles: files.pairs };
   const unreadable: Unreadable[] = [];
   const search = async <File extends Entry, Hit>(
     entries: readonly File[],
@@ -74,19 +75,17 @@ export async function searchMonth(
     }
     return hits;
   };
-  const findStored = (file: Entry): AsyncGenerator<StoredHit> =>
-    findInStored(file, pairFileOf(file, files.pairs), terms);
   const [source, published] = await Promise.all([
     search(files.source.files, findInSource),
-    search(files.published, findStored),
+    search(files.published, findInStored),
   ]);
   return {
     source,
     published,
     // Files are often excluded because they cannot be read, so their errors are not reported.
     excluded: await search(files.source.excluded, findInExcluded, []),
-    unpublished: await search(files.unpublished, findStored),
-    rejects: await search(files.rejects, findStored),
+    unpublished: await search(files.unpublished, findInStored),
+    rejects: await search(files.rejects, findInStored),
     unreadable,
   };
 }
@@ -113,8 +112,8 @@ async function* findInExcluded(file: SourceFile, terms: Search): AsyncGenerator<
 }
 
 /** Reads the keys alone, and the other columns only of a file that has the key. */
-async function* findInStored(file: Entry, pairFile: Entry | undefined, terms: Search): AsyncGenerator<StoredHit> {
-  const { tables, output, stop, wanted } = terms;
+async function* findInStored(file: Entry, terms: Search): AsyncGenerator<StoredHit> {
+  const { tables, output, stop, wanted, pairFiles } = terms;
   const [scanned] = await findRows([file], ({ cells }) => rowsWith(wanted, cells), terms);
   const rows = [...(scanned?.found ?? [])];
   if (rows.length === 0) return;
@@ -123,13 +122,8 @@ async function* findInStored(file: Entry, pairFile: Entry | undefined, terms: Se
   let first = 0;
   for await (const table of tables.readTable(source, EXPLAINED_COLUMNS)) {
     for (const row of rows.filter((each) => each >= first && each < first + table.numRows)) {
-      yield {
-        file,
-        row,
-        columns: table.get(row - first)!.toJSON(),
-        builtin,
-        pair: await readPairs(output, pairFile, row, 1),
-      };
+      const pair = await readPairs(output, pairFileOf(file, pairFiles), row, 1);
+      yield { file, row, columns: table.get(row - first)!.toJSON(), builtin, pair };
     }
     first += table.numRows;
     if (first > rows.at(-1)!) return;

@@ -35,7 +35,7 @@ export async function readColumns(
 
 // Whether query engines can read the result files as one table.
 
-/** `files` are oldest first, so that what the output began with is the measure for the rest. */
+/** `files` are oldest first, so that each warning first names what the output began with. */
 export function checkOneTable(files: readonly FileColumns[], keyName: string): Warning[] {
   const keyOf = ({ types }: FileColumns): string | undefined => {
     const names = [...types.keys()];

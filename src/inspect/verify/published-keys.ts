@@ -27,7 +27,7 @@ export class DamagedKeys {
       this.rounded ??= messageOf(error);
     }
     for (let row = 0, count = keyCount(keys); row < count; row++) {
-      // Spares nearly every key the making of a string.
+      // This test avoids making a string for nearly every key.
       const end = keys.offsets[row + 1]!;
       const last = keys.bytes[end - 1]!;
       if (isMissingKey(keys, row) || end - keys.offsets[row]! > LONGEST_NULL_WORD || (last >= ZERO && last <= NINE))
@@ -57,7 +57,7 @@ export class DamagedKeys {
     return Object.entries(messages).flatMap(([code, message]) => (message ? [{ code, message }] : []));
   }
 
-  /** As in a run, only where most keys are whole numbers: among others, `7` and `7.0` may be two orders. */
+  /** Counts keys published as both `7` and `7.0`. Unless most keys are whole numbers, the two may be different orders. */
   countTwins(keys: Keys, published: KeyIndex): void {
     const all = Array.from({ length: keyCount(keys) }, (_, row) => keyAt(keys, row));
     const texts = all.filter((text) => WHOLE_NUMBER.test(text));

@@ -7,7 +7,7 @@ import { rowsWhere, Verdict } from "../../core/rows.ts";
 import { counted, formatShare } from "../../core/words.ts";
 import { KeyIndex } from "../../keys/key-index.ts";
 import type { Lookup, MonthKeys } from "../../keys/month-keys.ts";
-import { newAccount, type RejectAccount, RejectCounter } from "../../keys/reject-counter.ts";
+import { RejectAccount, RejectCounter } from "../../keys/reject-counter.ts";
 import { rejectedRows } from "../../keys/scan-rows.ts";
 import { ChangedKeys, decide, Held } from "../../rules/decide.ts";
 import { addUp, isMostlyRejected, type NewRows } from "../../rules/reject-share.ts";
@@ -42,7 +42,7 @@ export class SourceCheck implements Disposable {
   /** Files come oldest first. `rejects` are the file's own. */
   async read(file: SourceFile, rank: number, status: SourceStatus, rejects: readonly Entry[]): Promise<void> {
     const { audit, published, changes } = this;
-    const account = { ...newAccount(), file: file.key, refused: status.state === "refused" };
+    const account = { ...new RejectAccount(), file: file.key, refused: status.state === "refused" };
     const [missingBefore, stored] = [audit.missing, await rejectedRows(rejects, this.inspection)];
     for await (const block of readSource(file, this.inspection)) {
       const lookup = published.lookUp(block, [{ start: 0, rows: block.rows, rank }]);

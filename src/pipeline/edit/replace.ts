@@ -139,7 +139,7 @@ export class Replacement implements Disposable {
     for (const row of winners) this.settled.add(places[row]!);
     for (const row of replacing) this.outdated.add(places[row]!);
     correction.routed += replacing.length;
-    this.count(correction, replacing, block, decided, "routed");
+    this.count(block, replacing, decided, "routed");
 
     for (const row of rowsWhere(block.rows, (each) => verdicts[each] === Verdict.owed)) {
       this.settled.add(places[row]!);
@@ -152,20 +152,15 @@ export class Replacement implements Disposable {
     const fresh = rejected.filter((row) => !correction.rejectedBefore.has(block.firstRow + row));
     this.rejects.push(...(await prepareRejects(block, answers, fresh, piece, columns, night)()));
     for (const row of rejected) correction.rejectedPlaces.push(places[row]!);
-    this.count(correction, fresh, block, decided, "rejected");
+    this.count(block, fresh, decided, "rejected");
   }
 
-  private count(
-    correction: Correction,
-    rows: Uint32Array,
-    block: SourceBlock,
-    { verdicts }: Decided,
-    as: keyof NewRows,
-  ): void {
-    const { fromRow = 0, nextRow = 0 } = this.landing.readings.find(({ rank }) => rank === correction.rank) ?? {};
+  private count(block: SourceBlock<Correction>, rows: Uint32Array, { verdicts }: Decided, as: keyof NewRows): void {
+    const { rank, counts, recounted } = block.pieces[0]!.reading;
+    const { fromRow = 0, nextRow = 0 } = this.landing.readings.find((reading) => reading.rank === rank) ?? {};
     for (const row of rows) {
-      correction.counts[verdicts[row]!]!++;
-      correction.recounted[as] += Number(block.firstRow + row >= fromRow && block.firstRow + row < nextRow);
+      counts[verdicts[row]!]!++;
+      recounted[as] += Number(block.firstRow + row >= fromRow && block.firstRow + row < nextRow);
     }
   }
 

@@ -13,7 +13,7 @@ import type { Decided } from "../read/read-pass.ts";
 import type { Piece } from "../read/reading.ts";
 import type { FileReading } from "./file-reading.ts";
 
-/** What a block holds of keys that have a result. */
+/** A block's rows whose keys have a result. */
 interface Repeats {
   rows: Uint32Array;
   places: Int32Array;
@@ -28,7 +28,7 @@ export class ChangeWatch {
   changesFrom: number | null;
   /** Its `changed` are the keys that this run found with another pair, and whose last file has no row with the routed one. */
   readonly changes = new ChangedKeys();
-  /** The rank of the last file that an earlier run has read. Files up to it are read out of turn. */
+  /** The rank of the last file that an earlier run has read. A file up to this rank is read after later ones. */
   private readonly reached: number;
 
   constructor(

@@ -3,7 +3,7 @@ import { keyAt } from "../../core/keys.ts";
 import { personal, withheld } from "../../core/personal.ts";
 import { type Judged, Verdict } from "../../core/rows.ts";
 import { counted } from "../../core/words.ts";
-import { newAccount } from "../../keys/reject-counter.ts";
+import { RejectAccount } from "../../keys/reject-counter.ts";
 import { rejectedRows } from "../../keys/scan-rows.ts";
 import type { SourceStatus } from "../../rules/source-status.ts";
 import { addCounts, countVerdicts, rejectedIn, type VerdictCounts } from "../../runs/tally.ts";
@@ -23,7 +23,7 @@ export type How = "resume" | "reread" | "reprocess";
  * records no rows until it has caught up with the earlier one, and then replaces that one's rejects in one step.
  */
 export class FileReading extends Reading {
-  readonly account = newAccount();
+  readonly account = new RejectAccount();
   error: FileError | null = null;
   ended = false;
   /** An earlier reading reached the end of this version, and the reject guard accepted it. */

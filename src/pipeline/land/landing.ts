@@ -72,8 +72,7 @@ export class Landing {
     // A reprocess is all or nothing, so it ends with the first bad file.
     const isOver = (): boolean => policy.afresh && !isSound();
     using guard = new RejectGuard(readings, month, policy.afresh, night);
-    const onBlock = (block: SourceBlock<FileReading>, decided: Decided): Promise<void> =>
-      this.land(block, decided, guard);
+    const onBlock = this.land.bind(this, guard);
     const onBadFile = (reading: FileReading, error: FileError): Promise<void> => {
       reading.fail(error);
       return this.record([reading]);
@@ -126,7 +125,7 @@ export class Landing {
     );
   }
 
-  private async land(block: SourceBlock<FileReading>, decided: Decided, guard: RejectGuard): Promise<void> {
+  private async land(guard: RejectGuard, block: SourceBlock<FileReading>, decided: Decided): Promise<void> {
     const { month, columns, policy, night } = this;
     const { pieces } = block;
     night.tally.recorder?.block(block, decided);
@@ -195,10 +194,8 @@ export class Landing {
   }
 
   private logCounts({ file, counts }: Reading): void {
-    const [routed, duplicates] = [
-      formatCount(counts[Verdict.routed]!),
-      counted(counts[Verdict.duplicate]!, "duplicate"),
-    ];
+    const routed = formatCount(counts[Verdict.routed]!);
+    const duplicates = counted(counts[Verdict.duplicate]!, "duplicate");
     this.night.log.info(`${file.key}: ${routed} routed, ${duplicates}, ${formatCount(rejectedIn(counts))} rejected.`);
   }
 }
