@@ -38,10 +38,8 @@ export async function checkInput(from: Input): ReturnType<Check> {
     return { verdict: "warning", detail };
   }
   let rows = 0;
-  for await (const block of (await openOrders(newest, sourceOf(input, newest), from, "required")).blocks(
-    0,
-    SAMPLE_ROWS,
-  )) {
+  const orders = await openOrders(newest, sourceOf(input, newest), from, "required");
+  for await (const block of orders.blocks(0, SAMPLE_ROWS)) {
     rows = block.rows;
     break;
   }

@@ -76,9 +76,8 @@ export class Spread {
 
   private rank(row: Worst): void {
     const { worst } = this;
-    const place = worst.findIndex(({ a, b }) => gapBetween(a, b) < gapBetween(row.a, row.b));
-    worst.splice(place < 0 ? worst.length : place, 0, row);
-    worst.splice(MOST_SAMPLES);
+    worst.push(row);
+    worst.sort((x, y) => gapBetween(y.a, y.b) - gapBetween(x.a, x.b)).splice(MOST_SAMPLES);
     if (worst.length === MOST_SAMPLES) this.bar = gapBetween(worst.at(-1)!.a, worst.at(-1)!.b);
   }
 }
