@@ -24,3 +24,26 @@ export function withoutSecrets(url: string): string {
   const parsed = /^https?:/i.test(url) ? URL.parse(url) : null;
   return parsed ? `${parsed.origin}${parsed.pathname.replace(/\/+$/, "")}` : url.replace(/[^/]*@|\?.*/g, "");
 }
+
+/** OSRM's own options that can change a distance or a duration. */
+const ROUTING_OPTIONS = [
+  "approaches",
+  "bearings",
+  "continue_straight",
+  "exclude",
+  "fallback_coordinate",
+  "fallback_speed",
+  "radiuses",
+  "scale_factor",
+  "snapping",
+];
+
+/** Returns the routing options of an `osrm.url`, in one order. Any other parameter may be a secret, and is left out. */
+export function routingOptions(url: string): string {
+  const query = URL.parse(url)?.searchParams;
+  const valuesOf = (name: string): string[] =>
+    (query?.getAll(name) ?? [])
+      .filter((value) => value !== "default")
+      .map((value) => (name === "exclude" ? value.split(",").sort().join(",") : value));
+  return ROUTING_OPTIONS.flatMap((name) => valuesOf(name).map((value) => `${name}=${value}`)).join("&");
+}

@@ -8,6 +8,7 @@ import { statusOf } from "../rules/source-status.ts";
 import { isNight, listRuns, type PastRun, type RunRecord, readRuns, withLogs } from "../runs/run-records.ts";
 import { type Sources, unreadIn } from "../sources/source-files.ts";
 import { readLease } from "../state/lease.ts";
+import type { MonthMap } from "../state/month-maps.ts";
 import { FAILURE_LOGS, OUTBOX, SUCCESS_LOGS } from "../state/names.ts";
 import { type OutputMonth, readSnapshot, type Snapshot } from "../state/snapshot.ts";
 import { type Entry, type Store, sourceOf } from "../store/store.ts";
@@ -31,6 +32,8 @@ export interface MonthStatus {
   /** Under `input.on_change: replace`, the next night looks for changed keys in this month. */
   awaits_replacing: boolean;
   done_up_to: string | null;
+  /** The maps on record for its distances, oldest first. */
+  maps: MonthMap[];
 }
 
 export interface OutputStatus {
@@ -138,6 +141,7 @@ async function monthStatus(
     rows_removed: ledger && unpublished.length === 0 && rows < ledger.keys ? ledger.keys - rows : 0,
     awaits_replacing: isDueForReplacing(state.month(month), settings),
     done_up_to: state.bookmark.delta_timestamps[month] ?? null,
+    maps: ledger?.maps ?? [],
   };
 }
 

@@ -5,6 +5,7 @@ import type { Month } from "../core/months.ts";
 import { ConflictError, type Entry, type Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from "./document.ts";
 import { type Lease, LockedError, refusesConditions } from "./lease.ts";
+import { monthMap } from "./month-maps.ts";
 import { ledgerKey } from "./names.ts";
 
 const count = z.int().min(0);
@@ -40,6 +41,8 @@ const facts = z.object({
   files: z.record(z.string(), fileRecord),
   /** What the month's distances measure, by setting. */
   measures: z.record(z.string(), z.string()).nullable(),
+  /** The maps that the month's distances came from, oldest first. */
+  maps: z.array(monthMap),
   /** The `rejectsPrefix` of each version of a source file that failed for its rejects. */
   refused: z.array(z.string()),
   /** The time of the oldest source file that may hold another pair for a key than was routed. Null if none does. */
@@ -81,6 +84,8 @@ const ledgerSchema = facts.extend({
   refused: facts.shape.refused.default([]),
   changes_from: facts.shape.changes_from.default(EVERY_FILE),
   reopened: facts.shape.reopened.default(false),
+  // Nor does format 2 have this one.
+  maps: facts.shape.maps.default([]),
   /** The run that fenced the month last, and a number that makes every write a new ETag. */
   writer: z.string(),
   revision: count,
@@ -107,6 +112,7 @@ export const EMPTY_LEDGER: LedgerState = {
   next_file: 0,
   files: {},
   measures: null,
+  maps: [],
   refused: [],
   changes_from: null,
   reopened: false,

@@ -11,6 +11,7 @@ import type { ChangedKeys } from "../../rules/decide.ts";
 import { rankOfRejects, statusOf } from "../../rules/source-status.ts";
 import { listSources, unreadIn } from "../../sources/source-files.ts";
 import { Forgotten } from "../../state/forgotten.ts";
+import { describeMaps } from "../../state/month-maps.ts";
 import { rejectsFrom } from "../../state/names.ts";
 import type { Entry } from "../../store/store.ts";
 import { type Inspection, listMonths, type MonthFiles } from "../inspection.ts";
@@ -38,6 +39,8 @@ export async function verifyOutput(only: Month | null, inspection: Inspection): 
     const { audit, warnings } = await verifyMonth(files, forgotten, inspection);
     const own = await readColumns(published, month, inspection);
     warnings.push(...checkOneMeasure(files, own, await readColumns(rejects, month, inspection), settings));
+    const maps = files.ledger?.maps ?? [];
+    if (maps.length > 1) warnings.push({ code: "map_changed", message: describeMaps(month, maps) });
     for (const { message, code } of warnings) log.warn(message, code);
     months.push(audit);
     results.unshift(...own);

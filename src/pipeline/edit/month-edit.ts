@@ -1,9 +1,11 @@
 // The one way in which a month changes. A command plans a `MonthEdit`, and then applies it or, in a dry run, describes it.
+import { routingOptions } from "../../config/osrm.ts";
 import { Failure, ServiceError } from "../../core/errors.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import type { FoundRows } from "../../keys/scan-rows.ts";
 import { movesOf, recover, type StagedResults, stage } from "../../state/commit.ts";
 import { type FileRecord, type Intent, type LedgerState, type Move, versionOf } from "../../state/ledger.ts";
+import { describeMaps, type MonthMap, withMap } from "../../state/month-maps.ts";
 import {
   isPart,
   isPublished,
@@ -37,7 +39,7 @@ export interface MonthEdit {
   sources?: Record<string, FileRecord>;
   /** The `rejectsPrefix` of each source file that has just failed for its rejects. */
   refused?: string[];
-  facts?: Partial<Pick<LedgerState, "key_type" | "carried" | "measures" | "changes_from" | "reopened">>;
+  facts?: Partial<Pick<LedgerState, "key_type" | "carried" | "measures" | "maps" | "changes_from" | "reopened">>;
   /** The keys that the month holds afterwards, if the plan has counted them. */
   countedKeys?: number;
   /** How many keys the month may lack, besides those that the cuts take, though nobody has removed any. */
@@ -99,10 +101,13 @@ export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void
     removes.push(...sparePairFiles(month.files.pairs, staying));
     Object.assign(intent, { seen: month.published.map(versionOf), announce: settings.events.queue_url !== null });
   }
+  const mapsBefore = month.state.maps.length;
   const carriedOut = await month.commit({ ...intent, removes: removes.map(versionOf) });
   // A rewrite also deletes what its plan staged and did not use.
   if (kind === "rewrite") await recover(month.ledger, lease);
   if (!carriedOut) throw VOID[kind](month.name);
+  const { maps } = month.state;
+  if (maps.length > Math.max(1, mapsBefore)) month.writer.log.warn(describeMaps(month.name, maps), "map_changed");
   month.fresh = fresh;
   if (kind !== "land") await month.list();
 }
@@ -114,12 +119,21 @@ const VOID: Record<MonthEdit["kind"], (month: string) => Failure> = {
   rewrite: (month) => new Failure(`${month} stays as it was: someone else published meanwhile. Run this again.`),
 };
 
-function outcomeOf(edit: MonthEdit, { name, state, parts }: OpenMonth): Intent["outcome"] {
+/** Returns the map that this run routes on. `alone` says that the month will have no results but this run's. */
+export function mapOfRun({ writer: { tally, settings } }: OpenMonth, alone: boolean): MonthMap {
+  const since = alone ? null : tally.started.toISOString();
+  return { version: tally.mapVersion, options: routingOptions(settings.osrm.url), since };
+}
+
+function outcomeOf(edit: MonthEdit, month: OpenMonth): Intent["outcome"] {
+  const { name, state, parts } = month;
   const { kind, results = [], drop = [], sources = {}, refused = [] } = edit;
   const done = Object.entries(sources).filter(([, record]) => record.state === "done");
   const accepted = new Set(done.map(([key, { etag }]) => rejectsPrefix(name, { key, etag })));
   const keepsParts = kind === "land" || (kind === "rewrite" && parts.length > drop.filter(isPart).length);
+  const routed = kind === "publish" ? 0 : rowsIn(results);
   return {
+    ...(routed > 0 && { maps: withMap(state.maps, mapOfRun(month, routed === edit.countedKeys)) }),
     ...edit.facts,
     files: sources,
     keys: keysAfter(edit, state),

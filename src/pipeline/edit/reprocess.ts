@@ -14,7 +14,7 @@ import type { OpenMonth } from "../open-month.ts";
 import { filesToRead, type MonthPlan } from "../plan-night.ts";
 import type { Night } from "../read/block-router.ts";
 import { setDamagedPartsAside } from "./damaged-parts.ts";
-import { applyEdit, type MonthEdit } from "./month-edit.ts";
+import { applyEdit, type MonthEdit, mapOfRun } from "./month-edit.ts";
 import { Publication } from "./publication.ts";
 
 /** Returns false if a source file failed. */
@@ -87,6 +87,7 @@ async function planReprocess(
     key_type: columns.keyType,
     carried: columns.carried,
     measures: measuresOf(settings),
+    maps: [mapOfRun(month, keys.index.size === held)],
     changes_from: settings.input.on_change === "replace" ? null : EVERY_FILE,
     reopened: true,
   };
