@@ -9,6 +9,7 @@ import { type Lookup, placesOf } from "../../keys/month-keys.ts";
 import { type PlacedFile, RowValues } from "../../keys/row-values.ts";
 import { type Batch, type FoundRows, findRows, rejectedRows } from "../../keys/scan-rows.ts";
 import { ChangedKeys, Held } from "../../rules/decide.ts";
+import { manyChanged } from "../../rules/many-changed.ts";
 import { addUp, isMostlyRejected, type NewRows } from "../../rules/reject-share.ts";
 import { type StagedResults, stage } from "../../state/commit.ts";
 import type { Move } from "../../state/ledger.ts";
@@ -85,6 +86,7 @@ export class Replacement implements Disposable {
     await night.tally.timed("publish", { month: month.name, rows: outdated.size }, async () =>
       applyEdit(month, { ...(await this.planReplace()), facts: { changes_from: unfinished ? from : null } }),
     );
+    this.warnOfMany();
     for (const each of corrections) this.landing.amend(each, each.recounted.routed + each.recounted.rejected);
     night.tally.changed += outdated.size;
     if (unfinished) throw unfinished;
@@ -208,6 +210,19 @@ export class Replacement implements Disposable {
       counts.fill(0, Verdict.routed + 1);
       recounted.rejected = 0;
     }
+  }
+
+  /** The keys of earlier runs are judged first, so that an export's new orders cannot hide what it did to the old ones. */
+  private warnOfMany(): void {
+    const { month, outdated, landing } = this;
+    const files = this.corrections.filter(({ routed, rejected }) => routed + rejected > 0).map(({ file }) => file.key);
+    const among = (keys: number): string | null => {
+      const count = (places: Iterable<number>): number =>
+        Iterator.from(places).reduce((sum, place) => sum + Number(place < keys && outdated.has(place)), 0);
+      return manyChanged({ keys, changed: count(outdated), withdrawn: count(this.withdrawn) }, month.name, files);
+    };
+    const message = among(month.keys.places - landing.counts[Verdict.routed]!) ?? among(month.keys.places);
+    if (message) this.night.log.warn(message, "many_changed");
   }
 
   private async planConfirmedPairs(): Promise<MonthEdit> {
