@@ -36,7 +36,8 @@ export function openTables(pool = new TablePool()): Tables {
     },
     encodeResults: async (results, stamp) =>
       join(await pool.call("results", { ...results, carried: results.carried && pack(results.carried) }, stamp)),
-    encodeRejects: async (rejects, stamp) => join(await pool.call("rejects", rejects, stamp)),
+    encodeRejects: async (rejects, stamp) =>
+      join(await pool.call("rejects", { ...rejects, carried: rejects.carried && pack(rejects.carried) }, stamp)),
     encodeTables: async (tables, stamp) => join(await pool.call("tables", tables.map(pack), stamp)),
     readStamp: async (source) => (await pool.call("stamp", source))[0]!,
     annotate: (file, annotation) => pool.stream("annotate", file, annotation),

@@ -6,7 +6,7 @@ import { straightLineMeters, toDecimeters } from "../core/geometry.ts";
 import { type Keys, keyAt, keysFrom, takeKeys } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, reasonOf, takeNumbers, Verdict } from "../core/rows.ts";
 import { formatTimestamp } from "../core/words.ts";
-import { coordinateNames } from "./columns/column-names.ts";
+import { coordinateNames, fold } from "./columns/column-names.ts";
 import type { Declared, Outcomes, Rejects, Results, Values } from "./tables.ts";
 
 /** A routed block of a month, with where and when it was read. */
@@ -29,7 +29,7 @@ interface ColumnOf<Type, Made extends Values> {
   routed?(block: Outcomes, rows: Uint32Array): Made;
   results?(block: Landing, rows: Uint32Array): Made;
   route?(block: Outcomes, rows: Uint32Array): Made;
-  rejects?(rejects: Rejects, rows: Uint32Array): Made;
+  rejects?(rejects: Omit<Rejects, "carried">, rows: Uint32Array): Made;
 }
 
 type Column =
@@ -125,23 +125,40 @@ function inResults(columns: Column[], settings: Settings): Column[] {
   return columns.filter(({ results, routed, when }) => (results || routed) && (when?.(settings) ?? true));
 }
 
-/** Lists the columns of a rejects file, in order. Its key is always text. */
-export function rejectLayout({ input }: Settings): Declared[] {
-  return rejectColumns(input.key, [...new Set(coordinateNames(input))]);
+/** Lists the columns of a rejects file, in order. Its key is always text. A carried column has its `source` name too. */
+export function rejectLayout({ input }: Settings): (Declared & { source?: string })[] {
+  const { leading, carried, trailing } = rejectColumns(input.key, input.carry, [...new Set(coordinateNames(input))]);
+  return [...leading, ...carried.map((name, at) => ({ name, type: null, source: input.carry[at] })), ...trailing];
 }
 
-export function rejectValues(all: Rejects, rows: Uint32Array): [name: string, values: Values][] {
-  return rejectColumns(all.keyName, all.coordinateNames).map(({ name, rejects }) => [name, rejects!(all, rows)]);
+/** Returns a rejects file's own columns, and the names that its `carry` columns get between them. */
+export function rejectValues(
+  all: Omit<Rejects, "carried">,
+  carry: readonly string[],
+  rows: Uint32Array,
+): Record<"leading" | "trailing", [name: string, values: Values][]> & { carried: string[] } {
+  const { leading, carried, trailing } = rejectColumns(all.keyName, carry, all.coordinateNames);
+  const valuesOf = ({ name, rejects }: Column): [string, Values] => [name, rejects!(all, rows)];
+  return { leading: leading.map(valuesOf), carried, trailing: trailing.map(valuesOf) };
 }
 
-function rejectColumns(keyName: string, coordinates: readonly string[]): Column[] {
-  return [
+/** The coordinates stay last, because a month of format 1 is known by the last four columns of its rejects. */
+function rejectColumns(
+  keyName: string,
+  carry: readonly string[],
+  coordinates: readonly string[],
+): { leading: Column[]; carried: string[]; trailing: Column[] } {
+  const leading: Column[] = [
     { name: keyName, type: "string", rejects: ({ keys }, rows) => takeKeys(keys, rows) },
     ...ALL.filter(({ rejects }) => rejects),
-    ...coordinates.map(
-      (name, axis): Column => ({ name, type: "string", rejects: (all, rows) => asRead(all, rows, axis) }),
-    ),
   ];
+  const trailing = coordinates.map(
+    (name, axis): Column => ({ name, type: "string", rejects: (all, rows) => asRead(all, rows, axis) }),
+  );
+  const own = [...leading, ...trailing].map(({ name }) => fold(name));
+  const taken = [...own, ...carry.map(fold)];
+  const renamed = (name: string): string => (taken.includes(fold(name)) ? renamed(`${name}_input`) : name);
+  return { leading, carried: carry.map((name) => (own.includes(fold(name)) ? renamed(name) : name)), trailing };
 }
 
 /** Lists the columns that `route` appends, in order. The result can be sent to a worker. */
@@ -190,7 +207,11 @@ function straightLines({ degrees }: Outcomes, rows: Uint32Array): Float64Array {
 }
 
 /** Returns one of the four coordinates as text: its number, or the cell itself if that was no number. */
-function asRead({ coordinates: { degrees, unreadable } }: Rejects, rows: Uint32Array, axis: number): Keys {
+function asRead(
+  { coordinates: { degrees, unreadable } }: Pick<Rejects, "coordinates">,
+  rows: Uint32Array,
+  axis: number,
+): Keys {
   return texts(rows, (row) => {
     const at = row * COORDINATES_PER_ROW + axis;
     return unreadable.get(at) ?? (Number.isNaN(degrees[at]) ? "" : `${degrees[at]}`);

@@ -73,6 +73,7 @@ export interface Rejects {
   details: string[];
   sourceFile: string;
   sourceRows: Float64Array;
+  carried: Table | null;
   /** The four coordinates as read, under these names. */
   coordinateNames: readonly string[];
   coordinates: Coordinates;

@@ -66,6 +66,31 @@ test("the views hold with no rejects yet, a column that no file has, and names t
   expect(await query("FROM unrouted")).toEqual([]);
 });
 
+test("rejects with and without carried columns read as one table", async () => {
+  const job = await newJob();
+  const carry = set({ "input.carry": ["courier"] });
+  const rowsFrom = (n: number, courier) => [
+    ...orders(n, n + 1, { courier, order_latitude: 95 }),
+    ...orders(n + 1, n + 3, { courier }),
+  ];
+  await job.add("2025-12/a.parquet", rowsFrom(0, 1n));
+  await job.run();
+  await job.add("2025-12/b.parquet", rowsFrom(3, 7n));
+  await job.run(...carry);
+  const sqlFor = async (engine: string) => (await job.cli("schema", engine, ...carry)).json.sql;
+  const query = await duckdb(await sqlFor("duckdb"));
+  expect((await query("SELECT order_number, courier FROM unrouted ORDER BY 1")).map(Object.values)).toEqual([
+    ["K0", null],
+    ["K3", 7n],
+  ]);
+  expect(await sqlFor("athena")).toMatch(/TABLE osrm_rejects \([^;]*`courier` bigint/);
+
+  // Athena would fail on a file of the other type.
+  await job.add("2026-01/a.parquet", rowsFrom(6, "Ana"));
+  await job.run(...carry);
+  expect(await sqlFor("athena")).not.toMatch(/TABLE osrm_rejects \([^;]*`courier`/);
+});
+
 test("Athena and Spark are told each month's types, and Athena's views count each key once", async () => {
   const [athena, spark] = [await schemaOf("athena"), await schemaOf("spark")];
   for (const sql of [athena, spark]) {

@@ -71,3 +71,24 @@ test("a carried column may not have a result column's name, in any letter case",
   }
   expect(await job.list("osrm_landing/")).toEqual([]);
 });
+
+test("rejects have the carried columns before their coordinates, and keep them when another key is forgotten", async () => {
+  const job = await newJob();
+  const carry = set({ "input.carry": ["courier", "Reason", "reason_input", "order_latitude"] });
+  const own = (n: number) => ({ courier: BigInt(n), Reason: `late ${n}`, reason_input: "x" });
+  const rows = orders(0, 6).map((row, n) => ({ ...row, ...own(n), ...(n % 2 && { order_latitude: 95 }) }));
+  await job.add("2025-12/a.parquet", rows.slice(0, 2));
+  await job.add("2025-12/b.parquet", rows.slice(2));
+  expect((await job.run(...carry)).json.rows).toMatchObject({ routed: 3, rejected: 3 });
+  expect((await job.cli("forget", "K3", ...carry)).code).toBe(0);
+
+  const rejects = (await job.rejects()).sort((a, b) => Number(a.courier - b.courier));
+  const always = { reason: "invalid_coordinate", reason_input: "x", order_latitude_input: 95, order_latitude: "95" };
+  expect(rejects).toMatchObject([
+    { order_number: "K1", courier: 1n, Reason_input_input: "late 1", ...always },
+    { order_number: "K5", courier: 5n, Reason_input_input: "late 5", ...always },
+  ]);
+  expect(Object.keys(rejects[1]).slice(-4).join()).toBe("poc_longitude,poc_latitude,order_longitude,order_latitude");
+  expect(await job.cli("verify", ...carry)).toMatchObject({ code: 0, json: { warnings: [] } });
+  expect((await job.cli("explain", "K5", ...carry)).stdout).toContain('"invalid_coordinate"');
+});

@@ -23,7 +23,7 @@ export function viewsSql(dialect: Dialect, output: Output): string {
   const first = Math.min(year - YEARS_PROJECTED, ...Array.from(stored.keys(), (month) => Number.parseInt(month, 10)));
   const place = { url, years: [first, year + YEARS_PROJECTED] as [number, number] };
   const eras = erasOf(dialect, output);
-  const rejects = rejectLayout(settings);
+  const rejects = rejectColumnsIn(eras, settings);
   const statements = [
     ...eras.flatMap(({ name, columns }) => dialect.define({ ...place, name, folder: LANDING, columns })),
     ...dialect.define({ ...place, name: "osrm_rejects", folder: REJECTS, columns: rejects }),
@@ -67,6 +67,15 @@ function erasOf({ needsTypes }: Dialect, { settings, stored }: Output): Era[] {
       where: among(months),
     })),
   ];
+}
+
+/** The rejects of all months are one table, so it leaves out a carried column that has no single type in the results. */
+function rejectColumnsIn(eras: Era[], settings: Settings): Column[] {
+  return rejectLayout(settings).flatMap(({ name, type, source }) => {
+    if (source === undefined) return { name, type };
+    const [first, ...others] = eras.map(({ columns }) => columns.find((column) => column.name === source)?.type);
+    return first !== undefined && others.every((other) => other === first) ? { name, type: first } : [];
+  });
 }
 
 /**

@@ -84,6 +84,7 @@ export function prepareRejects(
     details: Array.from(rows, (row) => detailOf(row, answers, block.coordinates, names)),
     sourceFile: file.key,
     sourceRows: Float64Array.from(rows, (row) => firstRow + row - start),
+    carried: block.carried && takeRows(block.carried, rows),
     coordinateNames: names,
     coordinates: { degrees, unreadable },
   };

@@ -1,6 +1,6 @@
 // The jobs of a table worker. Each is a generator that the main thread steps. Tables cross between threads as bytes.
 
-import { type Data, Field } from "apache-arrow";
+import { type Data, Field, type Table } from "apache-arrow";
 import type { ByteSource } from "../../core/bytes.ts";
 import { FileError, ServiceError } from "../../core/errors.ts";
 import { type Keys, type KeyType, keyAt, keyCount } from "../../core/keys.ts";
@@ -17,7 +17,7 @@ import { GROUP_ROWS, ParquetWriter } from "../parquet/write-parquet.ts";
 import type { Slice } from "../sheet.ts";
 import type { OrderColumns, Rejects, Results, Stamp, Values } from "../tables.ts";
 
-type PackedResults = Omit<Results, "carried"> & { carried: Uint8Array | null };
+type Packed<T> = Omit<T, "carried"> & { carried: Uint8Array | null };
 
 export const jobs = {
   /** Describes a source file. If it has at most `wholeRows` rows, this also returns its only block. */
@@ -72,13 +72,21 @@ export const jobs = {
 
   results: encodeResults,
 
-  rejects(rejects: Rejects, stamp: Stamp): Generator<Uint8Array> {
-    const slices = spans(keyCount(rejects.keys)).map(([start, end]) =>
-      rejectValues(rejects, rowsFrom(start, end)).map(([, values]) => arrayOf(values, end - start)),
+  rejects(rejects: Packed<Rejects>, stamp: Stamp): Generator<Uint8Array> {
+    const table = rejects.carried && unpack(rejects.carried);
+    const [fields, rows] = [table?.schema.fields ?? [], keyCount(rejects.keys)];
+    const { leading, carried, trailing } = rejectValues(
+      rejects,
+      fields.map(({ name }) => name),
+      rowsFrom(0, rows),
     );
-    const empty = rejectValues(rejects, rowsFrom(0, 0));
-    const fields = empty.map(([name, values]) => new Field(name, arrayOf(values, 0).type, true));
-    return encode(fields, slices, stamp);
+    const renamed =
+      table &&
+      tableOf(
+        fields.map((field, at) => field.clone({ name: carried[at] })),
+        slicesOf(table),
+      );
+    return encodeAround(makers(leading), renamed, makers(trailing), rows, stamp);
   },
 
   tables(packed: Uint8Array[], stamp: Stamp): Generator<Uint8Array> {
@@ -108,19 +116,32 @@ function* encode(fields: Field[], slices: Iterable<Slice>, stamp: Stamp): Genera
 /** A column's name, and the function that makes its rows from `start` up to `end`. */
 type Maker = [name: string, make: (start: number, end: number) => Data];
 
-function encodeResults(results: PackedResults, stamp: Stamp): Generator<Uint8Array> {
+function encodeResults(results: Packed<Results>, stamp: Stamp): Generator<Uint8Array> {
   const { keyName, keyType, keys, leading, trailing } = results;
   const carried = results.carried && unpack(results.carried);
   const misfit = firstMisfit(keys, keyType);
   if (misfit >= 0) throw new ServiceError(`The key ${personal(keyAt(keys, misfit))} cannot be written as ${keyType}.`);
   const key = keyType === "text" ? textArray(keys) : keysAsIntegers(keys, keyType);
-  const before: Maker[] = [[keyName, (start, end) => key.slice(start, end - start)], ...makers(leading)];
-  const after = makers(trailing);
+  const before: Maker[] = [
+    [keyName, (start, end) => key.slice(start, end - start)],
+    ...makers(Object.entries(leading)),
+  ];
+  return encodeAround(before, carried, makers(Object.entries(trailing)), key.length, stamp);
+}
+
+/** Encodes the carried columns between the product's own. */
+function encodeAround(
+  before: Maker[],
+  carried: Table | null,
+  after: Maker[],
+  rows: number,
+  stamp: Stamp,
+): Generator<Uint8Array> {
   function* slices(): Generator<Slice> {
     let first = 0;
     for (const middle of carried ? slicesOf(carried) : [[]]) {
-      for (const [start, end] of spans(middle[0]?.length ?? key.length)) {
-        const make = (columns: Maker[]): Slice => columns.map(([, rows]) => rows(first + start, first + end));
+      for (const [start, end] of spans(middle[0]?.length ?? rows)) {
+        const make = (columns: Maker[]): Slice => columns.map(([, values]) => values(first + start, first + end));
         yield [...make(before), ...cut(middle, start, end), ...make(after)];
       }
       first += middle[0]?.length ?? 0;
@@ -130,8 +151,8 @@ function encodeResults(results: PackedResults, stamp: Stamp): Generator<Uint8Arr
   return encode([...fieldsOf(before), ...(carried?.schema.fields ?? []), ...fieldsOf(after)], slices(), stamp);
 }
 
-function makers(columns: Record<string, Values>): Maker[] {
-  return Object.entries(columns).map(([name, values]): Maker => {
+function makers(columns: [name: string, values: Values][]): Maker[] {
+  return columns.map(([name, values]): Maker => {
     if (ArrayBuffer.isView(values)) return [name, (start, end) => arrayOf(values.subarray(start, end), end - start)];
     if (values && typeof values === "object") {
       const texts = textArray(values);
