@@ -6,6 +6,7 @@ export const REASONS = [
   "invalid_coordinate",
   "far_from_road",
   "no_route",
+  "missing_date",
 ] as const;
 
 /** Why a row has no distance. It always lies in the row itself, never in a service. */
@@ -23,11 +24,33 @@ export const Verdict = {
   no_route: 7,
   /** OSRM answers other pairs, and fails on this one each time. The row is no reject: it is still to be routed. */
   owed: 8,
+  missing_date: 9,
+  /** The row is none of this month's live rows. It is neither routed nor counted. */
+  skipped: 10,
 } as const;
 
+/** Shards store verdicts, so each keeps its number. */
+const REASON_OF = Object.values(Verdict).map((verdict) => REASONS.find((reason) => Verdict[reason] === verdict));
+
 export function reasonOf(verdict: number): Reason | undefined {
-  // A negative index would be looked up as a name, which is slow.
-  return verdict < Verdict.missing_key ? undefined : REASONS[verdict - Verdict.missing_key];
+  return REASON_OF[verdict];
+}
+
+/** What sets some rows of a block apart. Each mark has a 1 for those rows, and may be absent if there are none. */
+export interface RowMarks {
+  /** The row is dead, or belongs to another month. It keeps its number, and its key is blank. */
+  skipped?: Uint8Array;
+  /** A change log's row that counts in another month. It keeps its key, which it deletes or moves away from this month. */
+  elsewhere?: Uint8Array;
+  /** The row has no date in `input.month_column`. */
+  undated?: Uint8Array;
+}
+
+export const ROW_MARKS = ["skipped", "elsewhere", "undated"] as const satisfies (keyof RowMarks)[];
+
+/** Whether the row counts in the month that its block was read for. */
+export function isOwnRow({ skipped, elsewhere }: RowMarks, row: number): boolean {
+  return !skipped?.[row] && !elsewhere?.[row];
 }
 
 /** Origin longitude and latitude, then destination longitude and latitude. */

@@ -13,6 +13,8 @@ export function detailOf(row: number, answers: Answers, coordinates: Coordinates
   switch (answers.verdicts[row]) {
     case Verdict.missing_key:
       return "the key is null or empty";
+    case Verdict.missing_date:
+      return "no date in input.month_column";
     case Verdict.missing_coordinate:
       return `no value in ${names.filter((_, i) => Number.isNaN(cells[i])).join(", ")}`;
     case Verdict.invalid_coordinate: {

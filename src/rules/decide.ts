@@ -10,7 +10,9 @@ import {
   checkCoordinates,
   emptyAnswers,
   isKnownPair,
+  isOwnRow,
   type Pairs,
+  type RowMarks,
   reasonOf,
   samePair,
   Verdict,
@@ -30,7 +32,7 @@ export const Held = {
  * A row that an earlier reading rejected stays a reject, or a later row that landed its key would make it a duplicate.
  */
 export function decide(own: number, held: number, wasRejected: boolean): number {
-  if (held === Held.nothing) return own;
+  if (held === Held.nothing || own === Verdict.skipped) return own;
   if (held === Held.forgotten || own === Verdict.routed) return Verdict.duplicate;
   return wasRejected || (held === Held.overruled && own !== Verdict.pending) ? own : Verdict.duplicate;
 }
@@ -81,10 +83,13 @@ export function decideRows({ own, held, firstOf, pieces }: Evidence, policy: Pol
 }
 
 /** Returns the verdicts that need no router. The other rows are `pending`. */
-export function screenRows({ keys, coordinates }: { keys: Keys; coordinates: Coordinates }): Answers {
+export function screenRows(block: { keys: Keys; coordinates: Coordinates } & RowMarks): Answers {
+  const { keys, coordinates, undated } = block;
   const answers = emptyAnswers(keyCount(keys));
   for (let row = 0; row < answers.verdicts.length; row++) {
-    answers.verdicts[row] = isMissingKey(keys, row) ? Verdict.missing_key : checkCoordinates(coordinates.degrees, row);
+    if (!isOwnRow(block, row)) answers.verdicts[row] = Verdict.skipped;
+    else if (isMissingKey(keys, row)) answers.verdicts[row] = Verdict.missing_key;
+    else answers.verdicts[row] = undated?.[row] ? Verdict.missing_date : checkCoordinates(coordinates.degrees, row);
   }
   return answers;
 }

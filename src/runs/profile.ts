@@ -62,7 +62,8 @@ export class Profiler {
       return originIsFar ? origin : (destination ?? origin);
     };
     for (; row < verdicts.length; row++) {
-      if (reasonOf(verdicts[row]!)) this.rejected[verdicts[row]! - Verdict.missing_key]!.offer(1, placeOfReject);
+      const reason = reasonOf(verdicts[row]!);
+      if (reason) this.rejected[REASONS.indexOf(reason)]!.offer(1, placeOfReject);
     }
   }
 

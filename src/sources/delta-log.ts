@@ -26,7 +26,7 @@ const action = z.object({
       deletionVector: z.unknown().optional(),
     })
     .nullish(),
-  remove: z.object({ path: z.string() }).nullish(),
+  remove: z.object({ path: z.string(), partitionValues: textMap }).nullish(),
   metaData: z.object({ partitionColumns: textList, configuration: textMap }).nullish(),
   protocol: z.object({ minReaderVersion: z.number(), readerFeatures: textList }).nullish(),
   sidecar: z.object({ path: z.string() }).nullish(),

@@ -2,22 +2,18 @@
 import { posix } from "node:path";
 import { FileError } from "../core/errors.ts";
 import type { Entry } from "../store/store.ts";
+import { History, type Lineage } from "./delta-history.ts";
 import type { Action, DeltaLog } from "./delta-log.ts";
 import { unescapePath } from "./layout.ts";
 
 export interface TableFile extends Entry {
   /** Its path as the table's partitions would spell it, where the writer chose another. */
   partitionPath?: string;
+  /** Only a Delta table's files have it. */
+  table?: Lineage;
 }
 
 type Add = NonNullable<Action["add"]>;
-
-/** When a file's rows were written, and the files that they were copied from. */
-interface Birth {
-  time: number;
-  commit: number;
-  origins?: string[];
-}
 
 /** Those that leave a plain Parquet file to be read as it is. The first two are looked for where they are in use. */
 const READER_FEATURES = [
@@ -56,13 +52,13 @@ export async function liveFiles(
   }
   requireReadable(state, [...live.values()]);
 
-  const births = traceBirths([...log.earlier, ...log.later], keyOf);
-  const ordered = Array.from(live, ([key, add]) => ({
-    ...{ key, add, time: add.modificationTime, commit: -1 },
-    ...births.get(key),
-  })).sort((a, b) => a.commit - b.commit || a.time - b.time);
+  const history = new History([...log.earlier, ...log.later], keyOf);
+  const ordered = Array.from(live, ([key, add]) => {
+    const { commit, time = add.modificationTime } = history.placeOf(key);
+    return { key, add, commit, time };
+  }).sort((a, b) => a.commit - b.commit || a.time - b.time);
   const files: TableFile[] = [];
-  for (const { key, add, time, origins } of ordered) {
+  for (const { key, add, time } of ordered) {
     const stored = (await find(key)) ?? { key, size: 0, etag: "none", fault: { cause: MISSING } };
     const folders = (state.metaData?.partitionColumns ?? []).map((name) => partitionFolder(name, add));
     files.push({
@@ -72,7 +68,8 @@ export async function liveFiles(
       sequence: files.length,
       partitionPath: root + folders.join("") + posix.basename(key),
       ...(add.deletionVector ? { fault: { cause: DELETION_VECTOR } } : {}),
-      ...(origins && { copiesOnly: (test) => allPass(origins, test, births, new Map()) }),
+      table: history.lineageOf(key),
+      copiesOnly: (test) => history.copiesOnly(key, test),
     });
   }
   return files;
@@ -90,45 +87,6 @@ function requireReadable({ metaData, protocol }: Pick<Action, "metaData" | "prot
   if (mapping !== "none") refuse(`column mapping (delta.columnMapping.mode is ${mapping})`);
   const outside = adds.find(({ path }) => /^([a-z][\w+.-]*:)?\/|(^|\/)\.\.\//i.test(unescapePath(path)));
   if (outside) refuse(`files outside its folder, as a shallow clone does (${outside.path})`);
-}
-
-/** A file that only copies rows takes the place of the last file that it copies. */
-function traceBirths(commits: readonly Action[][], keyOf: (file: { path: string }) => string): Map<string, Birth> {
-  const births = new Map<string, Birth>();
-  for (const [commit, actions] of commits.entries()) {
-    const deletes = actions.some(({ commitInfo }) => commitInfo?.operation === "DELETE");
-    const removed = actions.flatMap(({ remove }) => (remove ? [keyOf(remove)] : []));
-    const byFolder = Map.groupBy(removed, (key) => posix.dirname(key));
-    for (const add of actions.flatMap((action) => action.add ?? [])) {
-      const key = keyOf(add);
-      const copies = deletes || add.dataChange === false;
-      const origins = copies && removed.length > 0 ? (byFolder.get(posix.dirname(key)) ?? removed) : undefined;
-      // The same file again, with new statistics or a deletion vector.
-      if (copies && (!origins || origins.includes(key))) continue;
-      const last = (origins ?? []).reduce((most, origin) => Math.max(most, births.get(origin)?.commit ?? -1), -1);
-      const time = origins?.map((origin) => births.get(origin)).find((birth) => birth?.commit === last)?.time;
-      births.set(key, { commit: origins ? last : commit, time: time ?? add.modificationTime, origins });
-    }
-  }
-  return births;
-}
-
-/** Files of one compaction share their origins, which `judged` spares from being traced again. */
-function allPass(
-  origins: readonly string[],
-  test: (key: string) => boolean,
-  births: ReadonlyMap<string, Birth>,
-  judged: Map<readonly string[] | undefined, boolean>,
-): boolean {
-  if (!judged.has(origins)) {
-    judged.set(origins, false);
-    const passes = (key: string): boolean => {
-      const older = births.get(key)?.origins;
-      return test(key) || (older !== undefined && allPass(older, test, births, judged));
-    };
-    judged.set(origins, origins.every(passes));
-  }
-  return judged.get(origins)!;
 }
 
 function partitionFolder(name: string, { partitionValues }: Add): string {

@@ -9,6 +9,8 @@ export interface Entry {
   size: number;
   /** Changes when the content does. It is no checksum. */
   etag: string;
+  /** The store's own ETag, where `etag` also stands for a Delta deletion vector. */
+  storedEtag?: string;
   /** Milliseconds since 1970, in whole seconds as S3 reports them. */
   modified: number;
   /** Its place among files of the same second, where a table's log tells it. */
@@ -73,7 +75,8 @@ export function sourceOf(store: Store, entry: Entry, stop?: AbortSignal): ByteSo
   return {
     name: entry.key,
     size: entry.size,
-    read: (start, end) => unlessAborted(store.read(entry, start, end), stop),
+    read: (start, end) =>
+      unlessAborted(store.read({ ...entry, etag: entry.storedEtag ?? entry.etag }, start, end), stop),
   };
 }
 

@@ -2,7 +2,7 @@ import type { Table } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import type { Keys, KeyType } from "../core/keys.ts";
 import type { Warning } from "../core/log.ts";
-import type { Answers, Coordinates, Reason } from "../core/rows.ts";
+import type { Answers, Coordinates, Reason, RowMarks } from "../core/rows.ts";
 
 /** One column of points, or a longitude and a latitude column. */
 export type PointColumns = string | readonly [string, string];
@@ -24,7 +24,7 @@ export interface OrderColumns {
 }
 
 /** Consecutive rows of a source file. */
-export interface Block {
+export interface Block extends RowMarks {
   firstRow: number;
   rows: number;
   /** No rows follow. */

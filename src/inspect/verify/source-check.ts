@@ -3,7 +3,7 @@ import { Bitset } from "../../core/bitset.ts";
 import { isMissingKey, keyAt, takeKeys } from "../../core/keys.ts";
 import type { Warning } from "../../core/log.ts";
 import type { Month } from "../../core/months.ts";
-import { rowsWhere, Verdict } from "../../core/rows.ts";
+import { isOwnRow, reasonOf, rowsWhere, Verdict } from "../../core/rows.ts";
 import { counted, formatShare } from "../../core/words.ts";
 import { KeyIndex } from "../../keys/key-index.ts";
 import type { Lookup, MonthKeys } from "../../keys/month-keys.ts";
@@ -50,7 +50,7 @@ export class SourceCheck implements Disposable {
       const verdicts = this.verdictsOf(block, lookup, stored, status.record?.next_row ?? 0);
       this.countNewRows(block, lookup, verdicts, account);
       this.countAbsentKeys(file, block, lookup, verdicts);
-      audit.source_rows += block.rows;
+      audit.source_rows += rowsWhere(block.rows, (row) => isOwnRow(block, row)).length;
     }
     if (audit.missing > missingBefore)
       audit.missing_by_file.push({ file: file.key, missing: audit.missing - missingBefore });
@@ -66,9 +66,11 @@ export class SourceCheck implements Disposable {
    * Decides each row as a run would, with the stored rejects in place of a router. A row that stays `pending` is missing.
    * Past the ledger's next row, any reject of the key will do, because a re-export repeats the rows that were rejected.
    */
-  private verdictsOf({ keys, rows, firstRow }: Block, { held }: Lookup, stored: Bitset, nextRow: number): Uint8Array {
+  private verdictsOf(block: Block, { held }: Lookup, stored: Bitset, nextRow: number): Uint8Array {
+    const { keys, rows, firstRow } = block;
     const hasReject = firstRow + rows > nextRow ? this.published.rejected.sift(keys).known : null;
     return held.map((holding, row) => {
+      if (!isOwnRow(block, row)) return Verdict.skipped;
       if (isMissingKey(keys, row)) return Verdict.missing_key;
       const wasRejected = stored.has(firstRow + row);
       const isRejected =
@@ -86,7 +88,7 @@ export class SourceCheck implements Disposable {
     account: RejectAccount,
   ): void {
     const rejected = rowsWhere(rows, (row) => {
-      const [place, isRejected] = [places[row]!, verdicts[row]! >= Verdict.missing_key];
+      const [place, isRejected] = [places[row]!, reasonOf(verdicts[row]!) !== undefined];
       if (place >= 0) this.changes.seen.add(place);
       if (verdicts[row] === Verdict.duplicate) {
         if (place >= 0 ? this.landed.add(place) : held[row] === Held.overruled) account.routed++;

@@ -2,7 +2,7 @@
 
 import { FileError } from "../../core/errors.ts";
 import { joinKeys, type Keys, type KeyType } from "../../core/keys.ts";
-import { COORDINATES_PER_ROW } from "../../core/rows.ts";
+import { COORDINATES_PER_ROW, ROW_MARKS, type RowMarks } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import type { MonthKeys } from "../../keys/month-keys.ts";
 import type { Session } from "../../runs/session.ts";
@@ -129,5 +129,10 @@ function join<R extends Reading>(blocks: readonly FileBlock[], pieces: Piece<R>[
     for (const [cell, text] of own.unreadable) coordinates.unreadable.set(offset + cell, text);
   }
   const carried = first.carried && joinTables(blocks.map((block) => block.carried!));
-  return { ...first, pieces, rows, keys: joinKeys(blocks.map(({ keys }) => keys)), coordinates, carried };
+  const marks: RowMarks = {};
+  for (const name of ROW_MARKS.filter((each) => blocks.some((block) => block[each]))) {
+    marks[name] = new Uint8Array(rows);
+    for (const [at, block] of blocks.entries()) marks[name].set(block[name] ?? [], pieces[at]!.start);
+  }
+  return { ...first, ...marks, pieces, rows, keys: joinKeys(blocks.map(({ keys }) => keys)), coordinates, carried };
 }

@@ -13,6 +13,7 @@ const MEANINGS: Record<Reason, string> = {
   invalid_coordinate: "text, out of range or 0,0",
   far_from_road: "no road near a point",
   no_route: "no road joins the two",
+  missing_date: "no date in input.month_column",
 };
 
 export function toneOf(status: string): "good" | "warn" | "bad" {

@@ -16,7 +16,7 @@ export const STYLE = `
 .routed { --tone: var(--routed) } .duplicate { --tone: var(--duplicate) } .rejected { --tone: var(--rejected) }
 .rest { --tone: var(--rest) } .good { --tone: var(--good) } .warn { --tone: var(--warn) } .bad { --tone: var(--bad) }
 .missing_key { --tone: #56b4e9 } .missing_coordinate { --tone: #009e73 } .invalid_coordinate { --tone: #cc79a7 }
-.far_from_road { --tone: #e69f00 } .no_route { --tone: #d55e00 }
+.far_from_road { --tone: #e69f00 } .no_route { --tone: #d55e00 } .missing_date { --tone: #0072b2 }
 
 * { box-sizing: border-box; margin: 0 }
 body {

@@ -1,0 +1,124 @@
+// What a Delta table's commits tell of each file: when its rows were written, and which files they may come from.
+import type { Action } from "./delta-log.ts";
+
+type FileAction = Pick<NonNullable<Action["add"]>, "path" | "partitionValues">;
+
+/** Where the rows of a table's file come from. */
+export interface Lineage {
+  /** It may carry older rows along: its commit removed files or was a RESTORE, or the log no longer tells. */
+  rewrite: boolean;
+  /**
+   * The paths whose rows it may carry, through any number of rewrites. A file that was added again, by a RESTORE or with
+   * a deletion vector, is among its own origins. Null if the log no longer tells.
+   */
+  readonly origins: string[] | null;
+}
+
+/** One adding of a file. */
+interface Birth {
+  key: string;
+  /** The position of the commit that wrote its rows, or -1 if that is gone. */
+  commit: number;
+  time?: number;
+  partition?: string;
+  /** The files that it may take rows from. Null if the log no longer tells. */
+  parents: Birth[] | null;
+  /** It holds rows of its parents and no others, as after a compaction or a delete. */
+  copies?: boolean;
+  /** It has rows that an earlier reading of the same path may not have had. */
+  restored?: boolean;
+}
+
+export class History {
+  private readonly births = new Map<string, Birth>();
+
+  /** `commits` are oldest first. */
+  constructor(
+    commits: readonly Action[][],
+    private readonly keyOf: (file: FileAction) => string,
+  ) {
+    for (const [commit, actions] of commits.entries()) this.apply(actions, commit);
+  }
+
+  /** A file that only copies rows takes the place of the last file that it copies. */
+  placeOf(key: string): Pick<Birth, "commit" | "time"> {
+    const { commit, time } = this.birthOf(key);
+    return { commit, time };
+  }
+
+  lineageOf(key: string): Lineage {
+    const birth = this.birthOf(key);
+    let origins: Lineage["origins"] | undefined;
+    return {
+      rewrite: birth.parents?.length !== 0,
+      // Few callers ask, and a long history makes long lists.
+      get origins(): Lineage["origins"] {
+        origins ??= originsOf(birth);
+        return origins;
+      },
+    };
+  }
+
+  /** Whether the file only copies rows, and all of them come from files that pass the test. */
+  copiesOnly(key: string, test: (key: string) => boolean): boolean {
+    const { copies, parents } = this.birthOf(key);
+    if (!copies) return false;
+    // A Set visits what is added to it during the loop.
+    const open = new Set(parents);
+    for (const birth of open) {
+      if (birth.restored) return false;
+      if (test(birth.key)) continue;
+      if (!birth.copies) return false;
+      for (const parent of birth.parents!) open.add(parent);
+    }
+    return true;
+  }
+
+  private birthOf(key: string): Birth {
+    return this.births.get(key) ?? { key, commit: -1, parents: null };
+  }
+
+  private apply(actions: readonly Action[], commit: number): void {
+    const operation = actions.find(({ commitInfo }) => commitInfo)?.commitInfo?.operation;
+    const removed = actions.flatMap(({ remove }) =>
+      remove ? [{ partition: partitionOf(remove), ...this.birthOf(this.keyOf(remove)) }] : [],
+    );
+    const removedKeys = new Set(removed.map(({ key }) => key));
+    const byPartition = Map.groupBy(removed, ({ partition }) => partition);
+    for (const add of actions.flatMap((action) => action.add ?? [])) {
+      const [key, partition] = [this.keyOf(add), partitionOf(add)];
+      const own = { key, partition, commit, time: add.modificationTime };
+      const earlier = this.birthOf(key);
+      if (operation === "RESTORE" || removedKeys.has(key)) {
+        const restored = operation === "RESTORE" || earlier.restored;
+        this.births.set(key, { ...earlier, partition, parents: [earlier], copies: false, restored });
+      } else if (operation !== "DELETE" && add.dataChange !== false) {
+        this.births.set(key, { ...own, parents: removed });
+      } else if (removed.length > 0) {
+        // Copied rows stay in their partition, whatever their folder is called.
+        const parents = (byPartition.has(undefined) ? undefined : byPartition.get(partition)) ?? removed;
+        const last = parents.reduce((a, b) => (b.commit > a.commit ? b : a));
+        this.births.set(key, { ...own, commit: last.commit, time: last.time ?? own.time, parents, copies: true });
+      }
+    }
+  }
+}
+
+function originsOf({ parents }: Birth): string[] | null {
+  if (!parents) return null;
+  // The files of one commit share their list of parents, so each list is visited once.
+  const lists = new Set([parents]);
+  const keys = new Set<string>();
+  for (const list of lists) {
+    for (const birth of list) {
+      if (!birth.parents) return null;
+      keys.add(birth.key);
+      lists.add(birth.parents);
+    }
+  }
+  return [...keys];
+}
+
+function partitionOf({ partitionValues }: FileAction): string | undefined {
+  return partitionValues ? JSON.stringify(Object.entries(partitionValues).sort()) : undefined;
+}
