@@ -18,15 +18,19 @@ if [[ ! node_modules/.installed -nt bun.lock ]]; then
 fi
 export PATH="$PWD/node_modules/.bin:$PATH"
 
+# Installs conda-forge's PACKAGEs in .tools/NAME, unless that has bin/PROGRAM. Fails without micromamba.
+install_conda() {
+  local prefix="$PWD/.tools/$1" program=$2
+  shift 2
+  [[ -x $prefix/bin/$program ]] && return
+  command -v micromamba >/dev/null || return 1
+  echo "Installing $* from conda-forge" >&2
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+}
+
 # Puts PROGRAM on the PATH from conda-forge's PACKAGEs, unless it is there. Fails without micromamba.
 from_conda() {
-  local program=$1 prefix="$PWD/.tools/$1"
-  shift
-  command -v "$program" >/dev/null && return
-  if [[ ! -x $prefix/bin/$program ]]; then
-    command -v micromamba >/dev/null || return 1
-    echo "Installing $* from conda-forge" >&2
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || return 1
-  fi
-  export PATH="$PATH:$prefix/bin"
+  command -v "$1" >/dev/null && return
+  install_conda "$1" "$@" || return 1
+  export PATH="$PATH:$PWD/.tools/$1/bin"
 }
