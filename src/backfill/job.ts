@@ -16,7 +16,10 @@ const planSchema = z.object({
   reprocess: z.boolean(),
   block_rows: z.int().positive(),
   /** The settings that answers depend on. */
-  settings: z.record(z.string(), z.unknown()),
+  settings: z
+    .record(z.string(), z.unknown())
+    // Format 2 knew no range.
+    .transform((settings): Record<string, unknown> => ({ "output.range_columns": false, ...settings })),
   files: z.array(
     z
       .object({ key: z.string(), size: z.int(), etag: z.string(), modified: z.number(), month: z.string().optional() })
@@ -105,6 +108,8 @@ export function answerSettings({ input, osrm, output }: Settings): JobPlan["sett
     "osrm.method": osrm.method,
     "osrm.max_snap_meters": osrm.max_snap_meters,
     "output.quality_columns": output.quality_columns,
+    "output.range_columns": output.range_columns,
+    ...(output.range_columns && { "osrm.pin_meters": osrm.pin_meters }),
   };
 }
 

@@ -1,7 +1,7 @@
 import { makeTable } from "apache-arrow";
 import { randomId } from "../core/digest.ts";
 import { FileError, ServiceError } from "../core/errors.ts";
-import { type Answers, copyAnswer, Verdict } from "../core/rows.ts";
+import { type Answers, copyAnswer, emptyAnswers, Verdict } from "../core/rows.ts";
 import type { Session } from "../runs/session.ts";
 import { stampFor } from "../state/measures.ts";
 import { type Entry, sourceOf } from "../store/store.ts";
@@ -49,7 +49,11 @@ export class StoredAnswers {
   private async copy(entry: Entry, shift: number, answers: Answers): Promise<void> {
     for await (const table of this.session.tables.readTable(sourceOf(this.session.output, entry))) {
       const columns = table.schema.fields.map(({ name }) => [name, table.getChild(name)!.toArray()]);
-      const stored: Answers & { rows: Uint32Array } = Object.fromEntries(columns);
+      // The answers of format 2 have no range.
+      const stored: Answers & { rows: Uint32Array } = {
+        ...emptyAnswers(table.numRows),
+        ...Object.fromEntries(columns),
+      };
       for (let i = 0; i < table.numRows; i++) {
         const row = stored.rows[i]! + shift;
         // A pair that OSRM failed on is asked again.

@@ -73,6 +73,7 @@ const output = z.strictObject({
     .boolean()
     .default(false)
     .describe("Write both snap distances, the straight-line distance and the map's version."),
+  range_columns: z.boolean().default(false).describe("Write distance_low, distance_high and doubts."),
 });
 
 const place = z.tuple([z.number().min(-180).max(180), z.number().min(-90).max(90)]);
@@ -125,6 +126,7 @@ const osrm = z.strictObject({
     .nullable()
     .default(5000)
     .describe("How far from a road a point may lie; null accepts any distance."),
+  pin_meters: z.number().min(0).max(1000).default(25).describe("How far from its door a point may lie, for the range."),
 });
 
 const run = z.strictObject({

@@ -132,9 +132,12 @@ export interface Answers {
   /** Metres and seconds, where routed. */
   distances: Float64Array;
   durations: Float64Array;
-  /** Metres from each point to its road, or NaN. Known for `far_from_road`, and for all when quality is asked. */
+  /** Metres from each point to its road, or NaN. Known for `far_from_road`, and for all with quality or range. */
   originSnaps: Float32Array;
   destinationSnaps: Float32Array;
+  /** The range in metres, where routed. NaN unless the range is asked for. */
+  lows: Float32Array;
+  highs: Float32Array;
 }
 
 export function emptyAnswers(count: number): Answers {
@@ -144,6 +147,8 @@ export function emptyAnswers(count: number): Answers {
     durations: new Float64Array(count),
     originSnaps: new Float32Array(count).fill(Number.NaN),
     destinationSnaps: new Float32Array(count).fill(Number.NaN),
+    lows: new Float32Array(count).fill(Number.NaN),
+    highs: new Float32Array(count).fill(Number.NaN),
   };
 }
 
@@ -153,6 +158,8 @@ export function copyAnswer(from: Answers, fromRow: number, to: Answers, toRow: n
   to.durations[toRow] = from.durations[fromRow]!;
   to.originSnaps[toRow] = from.originSnaps[fromRow]!;
   to.destinationSnaps[toRow] = from.destinationSnaps[fromRow]!;
+  to.lows[toRow] = from.lows[fromRow]!;
+  to.highs[toRow] = from.highs[fromRow]!;
 }
 
 /** The fate of each row of a block. */

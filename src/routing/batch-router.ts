@@ -1,6 +1,8 @@
 // Answers one batch of pairs, and decides when a cell of /table can stand in for /route.
+import { unlessAborted } from "../core/clock.ts";
 import { type Pairs, Verdict } from "../core/rows.ts";
 import type { Client, ClientPolicy, Sender } from "./client.ts";
+import type { Point } from "./doors.ts";
 import { evenPieces, samePoint } from "./pair-order.ts";
 import { PairRouter } from "./pair-router.ts";
 import { mainlandQuery, type Table, tableQuery } from "./queries.ts";
@@ -33,6 +35,8 @@ export interface WorkerSetup extends ClientPolicy {
   maxSnapMeters: number;
   /** Whether every answer needs its distances from the road. */
   allSnaps: boolean;
+  /** How far from its pin a door may lie, or null if no range is wanted. */
+  pinMeters: number | null;
 }
 
 /** A batch holds a few thousand distinct pairs, in the plan's order. */
@@ -56,11 +60,13 @@ export interface Shared {
   client: Client;
   limit: TableLimit;
   hubs: Map<string, Hub>;
+  /** The doors that a range tries for each hub. */
+  doors: Map<string, Point[]>;
 }
 
 /** Answers the pairs of one batch: by /table where that can be trusted, by /route elsewhere. */
 export class BatchRouter {
-  readonly single: PairRouter;
+  readonly findings: PairRouter;
   private readonly pairs: Pairs;
   private readonly hubAt: number;
 
@@ -71,18 +77,32 @@ export class BatchRouter {
   ) {
     this.pairs = batch.pairs;
     this.hubAt = batch.inbound ? 2 : 0;
-    this.single = new PairRouter(batch.pairs, shared.setup.maxSnapMeters, shared.client, sender);
+    this.findings = new PairRouter(batch.pairs, shared.setup, shared.client, sender);
+  }
+
+  /** Throws as soon as the sender is stopped, or a step fails and thereby stops it. */
+  async run(): Promise<void> {
+    const { signal, stop } = this.sender;
+    const started: Promise<unknown>[] = [];
+    for (const step of this.steps()) {
+      started.push(step.catch(stop));
+      const backlog = this.shared.client.backlog();
+      if (backlog) await unlessAborted(backlog, signal);
+      signal.throwIfAborted();
+    }
+    await unlessAborted(Promise.all(started), signal);
+    signal.throwIfAborted();
   }
 
   /** Starts the next table or route each time that it is advanced. */
-  *steps(): Generator<Promise<unknown>> {
+  private *steps(): Generator<Promise<unknown>> {
     const { pairs, hubAt } = this;
     const { setup, limit } = this.shared;
     const count = pairs.length / 4;
     for (let from = 0, to = 1; from < count; from = to++) {
       while (setup.method === "table" && to < count && samePoint(pairs, from, to, hubAt)) to++;
       if (Math.min(to - from, limit.pairs) < FEWEST_FOR_A_TABLE) {
-        for (let row = from; row < to; row++) yield this.single.route(row);
+        for (let row = from; row < to; row++) yield this.findings.route(row);
         continue;
       }
       const hub = this.probeHub(from, to);
@@ -114,9 +134,9 @@ export class BatchRouter {
     const [x, y] = [this.pairs[at]!, this.pairs[at + 1]!];
     let hub = hubs.get(`${x},${y}`);
     if (!hub) {
-      const nearest = await this.single.nearestRoad(at);
-      if (nearest === null && (await this.single.route(from)) === Verdict.owed) {
-        for (let row = from + 1; row < to; row++) this.single.write(row, Verdict.owed);
+      const nearest = await this.findings.nearestRoad(at);
+      if (nearest === null && (await this.findings.route(from)) === Verdict.owed) {
+        for (let row = from + 1; row < to; row++) this.findings.write(row, Verdict.owed);
         return null;
       }
       hub = { nearest: nearest ?? Number.NaN, mainland: Number.NaN };
@@ -142,7 +162,7 @@ export class BatchRouter {
       attempts = 1;
       if (reply.kind === "answer") {
         limit.answered(size);
-        return this.single.routeAll(this.takeTable(reply.answer, rows, hub));
+        return this.findings.routeAll(this.takeTable(reply.answer, rows, hub));
       }
       if (reply.kind === "fault") limit.dropped(size);
       else if (reply.code === "TooBig") limit.refused(size);
@@ -158,8 +178,8 @@ export class BatchRouter {
   }
 
   private async byRoute(rows: number[]): Promise<void> {
-    await this.single.routeAll(rows);
-    if (this.single.answers.verdicts[rows[0]!] === Verdict.owed) this.shared.limit.foundBadPair();
+    await this.findings.routeAll(rows);
+    if (this.findings.answers.verdicts[rows[0]!] === Verdict.owed) this.shared.limit.foundBadPair();
   }
 
   /** Lists the hub's point, then the spokes of these rows. */
@@ -172,11 +192,16 @@ export class BatchRouter {
   }
 
   /** Writes the cells that can be trusted, and returns the other rows. */
-  private takeTable({ distances, durations, snaps }: Table, rows: number[], hub: Hub): number[] {
+  private takeTable({ distances, durations, snaps, spots }: Table, rows: number[], hub: Hub): number[] {
     // A table moves a hub off its road island; /route leaves it there for the spokes on the same island.
     if (snaps[0]! > hub.nearest) hub.mainland = snaps[0]!;
     if ((snaps[0] ?? hub.mainland) !== hub.nearest) return rows;
     const untrusted: number[] = [];
+    if (this.shared.setup.pinMeters !== null) {
+      const found = spots();
+      for (const [i, row] of rows.entries())
+        this.findings.spots[row * 2 + (this.batch.inbound ? 0 : 1)] = found[i + 1]!;
+    }
     for (let cell = 1; cell < distances.length; cell++) {
       const row = rows[cell - 1]!;
       const distance = distances[cell] ?? 0;
@@ -184,8 +209,8 @@ export class BatchRouter {
       const snap = snaps[cell] ?? Number.NaN;
       const far = Math.max(hub.nearest, snap) > this.shared.setup.maxSnapMeters;
       if (!(far || isTrustedCell(distance, duration, Math.min(hub.nearest, snap)))) untrusted.push(row);
-      else if (this.batch.inbound) this.single.write(row, Verdict.routed, snap, hub.nearest, distance, duration);
-      else this.single.write(row, Verdict.routed, hub.nearest, snap, distance, duration);
+      else if (this.batch.inbound) this.findings.write(row, Verdict.routed, snap, hub.nearest, distance, duration);
+      else this.findings.write(row, Verdict.routed, hub.nearest, snap, distance, duration);
     }
     return untrusted;
   }

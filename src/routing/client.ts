@@ -24,6 +24,8 @@ export interface ClientPolicy {
 /** The batch for which a request is sent. */
 export interface Sender {
   signal: AbortSignal;
+  /** Aborts `signal`, which ends the whole batch. */
+  stop(reason: unknown): void;
   traffic: Traffic;
   /** The client checks every answer against this version. */
   mapVersion: MapVersion;

@@ -54,7 +54,7 @@ export class OsrmRouter implements Router {
 
   constructor(private readonly parts: RouterParts) {
     const { settings, environment, log } = parts;
-    const { osrm } = settings;
+    const { osrm, output } = settings;
     this.endpoint = endpointOf(osrm, environment);
     const { workers, concurrency } = parallelismOf(settings, availableParallelism(), this.endpoint.loopback);
     this.batchesAtOnce = workers * BATCHES_PER_WORKER;
@@ -72,7 +72,8 @@ export class OsrmRouter implements Router {
         method: osrm.method,
         tableSize: osrm.table_size,
         maxSnapMeters: osrm.max_snap_meters ?? Number.POSITIVE_INFINITY,
-        allSnaps: settings.output.quality_columns,
+        allSnaps: output.quality_columns || output.range_columns,
+        pinMeters: output.range_columns ? osrm.pin_meters : null,
       },
     });
   }

@@ -2,10 +2,10 @@ import { type Answers, type Pairs, Verdict } from "../core/rows.ts";
 import { hashOf, slotsFor } from "./pair-order.ts";
 
 /**
- * An entry is ten words side by side, since reaching it costs more than all else: the pair (0 to 3), the distance or else
- * minus the verdict (4, 5), the duration (6, 7), and the metres from each end to its road (8, 9).
+ * An entry is twelve words side by side, since reaching it costs more than all else: the pair (0 to 3), the distance or else
+ * minus the verdict (4, 5), the duration (6, 7), the metres from each end to its road (8, 9), and the range (10, 11).
  */
-const WORDS = 10;
+const WORDS = 12;
 
 /** Answers of earlier calls, by the whole pair. When it is full, it starts afresh. */
 export class PairCache {
@@ -35,6 +35,8 @@ export class PairCache {
       answers.durations[row] = doubles[(at >> 1) + 3]!;
       answers.originSnaps[row] = floats[at + 8]!;
       answers.destinationSnaps[row] = floats[at + 9]!;
+      answers.lows[row] = floats[at + 10]!;
+      answers.highs[row] = floats[at + 11]!;
     }
   }
 
@@ -53,6 +55,8 @@ export class PairCache {
       doubles[(at >> 1) + 3] = answers.durations[row]!;
       floats[at + 8] = answers.originSnaps[row]!;
       floats[at + 9] = answers.destinationSnaps[row]!;
+      floats[at + 10] = answers.lows[row]!;
+      floats[at + 11] = answers.highs[row]!;
       slots[this.slotOf(pairs, row * 4)] = ++this.size;
     }
   }

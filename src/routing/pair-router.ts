@@ -1,7 +1,7 @@
 import { personal } from "../core/personal.ts";
 import { type Answers, emptyAnswers, type Pairs, Verdict } from "../core/rows.ts";
 import type { Client, Sender } from "./client.ts";
-import { type Route, routeQuery } from "./queries.ts";
+import { type Route, routeQuery, type Spot } from "./queries.ts";
 
 const ROUTES_AT_A_TIME = 32;
 
@@ -12,17 +12,26 @@ const VERDICTS = new Map<string, number>([
   ["InvalidValue", Verdict.invalid_coordinate],
 ]);
 
-/** Holds the answers of one batch, and asks for single pairs by /route. */
-export class PairRouter {
+/** What is known of a batch so far. */
+export interface Findings {
   /** An answer is final from the moment that it is written, so these can be taken at any time. */
+  answers: Answers;
+  answered: number;
+  /** What OSRM did with a route that it failed on. */
+  owedCause: string | null;
+}
+
+/** Holds the answers of one batch, and asks for single pairs by /route. */
+export class PairRouter implements Findings {
   readonly answers: Answers;
   answered = 0;
-  /** What OSRM did with the last route that it failed on. */
   owedCause: string | null = null;
+  /** Where each row's origin and destination snapped to, two per row. It is filled only for a range. */
+  readonly spots: Spot[] = [];
 
   constructor(
     private readonly pairs: Pairs,
-    private readonly maxSnapMeters: number,
+    private readonly setup: { maxSnapMeters: number; pinMeters: number | null },
     private readonly client: Client,
     private readonly sender: Sender,
   ) {
@@ -42,6 +51,7 @@ export class PairRouter {
   async route(row: number): Promise<number> {
     const route = await this.ask(this.pairs.subarray(row * 4, row * 4 + 4));
     if (typeof route === "object") {
+      if (this.setup.pinMeters !== null) [this.spots[row * 2] = null, this.spots[row * 2 + 1] = null] = route.spots();
       return this.write(row, Verdict.routed, route.snaps[0]!, route.snaps[1]!, route.distance, route.duration);
     }
     if (route !== Verdict.owed) {
@@ -65,7 +75,7 @@ export class PairRouter {
   /** `origin` and `destination` are the metres from each to its road. Returns the verdict that stands. */
   write(row: number, verdict: number, origin = Number.NaN, destination = Number.NaN, metres = 0, seconds = 0): number {
     const { answers } = this;
-    const far = origin > this.maxSnapMeters || destination > this.maxSnapMeters;
+    const far = origin > this.setup.maxSnapMeters || destination > this.setup.maxSnapMeters;
     this.answered++;
     answers.verdicts[row] = far ? Verdict.far_from_road : verdict;
     answers.distances[row] = far ? 0 : metres;

@@ -1,5 +1,7 @@
 // The part of OSRM's HTTP API that we use: how to ask, and how to read the reply.
 
+import type { Point } from "./doors.ts";
+
 /** One request. `read` gives undefined for a body that is not the answer to it. */
 export interface Query<T> {
   service: "route" | "table";
@@ -23,7 +25,12 @@ export interface Route {
   duration: number;
   /** Metres from the origin and from the destination to their roads. */
   snaps: number[];
+  /** Where on those roads they were put. */
+  spots(): Spot[];
 }
+
+/** Null if the reply does not say. */
+export type Spot = Point | null;
 
 /** Every list begins with the hub itself, and goes on with its spokes. */
 export interface Table {
@@ -31,6 +38,7 @@ export interface Table {
   durations: (number | null)[];
   /** Empty when they were not asked for. */
   snaps: number[];
+  spots(): Spot[];
 }
 
 /** `points` is an origin and a destination, each as longitude and latitude in millionths of a degree. */
@@ -42,7 +50,8 @@ export function routeQuery(points: ArrayLike<number>): Query<Route> {
     read(body) {
       const { distance, duration } = body.routes?.[0] ?? {};
       const snaps = snapsOf(body.waypoints, 2);
-      return isMeasure(distance) && isMeasure(duration) && snaps ? { distance, duration, snaps } : undefined;
+      if (!(isMeasure(distance) && isMeasure(duration) && snaps)) return undefined;
+      return { distance, duration, snaps, spots: () => spotsOf(body.waypoints) };
     },
   };
 }
@@ -58,8 +67,9 @@ export function tableQuery(points: Int32Array, inbound: boolean, withSnaps: bool
     read(body) {
       const distances = cellsOf(body.distances, count);
       const durations = cellsOf(body.durations, count);
-      const snaps = withSnaps ? snapsOf(inbound ? body.sources : body.destinations, count) : [];
-      return distances && durations && snaps && { distances, durations, snaps };
+      const spokes = inbound ? body.sources : body.destinations;
+      const snaps = withSnaps ? snapsOf(spokes, count) : [];
+      return distances && durations && snaps && { distances, durations, snaps, spots: () => spotsOf(spokes) };
     },
   };
 }
@@ -92,6 +102,14 @@ function snapsOf(waypoints: unknown, count: number): number[] | undefined {
   if (!Array.isArray(waypoints) || waypoints.length !== count) return undefined;
   const snaps = waypoints.map((waypoint) => waypoint?.distance);
   return snaps.every(isMeasure) ? snaps : undefined;
+}
+
+function spotsOf(waypoints: unknown): Spot[] {
+  return (Array.isArray(waypoints) ? waypoints : []).map(({ location }): Spot => {
+    const [longitude, latitude] = [location?.[0], location?.[1]];
+    const sound = typeof longitude === "number" && typeof latitude === "number";
+    return sound ? [Math.round(longitude * 1e6), Math.round(latitude * 1e6)] : null;
+  });
 }
 
 const POLYLINE_DIGITS = Array.from({ length: 64 }, (_, digit) => encodeURIComponent(String.fromCharCode(63 + digit)));

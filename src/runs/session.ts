@@ -1,6 +1,7 @@
 // What surrounds any change to an output: the disk check, the lease, the events, the summary and the log.
 import type { Settings } from "../config/settings-schema.ts";
 import type { Clock } from "../core/clock.ts";
+import { doubtsWarning } from "../core/doubts.ts";
 import { messageOf, Stopped } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
 import type { EventDelivery } from "../events/delivery.ts";
@@ -61,6 +62,8 @@ export async function runUnderLease(
     lease.lost.throwIfAborted();
   });
 
+  const doubtful = doubtsWarning(tally.doubts);
+  if (doubtful) log.warn(doubtful.message, doubtful.code);
   const summary = tally.summary(runId, settings);
   summary.report = (await tally.recorder?.finish(summary)) ?? null;
   for (const line of closingLines(summary)) log.info(line);

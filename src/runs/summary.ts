@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { DOUBTS } from "../core/doubts.ts";
 import type { Status } from "../core/errors.ts";
 import { REASONS } from "../core/rows.ts";
 import type { Standing } from "../state/snapshot.ts";
@@ -30,6 +31,8 @@ export const summarySchema = z.object({
   /** `read = routed + duplicates + rejected`. */
   rows: z.object({ read: z.number(), routed: z.number(), duplicates: z.number(), rejected: z.number() }),
   rejects: z.partialRecord(z.enum(REASONS), z.number()),
+  /** The routed rows with each doubt. Formats 1 and 2 lack it. */
+  doubts: z.partialRecord(z.enum(DOUBTS), z.number()).default({}),
   /** Rows whose key was published for another pair. */
   changed: z.number().default(0),
   /** The rejected rows that no earlier export had. Format 1 lacks it. */

@@ -1,6 +1,7 @@
 import { routerKind } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import type { Clock } from "../core/clock.ts";
+import { noDoubts, rowsPerDoubt } from "../core/doubts.ts";
 import { Failure, messageOf, type Status, statusOf, worstStatus } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
 import { type Judged, REASONS, Verdict } from "../core/rows.ts";
@@ -50,6 +51,7 @@ export interface Recorder {
 export class Tally {
   /** Counted once they are durable. */
   readonly rows = countVerdicts();
+  readonly doubts = noDoubts();
   readonly failedFiles = new Set<string>();
   readonly lateFiles = new Set<string>();
   readonly closedMonths: Month[] = [];
@@ -154,6 +156,7 @@ export class Tally {
       map_version: this.mapVersion,
       rows: { read: routed + duplicates + rejected, routed, duplicates, rejected },
       rejects: Object.fromEntries(reasons.filter(([, rows]) => rows > 0)),
+      doubts: rowsPerDoubt(this.doubts),
       changed: this.changed,
       new_rejects: this.newRejects,
       months: [...this.months.values()].sort((a, b) => b.month.localeCompare(a.month)),

@@ -1,6 +1,7 @@
 // The one table of the columns that the product writes. The writers of results and rejects, `route`, the views of
 // `schema`, `explain` and the check for clashing names all read it.
 import type { Settings } from "../config/settings-schema.ts";
+import { DOUBT_CODES, doubtsOf, highOf, lowOf } from "../core/doubts.ts";
 import { UsageError } from "../core/errors.ts";
 import { straightLineMeters, toDecimeters } from "../core/geometry.ts";
 import { type Keys, keyAt, keysFrom, takeKeys } from "../core/keys.ts";
@@ -37,6 +38,7 @@ type Column =
 
 const audit = ({ output }: Settings): boolean => output.audit_columns;
 const quality = ({ output }: Settings): boolean => output.quality_columns;
+const range = ({ output }: Settings): boolean => output.range_columns;
 
 /** A file has the key, the leading columns, the carried columns, then the trailing ones. Each list is in file order. */
 const COLUMNS: Record<"leading" | "trailing", Column[]> = {
@@ -88,6 +90,21 @@ const COLUMNS: Record<"leading" | "trailing", Column[]> = {
     },
     { name: "straight_line_meters", type: "double", when: quality, routed: straightLines },
     { name: "map_version", type: "string", when: quality, routed: ({ mapVersion }) => mapVersion },
+    {
+      name: "distance_low",
+      type: "double",
+      when: range,
+      explained: true,
+      routed: (block, rows) => Float64Array.from(rows, (row) => lowOf(block, row)),
+    },
+    {
+      name: "distance_high",
+      type: "double",
+      when: range,
+      explained: true,
+      routed: (block, rows) => Float64Array.from(rows, (row) => highOf(block, row)),
+    },
+    { name: "doubts", type: "string", when: range, explained: true, routed: doubts },
   ],
 };
 
@@ -197,6 +214,11 @@ function sourceFiles({ files }: Landing, rows: Uint32Array): string | Keys {
     return at;
   });
   return takeKeys(keysFrom(files.map(({ path }) => path)), fileOf);
+}
+
+function doubts(block: Outcomes, rows: Uint32Array): Keys {
+  const sets = rows.map((row) => doubtsOf(block, row));
+  return takeKeys(keysFrom(DOUBT_CODES.map((codes) => codes.join())), sets);
 }
 
 function straightLines({ degrees }: Outcomes, rows: Uint32Array): Float64Array {

@@ -1,6 +1,7 @@
 // The work of `route`: one file through the router, with no state.
 import type { ByteSource } from "../../core/bytes.ts";
 import { unlessAborted } from "../../core/clock.ts";
+import { countDoubts, type DoubtCounts, doubtsWarning, noDoubts } from "../../core/doubts.ts";
 import { ServiceError } from "../../core/errors.ts";
 import type { Progress, Warning } from "../../core/log.ts";
 import {
@@ -18,6 +19,7 @@ import {
 import { counted, formatCount } from "../../core/words.ts";
 import { diagnose } from "../../routing/diagnose.ts";
 import type { MapInfo } from "../../routing/router.ts";
+import { addCounts } from "../../runs/tally.ts";
 import { coordinateNames } from "../../tables/columns/column-names.ts";
 import { unreadableWarning } from "../../tables/columns/degrees.ts";
 import { openTables } from "../../tables/open-tables.ts";
@@ -30,6 +32,7 @@ export interface FileCounts {
   read: number;
   routed: number;
   rejects: Partial<Record<Reason, number>>;
+  doubts: DoubtCounts;
   /** The likely cause, when most rows lie off the map. */
   diagnosis: string | null;
 }
@@ -43,7 +46,7 @@ export async function routeFile(
   const { log, stop: signal } = call;
   const router = await openRouter(call);
   const tables = openTables();
-  const tally: FileCounts = { read: 0, routed: 0, rejects: {}, diagnosis: null };
+  const tally: FileCounts = { read: 0, routed: 0, rejects: {}, doubts: noDoubts(), diagnosis: null };
   let progress: Progress | undefined;
   let map: MapInfo | undefined;
   let unreadable: Warning | null = null;
@@ -66,6 +69,8 @@ export async function routeFile(
     if (owed >= 0) throw stuckRow(source.name, tally.read + owed);
     tally.diagnosis ??= await diagnose(degrees, answers, router, signal);
     count(tally, answers.verdicts);
+    const withDistance = valid.filter((row) => answers.verdicts[row] === Verdict.routed);
+    addCounts(tally.doubts, countDoubts(answers, degrees, withDistance));
     return { ...answers, degrees, mapVersion: map.version };
   }
 
@@ -92,7 +97,8 @@ export async function routeFile(
     progress?.end();
     await Promise.all([tables.close(), router.close()]);
   }
-  for (const warning of [unreadable, fewRouted(source.name, tally)]) if (warning) warn(warning);
+  for (const warning of [unreadable, fewRouted(source.name, tally), doubtsWarning(tally.doubts)])
+    if (warning) warn(warning);
   return tally;
 }
 

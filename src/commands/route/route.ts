@@ -1,5 +1,6 @@
 import type { Assignment } from "../../config/load.ts";
 import { routerKind } from "../../config/osrm.ts";
+import { rowsPerDoubt } from "../../core/doubts.ts";
 import { UsageError } from "../../core/errors.ts";
 import { isPlace } from "../../core/rows.ts";
 import { counted, formatCount, formatSeconds } from "../../core/words.ts";
@@ -16,6 +17,7 @@ type Side = "origin" | "destination";
 type Flags = Partial<Record<"out" | "output" | Side | `${Side}Point`, string>> & {
   spreadsheet?: boolean;
   quality?: boolean;
+  range?: boolean;
 };
 
 export const route: Command<Flags> = {
@@ -28,6 +30,7 @@ export const route: Command<Flags> = {
     "--origin-point <lon,lat>": "one origin for every row, in degrees",
     "--destination-point <lon,lat>": "one destination for every row",
     "--quality": "add how far each point lies from its road, the straight line and the map's version",
+    "--range": "add how short and how long each distance can be from door to door, and what makes it doubtful",
     "--spreadsheet": "CSV for Excel: add a byte order mark, and keep text from running as a formula",
   },
   examples: [
@@ -40,6 +43,8 @@ export const route: Command<Flags> = {
     ...columnsFor("origin", flags.origin),
     ...columnsFor("destination", flags.destination),
     ...(flags.quality ? [{ path: "output.quality_columns", value: true, origin: "--quality" }] : []),
+    // Only the flag turns the range on, so a config file that is meant for `run` costs no requests here.
+    { path: "output.range_columns", value: flags.range ?? false, origin: "--range" },
   ],
   run: runRoute,
 };
@@ -73,7 +78,8 @@ async function runRoute(call: Call<Flags>): Promise<Outcome> {
   if (url === PIPE && flags.json) throw new UsageError("-o - and --json would share stdout. Give -o a file.");
   await using output = await openOutput(url, input, flags.spreadsheet ?? false, call);
   const annotation = annotationFor(output, call);
-  const { read, routed, rejects, diagnosis } = await routeFile(await openInput(input, call), annotation, output, call);
+  const source = await openInput(input, call);
+  const { read, routed, rejects, doubts, diagnosis } = await routeFile(source, annotation, output, call);
   await output.finish();
 
   const seconds = (clock.elapsed() - started) / 1000;
@@ -85,6 +91,7 @@ async function runRoute(call: Call<Flags>): Promise<Outcome> {
     router: routerKind(call.settings.osrm),
     rows: { read, routed, rejected: read - routed },
     rejects,
+    doubts: rowsPerDoubt(doubts),
     diagnosis,
     warnings: log.warnings,
     seconds: Number(seconds.toFixed(1)),

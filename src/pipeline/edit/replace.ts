@@ -1,5 +1,6 @@
 // `input.on_change: replace` gives each key the distance of the last source file that holds it.
 import { Bitset } from "../../core/bitset.ts";
+import { countDoubts } from "../../core/doubts.ts";
 import { Failure, type FileError } from "../../core/errors.ts";
 import { keyAt } from "../../core/keys.ts";
 import { personal } from "../../core/personal.ts";
@@ -11,6 +12,7 @@ import { type Batch, type FoundRows, findRows, rejectedRows } from "../../keys/s
 import { ChangedKeys, Held } from "../../rules/decide.ts";
 import { manyChanged } from "../../rules/many-changed.ts";
 import { addUp, isMostlyRejected, type NewRows } from "../../rules/reject-share.ts";
+import { addCounts } from "../../runs/tally.ts";
 import { type StagedResults, stage } from "../../state/commit.ts";
 import type { Move } from "../../state/ledger.ts";
 import { rejectsFrom } from "../../state/names.ts";
@@ -141,6 +143,7 @@ export class Replacement implements Disposable {
     for (const row of winners) this.settled.add(places[row]!);
     for (const row of replacing) this.outdated.add(places[row]!);
     correction.routed += replacing.length;
+    addCounts(correction.doubts, countDoubts(answers, block.coordinates.degrees, replacing));
     this.count(block, replacing, decided, "routed");
 
     for (const row of rowsWhere(block.rows, (each) => verdicts[each] === Verdict.owed)) {

@@ -1,4 +1,5 @@
 // Lands a month's source files. Each decided block becomes an edit, which is saved while the next block is routed.
+import { countDoubts, type DoubtCounts, noDoubts } from "../../core/doubts.ts";
 import { type FileError, Stopped } from "../../core/errors.ts";
 import { inParallel } from "../../core/parallel.ts";
 import { Verdict } from "../../core/rows.ts";
@@ -32,6 +33,7 @@ interface PreparedBlock {
   rejects: (() => Promise<Move[]>)[];
   compare(): Promise<void>;
   counts: VerdictCounts;
+  doubts: DoubtCounts;
   newRejects: number;
 }
 
@@ -40,6 +42,7 @@ export class Landing {
   readonly watch: ChangeWatch;
   /** The rows of the edits that are saved. */
   readonly counts = countVerdicts();
+  private readonly doubts = noDoubts();
   private newRejects = 0;
   private readonly policy: Policy;
   private saving: Promise<void> = Promise.resolve();
@@ -101,6 +104,7 @@ export class Landing {
       addCounts(counts, correction.counts);
       counts[Verdict.duplicate]! -= recounted;
     }
+    addCounts(this.doubts, correction.doubts);
     if (!own) this.logCounts(correction);
   }
 
@@ -109,6 +113,7 @@ export class Landing {
     for (const reading of this.readings) if (reading.isDone) this.logCounts(reading);
     const { tally, settings } = this.night;
     addCounts(tally.rows, this.counts);
+    addCounts(tally.doubts, this.doubts);
     tally.newRejects += this.newRejects;
     // Under `replace`, a changed key is counted when it is replaced.
     if (settings.input.on_change === "keep") tally.changed += this.watch.changes.changed.size;
@@ -131,6 +136,7 @@ export class Landing {
     night.tally.recorder?.block(block, decided);
     const counts = countVerdicts();
     for (const piece of pieces) addCounts(counts, piece.reading.advance(piece, block, decided, policy.newestFirst));
+    const doubts = countDoubts(decided.answers, block.coordinates.degrees, decided.winners);
     const newRejects = await guard.check(block, decided);
 
     const compare = policy.newestFirst ? async (): Promise<void> => {} : this.watch.prepare(block, decided);
@@ -142,7 +148,7 @@ export class Landing {
     }
     await this.record(
       pieces.map(({ reading }) => reading),
-      { pieces, parts, rejects, compare, counts, newRejects },
+      { pieces, parts, rejects, compare, counts, doubts, newRejects },
     );
   }
 
@@ -190,6 +196,7 @@ export class Landing {
       facts: { ...edit.facts, changes_from: this.watch.changesFrom },
     });
     addCounts(this.counts, block.counts);
+    addCounts(this.doubts, block.doubts);
     this.newRejects += block.newRejects;
   }
 

@@ -1,4 +1,5 @@
 import { Bitset } from "../../core/bitset.ts";
+import { noDoubts } from "../../core/doubts.ts";
 import type { Log, Progress, Warning } from "../../core/log.ts";
 import type { Ranked } from "../../keys/month-keys.ts";
 import { countVerdicts } from "../../runs/tally.ts";
@@ -13,6 +14,8 @@ export class Reading {
   rejectedBefore = new Bitset();
   /** The rows that this reading has decided, by verdict. */
   readonly counts = countVerdicts();
+  /** The doubts of the rows that `replace` has taken from this reading. */
+  readonly doubts = noDoubts();
   /** How many parts have been named after this reading. */
   parts = 0;
   private readonly warned = new Set<string>();

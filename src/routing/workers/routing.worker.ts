@@ -1,9 +1,10 @@
-import { systemClock, unlessAborted } from "../../core/clock.ts";
+import { systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Answers } from "../../core/rows.ts";
 import { connect } from "../../core/workers.ts";
 import { type Batch, BatchRouter, type Shared, TableLimit, type WorkerSetup } from "../batch-router.ts";
 import { Client } from "../client.ts";
+import { RangeRouter } from "../range-router.ts";
 import { type MapVersion, noTraffic, type Traffic } from "../router.ts";
 
 declare const self: Worker;
@@ -38,29 +39,24 @@ const calls = {
       client: new Client(setup, systemClock, () => pool.untilReady()),
       limit: new TableLimit(setup.tableSize),
       hubs: new Map(),
+      doors: new Map(),
     };
-    const { client } = shared;
     const ending = new AbortController();
     const { signal } = ending;
-    const sender = { signal, traffic: noTraffic(), mapVersion: batch.mapVersion };
-    const router = new BatchRouter(batch, shared, sender);
-    const end = (error: unknown): void => ending.abort(error);
+    const stop = (reason: unknown): void => ending.abort(reason);
+    const sender = { signal, stop, traffic: noTraffic(), mapVersion: batch.mapVersion };
+    const { pinMeters } = setup;
+    const router =
+      pinMeters === null ? new BatchRouter(batch, shared, sender) : new RangeRouter(batch, shared, sender, pinMeters);
     endings.set(id, ending);
-    const ticker = setInterval(() => pool.progress.asEvent(id, router.single.answered), PROGRESS_MS);
+    const ticker = setInterval(() => pool.progress.asEvent(id, router.findings.answered), PROGRESS_MS);
 
-    const steps: Promise<unknown>[] = [];
-    for (const step of router.steps()) {
-      steps.push(step.catch(end));
-      const backlog = client.backlog();
-      if (backlog) await unlessAborted(backlog, signal).catch(end);
-      if (signal.aborted) break;
-    }
-    await unlessAborted(Promise.all(steps), signal).catch(end);
+    await router.run().catch(stop);
 
     clearInterval(ticker);
     endings.delete(id);
     const failure = signal.aborted && signal.reason !== STOPPED ? messageOf(signal.reason) : null;
-    const { answers, owedCause } = router.single;
+    const { answers, owedCause } = router.findings;
     return { answers, traffic: sender.traffic, mapVersion: sender.mapVersion, owedCause, failure };
   },
 
