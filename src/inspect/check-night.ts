@@ -4,7 +4,7 @@ import type { OutputStatus } from "./output-status.ts";
 
 /** Why the last night was not recent, complete and unremarkable. Empty if it was. */
 export function checkNight(
-  { last_night: night, lease }: OutputStatus,
+  { last_night: night, earlier_warnings, lease }: OutputStatus,
   now: Date,
   maxAgeSeconds: number,
   leaseSeconds: number,
@@ -18,6 +18,9 @@ export function checkNight(
     night.status !== "success" && `${name} ended as ${night.status}.`,
     !night.warnings && `${name} left no summary, so its warnings are unknown. Read ${night.log}.`,
     ...(night.warnings ?? []).map(({ code, message }) => `${code}: ${message}`),
+    ...earlier_warnings.map(
+      ({ code, message, started_at }) => `${code}: ${message} (from the run of ${formatTime(started_at)} UTC)`,
+    ),
     // A killed run leaves nothing else until the next one uploads its log.
     lease !== null &&
       secondsSince(Date.parse(lease.renewed_at)) > leaseSeconds &&

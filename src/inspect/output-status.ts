@@ -2,10 +2,12 @@
 import PQueue from "p-queue";
 import type { Settings } from "../config/settings-schema.ts";
 import { FileError } from "../core/errors.ts";
+import type { Warning } from "../core/log.ts";
 import { type Month, newestFirst } from "../core/months.ts";
 import { isDueForReplacing, planNight } from "../pipeline/plan-night.ts";
 import { statusOf } from "../rules/source-status.ts";
 import { isNight, listRuns, type PastRun, type RunRecord, readRuns, withLogs } from "../runs/run-records.ts";
+import { DAY_MS, gap, LEEWAY_MS } from "../runs/usual.ts";
 import { type Sources, unreadIn } from "../sources/source-files.ts";
 import { readLease } from "../state/lease.ts";
 import type { MonthMap } from "../state/month-maps.ts";
@@ -41,6 +43,8 @@ export interface OutputStatus {
   runs: PastRun[];
   /** The last run that was the nightly job, and not an operator's mending. */
   last_night: PastRun | null;
+  /** The warnings of that day's earlier runs that still stand. */
+  earlier_warnings: (Warning & { started_at: string })[];
   months: MonthStatus[];
   waiting_files: string[];
   failed_files: { file: string; error: string | null }[];
@@ -81,10 +85,12 @@ export async function readStatus(
   const months = newestFirst([...sources.keys(), ...state.landed]);
   const routing = records.find((run) => run.rows.read > 0 || run.map_version !== null);
   const runs = withLogs(records, logs.flat(), output.url);
+  const last_night = runs.find(({ nightly }) => nightly !== false) ?? null;
   return {
     output: output.url,
     runs: runs.slice(0, SHOWN_RUNS),
-    last_night: runs.find(({ nightly }) => nightly !== false) ?? null,
+    last_night,
+    earlier_warnings: earlierWarnings(records.filter(isNight), last_night),
     months: await Promise.all(
       months.map((month) =>
         monthStatus(month, sources, state, settings, (file) => footers.add(() => countRowsOf(output, file))),
@@ -105,12 +111,32 @@ export async function readStatus(
   };
 }
 
-/** Back to a night, however many keys have been forgotten since. */
+/** Reads back to the day before the last night, however many keys have been forgotten since. */
 async function readLastRuns(output: Store): Promise<RunRecord[]> {
   const ids = await listRuns(output);
   const runs: RunRecord[] = [];
-  while (ids.length > 0 && !runs.some(isNight)) runs.push(...(await readRuns(output, ids.splice(0, READ_RUNS))));
+  const spanDay = (nights: RunRecord[]): boolean => nights.some((night) => gap(nights[0]!, night) >= DAY_MS);
+  while (ids.length > 0 && !spanDay(runs.filter(isNight)))
+    runs.push(...(await readRuns(output, ids.splice(0, READ_RUNS))));
   return runs;
+}
+
+/** Every run raises these anew while their cause lasts, so only the last run's count. */
+const RAISED_ANEW = ["late_files", "unread_file"];
+
+/**
+ * A run's warnings stand until the next night. An empty run does not clear them, nor do a few stragglers: only later runs
+ * with over a quarter as many new rows, which were judged in their turn. `nights` are newest first.
+ */
+function earlierWarnings(nights: readonly RunRecord[], lastNight: PastRun | null): OutputStatus["earlier_warnings"] {
+  const day = nights.filter((night) => lastNight && gap(lastNight, night) < DAY_MS - LEEWAY_MS);
+  const newRows = (runs: readonly RunRecord[]): number =>
+    runs.reduce((sum, { rows, new_rejects = 0 }) => sum + rows.routed + new_rejects, 0);
+  return day.flatMap((night, at) => {
+    const { run_id, started_at, warnings } = night;
+    if (run_id === lastNight?.run_id || newRows(day.slice(0, at)) > newRows([night]) / 4) return [];
+    return warnings.filter(({ code }) => !RAISED_ANEW.includes(code)).map((warning) => ({ ...warning, started_at }));
+  });
 }
 
 function retractedIn(stored: OutputMonth, sources: Sources): string[] {

@@ -8,7 +8,7 @@ import { toJson } from "../state/document.ts";
 import type { Store } from "../store/store.ts";
 import type { Block } from "../tables/tables.ts";
 import { LineSink } from "../telemetry/sink.ts";
-import { compareNight, FEWEST_NIGHTS } from "./odd-night.ts";
+import { compareNight } from "./odd-night.ts";
 import { type Place, type Profile, Profiler } from "./profile.ts";
 import { renderReport } from "./report/page.ts";
 import {
@@ -25,6 +25,7 @@ import {
 import type { Session } from "./session.ts";
 import type { Summary } from "./summary.ts";
 import type { Recorder, Stage } from "./tally.ts";
+import { FEWEST_NIGHTS } from "./usual.ts";
 
 /** The longest that the end of a run waits for each thing. */
 const LONGEST_WAIT_MS = { comparison: 3000, trend: 1000, report: 2500, summary: 1500 };
@@ -85,7 +86,7 @@ export class RunRecorder implements Recorder {
       rejected,
       median_meters: profile.distance?.median ?? null,
       commonest_share: commonest?.share ?? null,
-      resumed: this.resumed ?? false,
+      resumed: this.resumed ?? summary.months.some(({ published }) => published.length > 0),
     };
     const night = { ...summary, version: VERSION, started_at: tally.started.toISOString(), new_rows };
     const earlier = await this.compare(night, commonest?.place ?? null);
@@ -109,12 +110,12 @@ export class RunRecorder implements Recorder {
   /** Warns of what stands out in this night, or that it could not be compared. Returns the earlier nights, if read. */
   private async compare(night: NightRecord, commonest: Place | null): Promise<NightRecord[] | null> {
     const { log } = this.session;
-    const due = isNight(night) && night.new_rows.count > 0;
+    const [due, hasRows] = [isNight(night), night.new_rows.count > 0];
     const timeout = this.timeout(due && !this.session.stop.aborted ? "comparison" : "trend");
     // A store that was down at the start may be back.
     const reading = this.history.then((nights) => nights ?? this.fetchHistory());
     const earlier = await unlessAborted(reading, timeout).catch((error) => {
-      if (due)
+      if (due && hasRows)
         log.warn(
           `The new rows are not compared with recent runs, whose summaries could not be read. ${causeOf(error, timeout)} ` +
             "Look over this run's figures yourself.",
@@ -124,8 +125,9 @@ export class RunRecorder implements Recorder {
     });
     if (!due || !earlier) return earlier;
     const recent = withRows(earlier);
-    if (recent.length >= FEWEST_NIGHTS) log.info(`Comparing the new rows with those of ${recent.length} recent runs.`);
-    for (const { message, code } of compareNight(night, recent, commonest)) log.warn(message, code);
+    if (hasRows && recent.length >= FEWEST_NIGHTS)
+      log.info(`Comparing the new rows with those of ${recent.length} recent runs.`);
+    for (const { message, code } of compareNight(night, earlier, commonest)) log.warn(message, code);
     return earlier;
   }
 

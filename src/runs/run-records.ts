@@ -20,7 +20,7 @@ const newRowsSchema = z.object({
   median_meters: z.number().nullable(),
   /** The share of the routed rows that have the commonest destination. */
   commonest_share: z.number().nullable(),
-  /** The run began in the middle of a file, so an earlier one had the rest of its rows. */
+  /** The run began in the middle of a file, or only published, so an earlier one had the rest of its rows. */
   resumed: z.boolean(),
 });
 
@@ -76,18 +76,17 @@ const MOST_RUNS = 1000;
 
 export type NightRecord = RunRecord & { new_rows: NewRows };
 
-/** Returns the last nights among `ids` that had new rows or did not succeed, newest first. */
+/** Returns the nights among `ids`, newest first, back to the 28th that had new rows. */
 export async function readHistory(output: Store, ids: readonly string[]): Promise<NightRecord[]> {
   const nights: NightRecord[] = [];
   for (let at = 0; at < Math.min(ids.length, MOST_RUNS) && withRows(nights).length < NIGHTS; at += NIGHTS) {
     const runs = (await readRuns(output, ids.slice(at, at + NIGHTS))).filter(isNight);
-    const read = await Promise.all(runs.map((run) => withNewRows(output, run)));
-    nights.push(...read.filter(({ status, new_rows }) => new_rows.count > 0 || status !== "success"));
+    nights.push(...(await Promise.all(runs.map((run) => withNewRows(output, run)))));
   }
   return nights.sort((a, b) => b.started_at.localeCompare(a.started_at));
 }
 
-export function withRows(nights: readonly NightRecord[]): NightRecord[] {
+export function withRows<T extends { new_rows: NewRows }>(nights: readonly T[]): T[] {
   return nights.filter(({ new_rows }) => new_rows.count > 0).slice(0, NIGHTS);
 }
 

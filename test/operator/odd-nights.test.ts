@@ -49,7 +49,7 @@ async function night(output, day: number, count: number, odd = {}) {
   const clock = { ...systemClock, now: () => started };
   const log = new RunLog({ write() {} }, clock);
   const tally = new Tally(command, log, clock);
-  const runId = `${started.toISOString().slice(0, 13)}_0`;
+  const runId = `${started.toISOString().slice(0, 16)}_0`;
   const recorder = new RunRecorder({ runId, tally, clock, log, stop: new AbortController().signal }, output);
   recorder.block({ firstRow, coordinates: { degrees } }, { verdicts: answers.verdicts, answers, winners });
   tally.rows[Verdict.routed] = winners.length;
@@ -73,7 +73,7 @@ describe("after sixty nights", () => {
       const peak = day >= 24 && day < 28 ? 2 : 1;
       waiting += Math.round(1000 * WEEK[day % 7] * peak * (0.85 + 0.3 * noise()));
       const down = day >= 38 && day < 42;
-      raised.push(...(await night(past, day, down ? 0 : waiting)));
+      if (!down) raised.push(...(await night(past, day, waiting)));
       if (!down) waiting = 0;
       if (day % 3 === 0) raised.push(...(await night(past, day, day % 9 === 0 ? 12 : 0, { hour: 5 })));
     }
@@ -95,6 +95,27 @@ describe("after sixty nights", () => {
     }
     expect(await night(output, 62, 250)).toEqual([]);
     expect([...output.files.values()].join()).not.toMatch(/51\.2177|30\.0346/);
+  });
+
+  test("a night with no export is odd once a day, for as long as the export stays away", async () => {
+    const output = fork();
+    const message = expect.stringMatching(/had 0 new rows, where about [\d,]{3,5} are usual.* has arrived/);
+    for (let day = 60; day < 85; day++) {
+      expect(await night(output, day, 0)).toEqual([{ code: "few_rows", message }]);
+      expect(await night(output, day, 0, { hour: 0.5 })).toEqual([]);
+      expect(await night(output, day, 0, { hour: 8 })).toEqual([]);
+    }
+  });
+
+  test("a day's runs are added up", async () => {
+    const output = fork();
+    expect(await night(output, 60, 1000, { hour: -3 })).toEqual([]);
+    expect(await night(output, 60, 0)).toEqual([]);
+    expect(await night(output, 60, 1, { hour: 1 })).toEqual([]);
+    expect(codes(await night(output, 61, 10))).toEqual(["few_rows"]);
+    expect((await night(output, 61, 10, { hour: 8 }))[0].message).toStartWith("The day's 2 runs had 20 new rows");
+    expect(await night(output, 61, 600, { hour: 9 })).toEqual([]);
+    expect(codes(await night(output, 63, 1, { hour: -5 }))).toEqual(["few_rows"]);
   });
 
   test("the two halves of a night that was cut short or killed are not odd", async () => {
@@ -147,6 +168,73 @@ test("a weekday that turns quiet is odd twice, and then usual", async () => {
     if ((await night(output, day, day > 7 && day % 7 === 6 ? 20 : 200)).length > 0) odd.push(day);
   }
   expect(odd).toEqual([13, 20]);
+});
+
+test.each([
+  ["at weekends", (day) => day % 7 < 5 && day !== 30, [30]],
+  ["on a weekday, from some week on", (day) => day < 14 || day % 7 !== 3, [17, 24]],
+  ["every other day, and then for good", (day) => day % 2 === 0 && day < 31, [33, 34]],
+  ["on no fixed days", (day) => ![1, 3, 6, 12, 16, 21, 25, 29, 33].includes(day), [12]],
+])("where exports skip days %s, only the unusual ones are odd", async (_, hasExport, expected) => {
+  const output = newOutput();
+  const odd = [];
+  for (let day = 0; day < 35; day++) {
+    if ((await night(output, day, hasExport(day) ? 50 : 0)).length > 0) odd.push(day);
+    expect(await night(output, day, 0, { hour: 8 })).toEqual([]);
+  }
+  expect(odd).toEqual(expected);
+});
+
+test("a job that runs every two hours warns once, when the export is due", async () => {
+  const output = newOutput();
+  const odd = [];
+  for (let day = 0; day < 10; day++) {
+    for (let hour = 0; hour < 24; hour += 2)
+      if ((await night(output, day, hour === 6 && day < 9 ? 50 : 0, { hour })).length > 0) odd.push([day, hour]);
+  }
+  expect(odd).toEqual([[9, 6]]);
+});
+
+test("runs that follow each other closely are compared before there is a week of days", async () => {
+  const output = newOutput();
+  for (let run = 0; run < 7; run++) await night(output, 0, 300, { hour: run / 10 });
+  expect(codes(await night(output, 0, 1, { hour: 1 }))).toEqual(["few_rows"]);
+});
+
+test("in status --check, an empty run at noon does not clear the night's warning, but the late export does", async () => {
+  const job = await newJob();
+  const problems = async () => (await job.cli("status", "--check")).json.check.problems;
+  const summaries = async () => (await job.list("osrm_runs/")).filter((key) => key.endsWith("summary.json"));
+  const storeEarlier = async (summary, hours: number) => {
+    const started_at = new Date(Date.parse(summary.started_at) - hours * HOUR).toISOString();
+    await job.output.put(
+      `osrm_runs/${started_at.slice(0, 19)}_0/summary.json`,
+      JSON.stringify({ ...summary, started_at }),
+    );
+  };
+  const runAfter = async (hours: number) => {
+    for (const key of await summaries()) {
+      const summary = JSON.parse(await job.text(key));
+      await job.output.delete([key]);
+      await storeEarlier(summary, hours);
+    }
+    await job.output.delete(await job.list("osrm_success/"));
+    return codes((await job.run()).json.warnings);
+  };
+  await job.add("2025-12/a.parquet", orders(0, 40));
+  await job.run();
+  const first = JSON.parse(await job.text((await summaries())[0]));
+  for (let day = 1; day < 7; day++) await storeEarlier(first, day * 24);
+
+  expect(await runAfter(24)).toEqual(["few_rows"]);
+  expect(await runAfter(8)).toEqual([]);
+  expect(await problems()).toEqual([expect.stringMatching(/^few_rows: The run had 0 new rows.* \(from the run of /)]);
+  job.osrm.version = "new";
+  await job.add("2025-12/b.parquet", orders(0, 80));
+  expect(await runAfter(1)).toEqual(["map_changed"]);
+  await job.add("2025-12/c.parquet", orders(0, 82));
+  expect(await runAfter(1)).toEqual([]);
+  expect(await problems()).toEqual([expect.stringMatching(/^map_changed/)]);
 });
 
 test("nothing that a run stores shows a key", async () => {

@@ -1,9 +1,10 @@
 // Renders the report of one run, as a page that has no script and loads no other file.
 import { BUILTIN } from "../../config/osrm.ts";
 import { counted, formatCount, formatMeters, formatSeconds, formatShare, formatTime } from "../../core/words.ts";
-import { FEWEST_NIGHTS, rejectShare } from "../odd-night.ts";
+import { rejectShare } from "../odd-night.ts";
 import type { Profile } from "../profile.ts";
 import { isNight, type NightRecord, type RunRecord, withRows } from "../run-records.ts";
+import { FEWEST_NIGHTS, hasWarning } from "../usual.ts";
 import * as cards from "./cards.ts";
 import { bar, type Content, card, html, Markup, nothing } from "./markup.ts";
 import { rejectPlots } from "./places.ts";
@@ -105,24 +106,29 @@ function sections({ run, profile, earlier }: Report): Content {
 function trend(run: NightRecord, earlier: readonly NightRecord[] | null): Markup {
   const title = "Recent runs";
   if (!earlier) return card(title, null, nothing("The earlier runs could not be read."));
-  if (earlier.length === 0) return card(title, null, nothing("No earlier run had new rows."));
-  const runs = [run, ...earlier].slice(0, SHOWN_RUNS);
+  const shown = earlier.filter(
+    (each) => each.new_rows.count > 0 || each.status !== "success" || hasWarning(each, "few_rows"),
+  );
+  if (shown.length === 0) return card(title, null, nothing("No earlier run had new rows."));
+  const runs = [run, ...shown].slice(0, SHOWN_RUNS);
   const most = Math.max(...runs.map(({ new_rows }) => new_rows.count));
   const figures = ["New rows", "Median distance", "Rejected", "At one place"];
   const head = html`<tr><th>Started, UTC</th><td class="wide-only"></td>${figures.map((name) => html`<th class="figure">${name}</th>`)}<th class="figure wide-only">Time</th></tr>`;
   const lines = runs.map((each) => trendRow(each, each === run, most));
-  const note = `This run first, then those that had new rows or failed. ${comparison(run, earlier)}`;
+  const note = `This run first, then those that had new rows, lacked them or failed. ${comparison(run, earlier)}`;
   return card(title, note, html`<table class="ruled trend"><thead>${head}</thead><tbody>${lines}</tbody></table>`);
 }
 
 function comparison(run: NightRecord, earlier: readonly NightRecord[]): string {
-  if (!isNight(run) || run.new_rows.count === 0) return "Only a nightly run with new rows is compared.";
+  if (!isNight(run)) return "Only a nightly run is compared.";
   const { length } = withRows(earlier);
-  return length < FEWEST_NIGHTS ? `Comparing starts after ${FEWEST_NIGHTS} such runs.` : "What stood out is marked.";
+  return length < FEWEST_NIGHTS
+    ? `Comparing starts after ${FEWEST_NIGHTS} nights with new rows.`
+    : "What stood out is marked.";
 }
 
 function trendRow(night: NightRecord, current: boolean, most: number): Markup {
-  const { status, started_at, seconds, warnings, new_rows } = night;
+  const { status, started_at, seconds, new_rows } = night;
   const { count, rejected, median_meters, commonest_share } = new_rows;
   const time = formatTime(started_at);
   const share = (value: number | null): string => (value === null ? "–" : formatShare(value, 1));
@@ -131,10 +137,7 @@ function trendRow(night: NightRecord, current: boolean, most: number): Markup {
     unusual_distance: median_meters === null ? "–" : formatMeters(median_meters),
     many_rejects: share(rejectShare(new_rows)),
     common_destination: share(commonest_share),
-  }).map(([code, text]) => {
-    const odd = warnings.some((warning) => warning.code === code);
-    return html`<td class="figure${odd && " odd"}">${text}</td>`;
-  });
+  }).map(([code, text]) => html`<td class="figure${hasWarning(night, code) && " odd"}">${text}</td>`);
   const segments = [
     { tone: "routed", value: count - (rejected ?? 0) },
     { tone: "rejected", value: rejected ?? 0 },
