@@ -9,7 +9,7 @@ import { openInspection } from "./stores.ts";
 import { firstFew, layOut, type Section } from "./terminal.ts";
 import { monthFlag } from "./wiring.ts";
 
-const names = (files: readonly Entry[]): string[] => files.map(({ key }) => key);
+const names = (files: readonly Entry[]): string[] => [...new Set(files.map(({ key }) => key))];
 
 export const plan: Command<{ month?: string }> = {
   usage: "plan",

@@ -8,6 +8,7 @@ import type { Inspection, Reader } from "../inspect/inspection.ts";
 import { FolderStore } from "../store/folder-store.ts";
 import { createS3Client, type S3Access } from "../store/s3-client.ts";
 import { S3Store } from "../store/s3-store.ts";
+import { spooling } from "../store/spool.ts";
 import type { Store } from "../store/store.ts";
 import { openTables } from "../tables/open-tables.ts";
 import type { Call } from "./command.ts";
@@ -29,8 +30,11 @@ export function openStore(url: string, settings: Settings, side: Side, signal?: 
 /** The store at `input.url` or `output.url`, which must be set. */
 export function configuredStore(settings: Settings, side: Side, signal?: AbortSignal): Store {
   const { url } = settings[side];
-  if (url !== null) return openStore(url, settings, side, signal);
-  throw new UsageError(`${side}.url is not set. Give --${side}, ${variableOf(`${side}.url`)} or a --config file.`);
+  if (url === null)
+    throw new UsageError(`${side}.url is not set. Give --${side}, ${variableOf(`${side}.url`)} or a --config file.`);
+  const store = openStore(url, settings, side, signal);
+  const isReadAgain = side === "input" && settings.input.month_column !== null && url.startsWith("s3://");
+  return isReadAgain ? spooling(store, workDir({ settings, environment: process.env })) : store;
 }
 
 export function accessTo(settings: Settings, side: Side): S3Access {

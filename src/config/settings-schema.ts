@@ -26,6 +26,14 @@ function isLayout(text: string): boolean {
   return fields === "{month}{year}" || fields === "{day}{month}{year}";
 }
 
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
 const POINT = "must be two column names, as in [longitude, latitude], or the name of one column of points";
 
 const point = z
@@ -41,6 +49,13 @@ const input = z.strictObject({
     })
     .default(DEFAULT_LAYOUT)
     .describe("How a path under input.url begins, as in year={year}/month={month}."),
+  month_column: optionalName.describe(
+    "A date or timestamp column that gives each row its month, in place of input.layout.",
+  ),
+  time_zone: name
+    .refine(isTimeZone, { error: "must be a time zone, as in America/Sao_Paulo" })
+    .default("UTC")
+    .describe("The zone in which an instant of input.month_column is read, as in America/Sao_Paulo."),
   key: name.default("order_number").describe("The column that names an order."),
   origin: point
     .default(["poc_longitude", "poc_latitude"])

@@ -43,6 +43,18 @@ export function takeKeys(keys: Keys, rows: Uint32Array): Keys {
   return { offsets, bytes };
 }
 
+/** Returns the keys with those of the marked rows missing. */
+export function blankKeys(keys: Keys, marks: Uint8Array): Keys {
+  const offsets = new Int32Array(keys.offsets.length);
+  const bytes = new Uint8Array(keys.bytes.length);
+  for (let row = 0, to = 0; row < marks.length; row++) {
+    const end = marks[row] ? 0 : keys.offsets[row + 1]!;
+    for (let from = keys.offsets[row]!; from < end; from++) bytes[to++] = keys.bytes[from]!;
+    offsets[row + 1] = to;
+  }
+  return { offsets, bytes: bytes.subarray(0, offsets.at(-1)) };
+}
+
 export function joinKeys(pieces: readonly Keys[]): Keys {
   if (pieces.length === 1) return pieces[0]!;
   const offsets = new Int32Array(pieces.reduce((sum, piece) => sum + keyCount(piece), 1));

@@ -10,6 +10,15 @@ export function monthOf(date: Date, shift = 0): Month {
   return new Date(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + shift)).toISOString().slice(0, 7);
 }
 
+/** A block holds its rows' months as numbers: 202603 for `2026-03`. */
+export function monthNumber(month: Month): number {
+  return Number(month.replace("-", ""));
+}
+
+export function numberedMonth(number: number): Month {
+  return String(number).replace(/\d\d$/, "-$&");
+}
+
 export function newestFirst(months: Iterable<Month>): Month[] {
   return [...new Set(months)].sort().reverse();
 }

@@ -6,6 +6,7 @@ import { statusOf } from "../rules/source-status.ts";
 import type { Writer } from "../runs/session.ts";
 import { listSources, requireMonth, type SourceFile } from "../sources/source-files.ts";
 import { type FileRecord, Ledger } from "../state/ledger.ts";
+import { requireSameMonthRule } from "../state/measures.ts";
 import type { OutputMonth } from "../state/snapshot.ts";
 import { publishLeftParts } from "./edit/publish.ts";
 import { moveBookmark, runMonth } from "./month.ts";
@@ -16,17 +17,19 @@ import type { Night } from "./read/block-router.ts";
 /** Takes the newest month first, and publishes each before the next begins. A month that fails does not hold up the others. */
 export async function runNight(request: Request, night: Night): Promise<void> {
   const { tally, log, stop } = night;
-  const sources = await listSources(night);
+  const sources = await listSources(night, true);
   requireMonth(sources, request.month);
   const state = await recoverOutput(night);
+  requireSameMonthRule(state, night.settings);
   const plan = await planNight(sources, state, request.month, night);
   for (const [month, { files }] of sources) {
     if (!state.unsettled.has(month)) await tally.attempt(() => recordFinished(files, state.month(month), night));
   }
 
-  for (const { key, month } of plan.lateFiles) {
+  for (const { key, month, dated } of plan.lateFiles) {
     tally.lateFiles.add(key);
-    log.warn(`${key} is late: its month is closed. Land it with: run --month ${month}`);
+    const why = dated ? `it has ${counted(dated.rows, "row")} for ${month}, which is closed` : "its month is closed";
+    log.warn(`${key} is late: ${why}. Land it with: run --month ${month}`);
   }
   if (tally.lateFiles.size > 0)
     log.warn(`Nothing has read ${counted(tally.lateFiles.size, "late file")}.`, "late_files");

@@ -16,6 +16,17 @@ const plain = (value: unknown): unknown => (value as { toJSON?(): unknown } | nu
 const textMap = z.preprocess(plain, z.record(z.string(), z.string().nullable())).nullish();
 const textList = z.preprocess(plain, z.array(z.string())).nullish();
 
+const deletionVector = z.object({
+  /** `i` is inline, `u` a file in the table's folder, and `p` a file anywhere. */
+  storageType: z.string(),
+  pathOrInlineDv: z.string(),
+  offset: z.number().nullish(),
+  sizeInBytes: z.number(),
+  cardinality: z.coerce.number(),
+});
+
+export type VectorDescriptor = z.output<typeof deletionVector>;
+
 const action = z.object({
   add: z
     .object({
@@ -23,11 +34,11 @@ const action = z.object({
       partitionValues: textMap,
       modificationTime: z.coerce.number(),
       dataChange: z.boolean().nullish(),
-      deletionVector: z.unknown().optional(),
+      deletionVector: deletionVector.nullish(),
     })
     .nullish(),
   remove: z.object({ path: z.string(), partitionValues: textMap }).nullish(),
-  metaData: z.object({ partitionColumns: textList, configuration: textMap }).nullish(),
+  metaData: z.object({ schemaString: z.string(), partitionColumns: textList, configuration: textMap }).nullish(),
   protocol: z.object({ minReaderVersion: z.number(), readerFeatures: textList }).nullish(),
   sidecar: z.object({ path: z.string() }).nullish(),
   commitInfo: z.looseObject({}).nullish(),

@@ -1,21 +1,27 @@
 // Which files of a Delta table are live, and in which order their rows were written.
 import { posix } from "node:path";
+import { digest } from "../core/digest.ts";
 import { FileError } from "../core/errors.ts";
 import type { Entry } from "../store/store.ts";
+import type { TableColumn, TableSchema } from "../tables/tables.ts";
+import type { DeletionVector } from "./deletion-vector.ts";
 import { History, type Lineage } from "./delta-history.ts";
 import type { Action, DeltaLog } from "./delta-log.ts";
+import { parseSchema } from "./delta-schema.ts";
 import { unescapePath } from "./layout.ts";
 
 export interface TableFile extends Entry {
   /** Its path as the table's partitions would spell it, where the writer chose another. */
   partitionPath?: string;
-  /** Only a Delta table's files have it. */
+  /** Only a Delta table's files have these. */
   table?: Lineage;
+  schema?: TableSchema;
+  vector?: DeletionVector;
 }
 
 type Add = NonNullable<Action["add"]>;
 
-/** Those that leave a plain Parquet file to be read as it is. The first two are looked for where they are in use. */
+/** The features that we read. A table with any other is refused. */
 const READER_FEATURES = [
   "deletionVectors",
   "columnMapping",
@@ -27,9 +33,7 @@ const READER_FEATURES = [
   "variantShredding",
 ];
 
-const DELETION_VECTOR =
-  "has a Delta deletion vector, which cannot be read. Set the table's delta.enableDeletionVectors to false, " +
-  "then run REORG TABLE … APPLY (PURGE).";
+const MAPPINGS = ["none", "name", "id"] as const;
 const MISSING = "is missing, though its Delta table lists it. Restore it, or run FSCK REPAIR TABLE.";
 
 /** `root` is the table's folder, and `find` gives the file under a key. Throws `FileError` for a table that we refuse. */
@@ -50,7 +54,7 @@ export async function liveFiles(
       state.protocol = protocol ?? state.protocol;
     }
   }
-  requireReadable(state, [...live.values()]);
+  const { schema, partitions } = requireReadable(state, [...live.values()]);
 
   const history = new History([...log.earlier, ...log.later], keyOf);
   const ordered = Array.from(live, ([key, add]) => {
@@ -60,14 +64,15 @@ export async function liveFiles(
   const files: TableFile[] = [];
   for (const { key, add, time } of ordered) {
     const stored = (await find(key)) ?? { key, size: 0, etag: "none", fault: { cause: MISSING } };
-    const folders = (state.metaData?.partitionColumns ?? []).map((name) => partitionFolder(name, add));
+    const folders = partitions.map((column) => partitionFolder(column, add));
     files.push({
       ...stored,
       // Writers' clocks differ, so a time never lies before that of an earlier commit.
       modified: Math.max(time - (time % 1000), files.at(-1)?.modified ?? 0),
       sequence: files.length,
       partitionPath: root + folders.join("") + posix.basename(key),
-      ...(add.deletionVector ? { fault: { cause: DELETION_VECTOR } } : {}),
+      schema,
+      ...(add.deletionVector && { vector: { ...add.deletionVector, root } }),
       table: history.lineageOf(key),
       copiesOnly: (test) => history.copiesOnly(key, test),
     });
@@ -75,7 +80,11 @@ export async function liveFiles(
   return files;
 }
 
-function requireReadable({ metaData, protocol }: Pick<Action, "metaData" | "protocol">, adds: readonly Add[]): void {
+/** Returns the table's schema and partition columns, if we can read the table. */
+function requireReadable(
+  { metaData, protocol }: Pick<Action, "metaData" | "protocol">,
+  adds: readonly Add[],
+): { schema: TableSchema; partitions: TableColumn[] } {
   const refuse = (what: string): never => {
     throw new FileError(`It has ${what}. Export it as plain Parquet, or copy it to a table without that.`);
   };
@@ -83,12 +92,28 @@ function requireReadable({ metaData, protocol }: Pick<Action, "metaData" | "prot
   if (protocol.minReaderVersion > 3) refuse(`reader version ${protocol.minReaderVersion}`);
   const unknown = protocol.readerFeatures?.find((name) => !READER_FEATURES.includes(name.replace(/-preview$/, "")));
   if (unknown) refuse(`the reader feature ${unknown}`);
-  const mapping = metaData.configuration?.["delta.columnMapping.mode"] ?? "none";
-  if (mapping !== "none") refuse(`column mapping (delta.columnMapping.mode is ${mapping})`);
-  const outside = adds.find(({ path }) => /^([a-z][\w+.-]*:)?\/|(^|\/)\.\.\//i.test(unescapePath(path)));
+  const outside = adds.find(
+    ({ path, deletionVector }) =>
+      /^([a-z][\w+.-]*:)?\/|(^|\/)\.\.\//i.test(unescapePath(path)) || deletionVector?.storageType === "p",
+  );
   if (outside) refuse(`files outside its folder, as a shallow clone does (${outside.path})`);
+  const mode = metaData.configuration?.["delta.columnMapping.mode"]?.toLowerCase() ?? "none";
+  const mapping = MAPPINGS.find((known) => known === mode) ?? refuse(`the column mapping mode ${mode}`);
+  const schema = parseSchema(metaData.schemaString, mapping);
+  const columnNamed = (name: string): TableColumn =>
+    schema.columns.find((column) => column.name.toLowerCase() === name.toLowerCase()) ??
+    refuse(`the partition column ${name}, which its schema lacks`);
+  return { schema, partitions: (metaData.partitionColumns ?? []).map(columnNamed) };
 }
 
-function partitionFolder(name: string, { partitionValues }: Add): string {
-  return `${encodeURIComponent(name)}=${encodeURIComponent(partitionValues?.[name] || "__HIVE_DEFAULT_PARTITION__")}/`;
+function partitionFolder({ name, stored }: TableColumn, { partitionValues }: Add): string {
+  return `${encodeURIComponent(name)}=${encodeURIComponent(partitionValues?.[stored] || "__HIVE_DEFAULT_PARTITION__")}/`;
+}
+
+/** A file with another deletion vector is another version of the file. */
+export function withVectorInEtag(file: TableFile): TableFile {
+  const { vector, etag } = file;
+  if (!vector) return file;
+  const id = digest(`${vector.storageType}${vector.pathOrInlineDv}@${vector.offset ?? ""}`).slice(0, 16);
+  return { ...file, etag: `${etag}+${id}`, storedEtag: etag };
 }

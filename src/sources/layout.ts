@@ -14,7 +14,11 @@ export class Layout {
   readonly text: string;
   private readonly pattern: RegExp;
 
-  constructor(text: string) {
+  /** With `monthColumn`, paths tell no month. */
+  constructor(
+    text: string,
+    private readonly monthColumn: string | null = null,
+  ) {
     this.text = text.replace(/^\/+|\/+$/g, "");
     const pieces = this.text.split(/(\{\w+\}|\*)/).filter(Boolean);
     const body = pieces.map((piece, at) => {
@@ -33,7 +37,7 @@ export class Layout {
 
   /** The month of a path, and its part below the layout's folders. */
   place(path: string): { month: Month; rest: string } | null {
-    const found = this.pattern.exec(path);
+    const found = this.monthColumn ? null : this.pattern.exec(path);
     return found && { month: monthIn(found), rest: path.slice(found[0].lastIndexOf("/") + 1) };
   }
 
@@ -42,6 +46,7 @@ export class Layout {
    * whose path under `input.url` is its longest tail that lies in the month.
    */
   names(cell: string, { key, month }: { key: string; month: Month }): boolean {
+    if (this.monthColumn) return cell === key;
     const tails = cell.split("/").map((_, at, pieces) => pieces.slice(at).join("/"));
     const path = tails.find((tail) => tail === key || this.place(tail)?.month === month);
     return path ? path === key : key.endsWith(`/${cell}`) && !cell.includes("/");
@@ -49,6 +54,7 @@ export class Layout {
 
   /** The deepest folder that is sure to hold all the files of a month. */
   folderOf(month: Month): string {
+    if (this.monthColumn) return "";
     if (this.text === DEFAULT_LAYOUT) return `${month}/`;
     const certain = this.text.replace("{year}", month.slice(0, 4)).split(/[{*]/)[0]!;
     return certain.slice(0, certain.lastIndexOf("/") + 1);

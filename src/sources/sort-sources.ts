@@ -4,12 +4,30 @@ import type { Month } from "../core/months.ts";
 import { oldestFirst } from "../store/store.ts";
 import type { TableFile } from "./delta-table.ts";
 import { Layout, periodOf } from "./layout.ts";
-import { misplaced, type UnreadFile } from "./unread-files.ts";
+import { misplaced, type UnreadFile, unpartitioned } from "./unread-files.ts";
 
 export interface SourceFile extends TableFile {
   month: Month;
   /** The ETag under which the ledger knows the same content, where that differs from its own. */
   knownAs?: string;
+  /** Under `input.month_column`, where the file may have rows for other months too. */
+  dated?: {
+    /** How many of its rows are this month's. */
+    rows: number;
+    /** The month that takes its rows without a date. */
+    home: Month;
+    /** It is a source file of every month, because it may delete or move any order, or cannot be read. */
+    reachesAll: boolean;
+    /** The files that it has replaced in its table, if it has no other rows for this month than they had. */
+    repeats?: string[];
+  };
+}
+
+/** A listing whose files get their months from their rows. */
+export interface Undated {
+  files: TableFile[];
+  excluded: TableFile[];
+  unread: UnreadFile[];
 }
 
 /** One month's source files, each list in the order in which they are taken. */
@@ -39,12 +57,13 @@ export class Sorter {
   readonly layout: Layout;
   private readonly globs: Bun.Glob[];
 
-  constructor(private readonly settings: Pick<Settings["input"], "layout" | "exclude">) {
-    this.layout = new Layout(settings.layout);
+  constructor(private readonly settings: Pick<Settings["input"], "layout" | "exclude" | "month_column">) {
+    this.layout = new Layout(settings.layout, settings.month_column);
     this.globs = settings.exclude.map((pattern) => new Bun.Glob(pattern));
   }
 
   isSource(key: string): boolean {
+    if (this.settings.month_column) return isData(key) && !this.isExcludedAnywhere(key);
     const rest = this.layout.place(key)?.rest;
     return rest !== undefined && !isLitter(rest) && !this.isExcluded(key, rest);
   }
@@ -62,7 +81,7 @@ export class Sorter {
       const { month, rest } = place;
       const source = sources.get(month) ?? { files: [], excluded: [] };
       sources.set(month, source);
-      if (isLitter(rest)) continue;
+      if (!entry.table && isLitter(rest)) continue;
       if (this.isExcluded(key, rest)) source.excluded.push({ ...entry, month });
       else if (fault?.doubtful) unread.push({ key, period: month, cause: fault.cause });
       else source.files.push({ ...entry, month });
@@ -71,16 +90,32 @@ export class Sorter {
     return Object.assign(sources, { unread });
   }
 
+  /** Takes the place of `sort` under `input.month_column`, where a file may lie anywhere. */
+  pick(entries: readonly TableFile[]): Undated {
+    const picked: Undated = { files: [], excluded: [], unread: [] };
+    for (const entry of entries.toSorted(oldestFirst)) {
+      const { key, fault, table } = entry;
+      if (table ? OUTPUT.test(key) : !isData(key)) continue;
+      if (this.isExcludedAnywhere(key)) picked.excluded.push(entry);
+      else if (fault?.doubtful) picked.unread.push({ key, period: "", cause: fault.cause });
+      else picked.files.push(entry);
+    }
+    return picked;
+  }
+
   private causeOf({ key, fault, partitionPath }: TableFile): string {
-    return fault?.cause ?? misplaced(partitionPath ?? key, this.layout.text);
+    return fault?.cause ?? (partitionPath ? unpartitioned(partitionPath) : misplaced(key, this.layout.text));
+  }
+
+  private mayHoldOrders({ key, size, fault, table }: TableFile): boolean {
+    const isOurs = table ? !OUTPUT.test(key) : (size > 0 || fault !== undefined) && isData(key);
+    return isOurs && !this.isExcludedAnywhere(key);
   }
 
   /** Outside the months, a pattern may also name any folder above the file. */
-  private mayHoldOrders({ key, size, fault }: TableFile): boolean {
-    if ((size === 0 && !fault) || isLitter(key) || OUTPUT.test(key)) return false;
-    if (NOTES.test(key) && periodOf(key) === "") return false;
+  private isExcludedAnywhere(key: string): boolean {
     const folders = Array.from(key.matchAll(/\//g), ({ index }) => key.slice(0, index + 1));
-    return ![key, ...folders].some((path) => this.isExcluded(path, path.slice(path.indexOf("/") + 1)));
+    return [key, ...folders].some((path) => this.isExcluded(path, path.slice(path.indexOf("/") + 1)));
   }
 
   /** A pattern matches the path, the path inside the month, or the name; a plain path always matches itself. */
@@ -90,6 +125,11 @@ export class Sorter {
     const matches = (glob: Bun.Glob): boolean => spellings.some((spelling) => glob.match(spelling));
     return this.settings.exclude.includes(key) || this.globs.some(matches);
   }
+}
+
+/** Whether a file outside the months' folders may hold orders. A table's log overrules this. */
+function isData(key: string): boolean {
+  return !isLitter(key) && !OUTPUT.test(key) && !(NOTES.test(key) && periodOf(key) === "");
 }
 
 function isLitter(path: string): boolean {

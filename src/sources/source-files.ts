@@ -1,41 +1,47 @@
 // How every command lists the input and opens its files.
-import type { Settings } from "../config/settings-schema.ts";
-import type { ByteSource } from "../core/bytes.ts";
+
 import { Failure, ignoreFileError, UsageError } from "../core/errors.ts";
-import type { Log } from "../core/log.ts";
 import { type Month, newestFirst } from "../core/months.ts";
+import { inParallel } from "../core/parallel.ts";
 import type { Snapshot } from "../state/snapshot.ts";
-import { type Entry, refuseFaulty, type Store, sourceOf } from "../store/store.ts";
-import type { Block, OrderFile, Tables } from "../tables/tables.ts";
-import { folderColumns } from "./layout.ts";
-import { Sorter, type SourceFile, type SourceMonth, type Sources } from "./sort-sources.ts";
+import { type Entry, type Store, sourceOf } from "../store/store.ts";
+import { type Dating, sortByDates } from "./dated-sources.ts";
+import { withVectorInEtag } from "./delta-table.ts";
+import { Sorter, type SourceMonth, type Sources } from "./sort-sources.ts";
 import { findPlainTables, isInDeltaLog, openDeltaTables } from "./table-formats.ts";
 import { describeUnread, unreadIn } from "./unread-files.ts";
 
 export type { SourceFile, SourceMonth, Sources } from "./sort-sources.ts";
+export { type Carry, openOrders, readSource } from "./source-rows.ts";
 export { type UnreadFile, unreadIn } from "./unread-files.ts";
 
 /** What listing the input needs. */
-export interface Input {
-  input: Store;
-  settings: Settings;
-  tables: Tables;
-  log: Log;
-}
+export type Input = Dating;
 
 const MOST_CAUSES = 10;
 const HASHED_AT_ONCE_BYTES = 16 * 2 ** 20;
 
-/** Warns of every file that nothing reads, and of tables that are read as plain files. */
-export async function listSources(from: Input): Promise<Sources> {
+/**
+ * Warns of every file that nothing reads, and of tables that are read as plain files. A run that holds the lease has the
+ * listing `remember` the months of new files.
+ */
+export async function listSources(from: Input, remember = false): Promise<Sources> {
   const { input, settings, log } = from;
-  const { entries, sources } = await listUnder("", from);
+  const { entries, sources } = await listUnder("", from, remember);
   warnOfPlainTables(entries, sources, from);
   const unread = describeUnread(unreadIn(sources, null));
+  if (sources.size === 0 && settings.input.month_column) {
+    throw new Failure(
+      `${input.url} holds no rows. ${unread[0] ?? "Set input.url to the table, or to the folder of files."}`,
+    );
+  }
   if (sources.size === 0) {
     const advice = unread[0] ?? "Set input.url to the folder above the months.";
     const months = settings.input.layout.replace("{year}", "YYYY").replace("{month}", "MM").replace("{day}", "DD");
-    throw new Failure(`${input.url} holds no ${months} folder with files. ${advice}`);
+    const orColumn = advice.includes("input.month_column")
+      ? ""
+      : " Or set input.month_column, if a column has the date.";
+    throw new Failure(`${input.url} holds no ${months} folder with files. ${advice}${orColumn}`);
   }
   const untilThen =
     "Until then the months that it may belong to stay open. List in input.exclude what is meant to lie there.";
@@ -79,48 +85,32 @@ async function widenToTable(folder: string, input: Store): Promise<string> {
   return folder;
 }
 
-async function listUnder(folder: string, from: Input): Promise<{ entries: Entry[]; sources: Sources }> {
-  const sorter = new Sorter(from.settings.input);
-  const entries = await from.input.list(folder, (key) => sorter.isSource(key) || isInDeltaLog(key));
-  const files = await openDeltaTables(entries, from);
-  const refusal = files.find(({ key }) => key === "")?.fault;
-  if (refusal) throw new Failure(`${from.input.url} ${refusal.cause}`);
-  const sources = sorter.sort(files);
-  // A Delta file in a folder with a random name has its month from the log, so the listing did not fetch its ETag.
-  for (const file of [...sources.values()].flatMap((month) => month.files)) {
-    if (!sorter.isSource(file.key)) file.etag = (await from.input.stat(file.key))?.etag ?? file.etag;
-  }
-  return { entries, sources };
-}
-
-/** `none` reads only keys and coordinates. `optional` gives nulls for a carried column that the file lacks. */
-export type Carry = "none" | "required" | "optional";
-
-export async function openOrders(file: SourceFile, bytes: ByteSource, from: Input, carry: Carry): Promise<OrderFile> {
-  refuseFaulty(file);
-  const constants = { ...folderColumns(file.key), ...folderColumns(file.partitionPath ?? "") };
-  const carried = carry === "none" ? { carry: [] } : { optionalCarry: carry === "optional" };
-  return from.tables.openOrders({ ...bytes, name: file.key }, { ...from.settings.input, constants, ...carried });
-}
-
-/** Reads a whole source file in the blocks that a run would. */
-export async function* readSource(
-  file: SourceFile,
-  from: Input & { stop: AbortSignal },
-  carry: Carry = "none",
-): AsyncGenerator<Block> {
-  const orders = await openOrders(file, sourceOf(from.input, file, from.stop), from, carry);
-  for await (const block of orders.blocks(0, from.settings.run.block_rows)) {
-    from.stop.throwIfAborted();
-    yield block;
-  }
+async function listUnder(
+  folder: string,
+  from: Input,
+  remember = false,
+): Promise<{ entries: Entry[]; sources: Sources }> {
+  const { input, settings } = from;
+  const sorter = new Sorter(settings.input);
+  const entries = await input.list(folder, (key) => sorter.isSource(key) || isInDeltaLog(key));
+  const listed = await openDeltaTables(entries, from);
+  const refusal = listed.find(({ key }) => key === "")?.fault;
+  if (refusal) throw new Failure(`${input.url} ${refusal.cause}`);
+  // Only the log tells that a file in a folder such as a7/ is a source file, so the listing did not fetch its ETag.
+  const unexpected = listed.filter(({ key, table }) => table && !sorter.isSource(key));
+  await inParallel(unexpected, async (file) => {
+    file.etag = (await input.stat(file.key))?.etag ?? file.etag;
+  });
+  const files = listed.map(withVectorInEtag);
+  const sources = settings.input.month_column ? sortByDates(sorter.pick(files), from, remember) : sorter.sort(files);
+  return { entries, sources: await sources };
 }
 
 /** Returns a file's size and SHA-256. */
 export async function contentOf(file: Entry, input: Store): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
   for (let start = 0; start < file.size; start += HASHED_AT_ONCE_BYTES) {
-    hasher.update(await input.read(file, start, Math.min(file.size, start + HASHED_AT_ONCE_BYTES)));
+    hasher.update(await sourceOf(input, file).read(start, Math.min(file.size, start + HASHED_AT_ONCE_BYTES)));
   }
   return `${file.size}-${hasher.digest("hex")}`;
 }

@@ -26,6 +26,15 @@ export function misplaced(path: string, layout: string): string {
   return `${misfit} Move it into its month's folder${layout === DEFAULT_LAYOUT ? ", named as in 2026-03" : ""}.`;
 }
 
+/** Moving a table's files would break it. */
+export function unpartitioned(partitionPath: string): string {
+  const proposal = proposeLayout(partitionPath.slice(0, partitionPath.lastIndexOf("/") + 1));
+  return (
+    "lies in a Delta table whose partitions do not fit input.layout. Set input.month_column to the column of the " +
+    `orders' dates${proposal ? `, or input.layout to "${proposal}"` : ""}.`
+  );
+}
+
 /** One message for each cause, the commonest first. */
 export function describeUnread(files: readonly UnreadFile[]): string[] {
   const groups = [...Map.groupBy(files, ({ cause }) => cause)].sort(([, a], [, b]) => b.length - a.length);

@@ -1,17 +1,20 @@
 // Opens a source file, finds the columns that the settings name, and reads its rows in blocks.
-import { type Data, Field, makeData, Null } from "apache-arrow";
+import { type Data, DataType, Field, makeData, Null } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import { joinKeys, type Keys, type KeyType } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
 import { Batches, pack, repeatedText, tableOf } from "./columns/arrays.ts";
-import { columnsOf, findColumns, matches, orderColumns, type Wanted } from "./columns/column-names.ts";
+import { columnsOf, findColumns, matches, orderColumns, type Wanted, wantedColumns } from "./columns/column-names.ts";
 import { endsReader, type ReadEnds } from "./columns/coordinates.ts";
 import { refuseRoundedKeys, refuseZeroedKeys } from "./columns/damaged-keys.ts";
+import { monthsReader, type ReadMonths } from "./columns/dates.ts";
 import { keyTypeOf, readKeys } from "./columns/key-column.ts";
 import { BLOCK_BYTES } from "./limits.ts";
 import { openSourceFile } from "./open-sheet.ts";
+import type { Footer } from "./parquet/footer.ts";
 import type { Sheet, Slice } from "./sheet.ts";
-import type { Block, OrderColumns } from "./tables.ts";
+import { openTableFile, tableTypeOf, withTableTypes } from "./table-schema.ts";
+import type { Block, OrderColumns, TableSchema } from "./tables.ts";
 
 /** A block in the form in which it crosses between threads. */
 export type PackedBlock = Omit<Block, "carried"> & { carried: Uint8Array | null };
@@ -23,8 +26,11 @@ interface Orders {
   keyType: KeyType;
   carried: Field[];
   readEnds: ReadEnds;
+  readMonths: ReadMonths | null;
+  schema?: TableSchema;
   /**
-   * Reads the key, the carried columns, then the columns of the origin and the destination. It can be called only once.
+   * Reads the key, the carried columns, the columns of the origin and the destination, then the month's column. It can
+   * be called only once.
    */
   scan(fromRow: number): AsyncIterable<Slice>;
 }
@@ -34,28 +40,40 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
   const wanted = orderColumns(columns);
   const ends = [columns.origin, columns.destination];
   const firstCarried = 1 + ends.flatMap(columnsOf).length;
-  const sheet = withConstants(
-    await openSourceFile(source, wanted),
-    wanted.slice(0, firstCarried),
-    wanted.slice(firstCarried),
-    columns,
-  );
+  const { schema, month_column, time_zone = "UTC" } = columns;
+  const dates = wantedColumns({ "input.month_column": month_column ? [month_column] : [] }, columns.aliases);
+  const own = await (schema ? openTableFile(source, schema) : openSourceFile(source, wanted));
+  const sheet = withConstants(own, wanted.slice(0, firstCarried), [...wanted.slice(firstCarried), ...dates], columns);
   const found = findColumns(file, sheet.names, wanted);
+  const [date] = findColumns(file, sheet.names, dates);
   const positions = [
     sheet.as("key", found[0]!),
     ...found.slice(firstCarried),
     ...found.slice(1, firstCarried).map((column) => sheet.as("coordinate", column)),
+    ...(date === undefined ? [] : [date]),
   ];
   const [key, ...fields] = sheet.fields(positions);
+  const dateField = date === undefined ? null : fields.pop()!;
+  const widerKey = DataType.isInt(key!.type) && tableTypeOf(key!, schema);
   return {
     file,
     rows: sheet.rows,
     key: key!,
     readEnds: endsReader(ends, fields.slice(columns.carry.length), file),
-    keyType: keyTypeOf(key!, file),
+    readMonths: dateField && monthsReader(dateField, isInstant(dateField, own), time_zone, file),
+    schema,
+    keyType: keyTypeOf(widerKey ? key!.clone({ type: widerKey }) : key!, file),
     carried: columns.carry.map((name, at) => fields[at]!.clone({ name })),
     scan: (fromRow) => sheet.scan(positions, fromRow),
   };
+}
+
+const INT96 = 3;
+
+/** Spark writes instants as INT96, which has no time zone of its own. */
+function isInstant({ name, type }: Field, sheet: Sheet & { footer?: Footer }): boolean {
+  const column = sheet.footer?.columns.find((each) => each.name === name);
+  return Boolean(type.timezone) || column?.elements[0]?.field_1 === INT96;
 }
 
 export async function* readBlocks(orders: Orders, fromRow: number, blockRows: number): AsyncGenerator<PackedBlock> {
@@ -82,6 +100,7 @@ class BlockBuilder {
   private readonly keys: Keys[] = [];
   private readonly carried: Slice[] = [];
   private readonly coordinates: Coordinates;
+  private readonly months: Int32Array | undefined;
 
   constructor(
     private readonly orders: Orders,
@@ -89,15 +108,17 @@ class BlockBuilder {
     private readonly mostRows: number,
   ) {
     this.coordinates = { degrees: new Float64Array(mostRows * COORDINATES_PER_ROW), unreadable: new Map() };
+    if (orders.readMonths) this.months = new Int32Array(mostRows);
   }
 
   add([keyColumn, ...columns]: Slice): void {
-    const { file, key, carried, readEnds } = this.orders;
+    const { file, key, carried, readEnds, readMonths } = this.orders;
     const keys = readKeys(keyColumn!, key, file);
     refuseRoundedKeys(keys, file);
     this.keys.push(keys);
     this.carried.push(columns.slice(0, carried.length));
     readEnds(columns.slice(carried.length), keyColumn!.length, this.coordinates, this.rows);
+    readMonths?.(columns.at(-1)!, this.months!.subarray(this.rows));
     refuseZeroedKeys(keys, this.coordinates.degrees.subarray(this.rows * COORDINATES_PER_ROW), file);
     this.rows += keyColumn!.length;
   }
@@ -113,7 +134,8 @@ class BlockBuilder {
       last,
       keys: joinKeys(this.keys.splice(0)),
       coordinates: { ...coordinates, degrees },
-      carried: orders.carried.length > 0 ? pack(tableOf(orders.carried, slices)) : null,
+      carried: orders.carried.length > 0 ? pack(withTableTypes(tableOf(orders.carried, slices), orders.schema)) : null,
+      ...(this.months && { months: this.months.slice(0, rows) }),
     };
   }
 }
@@ -124,22 +146,34 @@ interface Constant {
   make(length: number): Data;
 }
 
-/** Adds each carried column that the sheet lacks and that `constants` or `optionalCarry` can serve. */
+/** Adds each `servable` column that the sheet lacks and that `constants`, the table's schema or `optionalCarry` can serve. */
 function withConstants(
   sheet: Sheet,
   required: readonly Wanted[],
-  carried: readonly Wanted[],
-  { constants = {}, optionalCarry }: OrderColumns,
+  servable: readonly Wanted[],
+  { constants = {}, optionalCarry, schema, month_column }: OrderColumns,
 ): Sheet {
-  const lacking = lackingIn(sheet.names, carried);
+  const lacking = lackingIn(sheet.names, servable);
   const serving = matches(Object.keys(constants), lacking).flat();
   const texts = Object.entries(constants)
     .filter((_, at) => serving.includes(at))
     .map(([name, text]): Constant => ({ name, make: (length) => repeatedText(text, length) }));
-  // A key or a coordinate that is also carried stays required. Nulls in its place would reject every row.
-  const nulls = (optionalCarry ? lackingIn(Object.keys(constants), lacking) : [])
-    .filter(({ name }) => matches([name], required).flat().length === 0)
-    .map(({ name }): Constant => ({ name, make: (length) => makeData({ type: new Null(), length }) }));
+  const inTable = schema?.columns.map(({ name }) => name) ?? [];
+  const mayBeNull = (column: Wanted): boolean => {
+    const isNewer = lackingIn(inTable, [column]).length === 0;
+    if (column.name === month_column) return isNewer;
+    // A key or a coordinate that is also carried stays required. Nulls in its place would reject every row.
+    return (isNewer || optionalCarry === true) && matches([column.name], required).flat().length === 0;
+  };
+  const names = new Set(
+    lackingIn(Object.keys(constants), lacking)
+      .filter(mayBeNull)
+      .map(({ name }) => name),
+  );
+  const nulls = Array.from(
+    names,
+    (name): Constant => ({ name, make: (length) => makeData({ type: new Null(), length }) }),
+  );
   return prepend([...texts, ...nulls], sheet);
 }
 

@@ -21,6 +21,30 @@ export interface OrderColumns {
   constants?: Readonly<Record<string, string | null>>;
   /** Serves a carried column that both the file and `constants` lack as Arrow's Null type, where it would else fail. */
   optionalCarry?: boolean;
+  /** The column that gives `Block.months`, and the zone in which its instants are read. */
+  month_column?: string | null;
+  time_zone?: string;
+  /** The schema of the Delta table that the file belongs to. */
+  schema?: TableSchema;
+}
+
+/** A Delta table's columns. */
+export interface TableSchema {
+  /** Whether a file's columns are found as they are, by their stored name or by their field id. */
+  mapping: "none" | "name" | "id";
+  columns: TableColumn[];
+}
+
+export interface TableColumn {
+  name: string;
+  /** Its name in files and in partition values. */
+  stored: string;
+  id?: number;
+  /** As `ColumnTypes` spell it. */
+  type: string;
+  /** Older files may hold a narrower type. */
+  widened: boolean;
+  members: TableColumn[];
 }
 
 /** Consecutive rows of a source file. */
@@ -33,6 +57,8 @@ export interface Block extends RowMarks {
   coordinates: Coordinates;
   /** The `input.carry` columns under their configured names, or null when there are none. */
   carried: Table | null;
+  /** Under `input.month_column`: each row's month as the number 202603, or 0 if it has no date. */
+  months?: Int32Array;
 }
 
 export interface OrderFile {

@@ -52,7 +52,9 @@ export async function examine(call: Call, { wait, skipStores }: DoctorFlags): Pr
     input: onStores(() => {
       const input = configuredStore(settings, "input", stop);
       const tables = openTables();
-      return checkInput({ input, settings, tables, log: call.log }).finally(() => tables.close());
+      // The output remembers the months of old files. If it is not set, its own check says so.
+      const output = settings.output.url ? configuredStore(settings, "output", stop) : input;
+      return checkInput({ ...call, input, output, tables }).finally(() => tables.close());
     }),
     output: onStores(() => checkOutput(configuredStore(settings, "output", call.abandon))),
   };

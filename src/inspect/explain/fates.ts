@@ -76,7 +76,7 @@ export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings)
   const isChanged = (hit: SourceHit): boolean | null =>
     routed && isKnownPair(routed, 0) ? !samePair(pairOf(hit), routed, 0) : null;
   const all = [...hits.source, ...hits.excluded];
-  const layout = new Layout(input.layout);
+  const layout = new Layout(input.layout, input.month_column);
   const named = all
     .filter((hit) => !rejectOf(hit) && statusOf(hit.file, files).state !== "retracted")
     .filter(({ file }) => result && (result.source_file === null || layout.names(result.source_file, file)));

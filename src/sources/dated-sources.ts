@@ -1,0 +1,91 @@
+// Under `input.month_column`, a file is a source file of every month that it has rows for.
+import { FileError } from "../core/errors.ts";
+import type { Log } from "../core/log.ts";
+import { type Month, monthOf } from "../core/months.ts";
+import { counted } from "../core/words.ts";
+import { readFileMonths, type Survey, writeFileMonths } from "../state/file-months.ts";
+import { LEDGERS } from "../state/names.ts";
+import { listByMonth } from "../state/snapshot.ts";
+import { fetchingAhead, type Store } from "../store/store.ts";
+import type { TableFile } from "./delta-table.ts";
+import type { SourceMonth, Sources, Undated } from "./sort-sources.ts";
+import type { RowSource } from "./source-rows.ts";
+import { noteRepeats, surveyFile } from "./survey.ts";
+
+export interface Dating extends RowSource {
+  output: Store;
+  today: Date;
+  log: Log;
+}
+
+/** The surveys as of a command's last listing. A run lists its input again before it moves the bookmark. */
+const lastListed = new WeakMap<Store, Map<string, Survey>>();
+
+/** With `remember`, what is learnt of new files is stored for later commands, even if the listing is cut short. */
+export async function sortByDates(listed: Undated, from: Dating, remember: boolean): Promise<Sources> {
+  const { files, excluded, unread } = listed;
+  const { surveys, failures } = await surveyAll(files, from, remember);
+  const months = new Set([...surveys.values()].flatMap((survey) => Object.keys(survey.months)));
+  if (failures.size > 0) months.add(monthOf(from.today));
+  const reachesAll = (file: TableFile): boolean => failures.has(file) || surveys.get(file.key)!.changes === true;
+  // A month whose source files have all expired can still lose orders.
+  if (files.some(reachesAll)) for (const month of (await listByMonth(from.output, LEDGERS)).keys()) months.add(month);
+
+  const sources = new Map<Month, SourceMonth>(Array.from(months, (month) => [month, { files: [], excluded: [] }]));
+  for (const file of files) {
+    // A file that cannot be read may have rows for any month. It fails in each open one, so none closes without it.
+    const [fault, survey] = [failures.get(file), surveys.get(file.key)];
+    for (const month of reachesAll(file) ? months : Object.keys(survey!.months)) {
+      const { rows = 0, repeats } = survey?.months[month] ?? {};
+      const dated = { home: survey?.home ?? month, rows, repeats, reachesAll: reachesAll(file) };
+      sources.get(month)!.files.push({ ...file, month, dated, ...(fault && { fault }) });
+    }
+  }
+  for (const file of excluded) {
+    const month = monthOf(new Date(file.modified));
+    sources.get(month)?.excluded.push({ ...file, month });
+  }
+  for (const source of sources.values()) source.unread = unread;
+  return Object.assign(sources, { unread });
+}
+
+async function surveyAll(
+  files: readonly TableFile[],
+  from: Dating,
+  remember: boolean,
+): Promise<{ surveys: Map<string, Survey>; failures: Map<TableFile, TableFile["fault"]> }> {
+  const { input, output, log } = from;
+  const { month_column, time_zone } = from.settings.input;
+  const settings = JSON.stringify([month_column, time_zone]);
+  const earlier = lastListed.get(input) ?? (await readFileMonths(output, settings));
+  const isKnown = ({ key, etag }: TableFile): boolean => earlier.get(key)?.etag === etag;
+  const surveys = new Map(files.filter(isKnown).map(({ key }) => [key, earlier.get(key)!]));
+  const gone = new Map([...earlier].filter(([key]) => !surveys.has(key)));
+  const [came, failures] = [new Map<TableFile, Survey>(), new Map<TableFile, TableFile["fault"]>()];
+  const fresh = files.filter((file) => !isKnown(file));
+  if (fresh.length > 0) log.info(`Finding the months of ${counted(fresh.length, "new file")}.`);
+  try {
+    for (const [file, bytes] of fetchingAhead(input, fresh, from.stop)) {
+      try {
+        came.set(file, await surveyFile(file, bytes, from));
+        surveys.set(file.key, came.get(file)!);
+      } catch (error) {
+        if (!(error instanceof FileError)) throw error;
+        failures.set(file, { cause: causeIn(error, file) });
+      }
+    }
+  } catch (error) {
+    // A first load may take several nights. A table's rewrite is kept only whole, since its files are compared together.
+    if (remember && came.size > 0 && !fresh.some(({ table }) => table && gone.size > 0))
+      await writeFileMonths(output, settings, surveys);
+    throw error;
+  }
+  noteRepeats(came, gone);
+  if (remember && came.size + gone.size > 0) await writeFileMonths(output, settings, surveys);
+  lastListed.set(input, surveys);
+  return { surveys, failures };
+}
+
+function causeIn({ message }: FileError, { key }: TableFile): string {
+  return message.startsWith(`${key} `) ? message.slice(key.length + 1) : `cannot be read. ${message}`;
+}

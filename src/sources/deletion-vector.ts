@@ -1,0 +1,66 @@
+// The dead rows of a Delta table's file, as "Deletion Vectors" in PROTOCOL.md of github.com/delta-io/delta defines them.
+import { crc32 } from "node:zlib";
+import { decode as decodeZ85 } from "@alttiri/base85";
+// This build holds its WebAssembly. The other one looks for a file, which the executable does not have.
+import { RoaringBitmap32, roaringLibraryInitialize } from "roaring-wasm/browser";
+import { Bitset } from "../core/bitset.ts";
+import { FileError } from "../core/errors.ts";
+import type { Store } from "../store/store.ts";
+import type { VectorDescriptor } from "./delta-log.ts";
+
+export interface DeletionVector extends VectorDescriptor {
+  /** The table's folder. */
+  root: string;
+}
+
+/**
+ * Where the bitmap of the rows below 2³² begins, by the first four bytes. The second layout is an older one, which the
+ * protocol's own example uses.
+ */
+const BITMAP_AT: Record<string, number> = { d1d33964: 16, "6439d3d0": 12 };
+const UUID_CHARACTERS = 20;
+
+/** `file` is the data file's path, for messages. Throws `FileError` if the vector is missing or damaged. */
+export async function readDeadRows(vector: DeletionVector, file: string, input: Store): Promise<Bitset> {
+  const dead = new Bitset();
+  if (vector.cardinality === 0) return dead;
+  const key = vector.storageType === "i" ? null : keyOf(vector);
+  const unusable = (state: string): FileError =>
+    new FileError(`${file} has a deletion vector that is ${state}, in ${key ?? "the table's log"}. Restore it.`);
+  const bytes = key ? await fetchBitmap(key, vector, input) : decodeZ85(vector.pathOrInlineDv);
+  if (!bytes) throw unusable("missing");
+  const start = BITMAP_AT[bytes.subarray(0, 4).toHex()];
+  if (start === undefined) throw unusable("damaged");
+
+  await roaringLibraryInitialize();
+  const bitmap = new RoaringBitmap32();
+  try {
+    bitmap.deserialize(bytes.subarray(start), "portable");
+    if (bitmap.size === vector.cardinality) for (const row of bitmap) dead.add(row);
+  } catch {
+    throw unusable("damaged");
+  } finally {
+    bitmap.dispose();
+  }
+  if (dead.size !== vector.cardinality) throw unusable("damaged");
+  return dead;
+}
+
+function keyOf({ root, pathOrInlineDv: name }: DeletionVector): string {
+  const prefix = name.slice(0, -UUID_CHARACTERS);
+  const digits = decodeZ85(name.slice(-UUID_CHARACTERS)).toHex();
+  const uuid = digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+  return `${root}${prefix && `${prefix}/`}deletion_vector_${uuid}.bin`;
+}
+
+/** A stored vector is its size, its bytes and their checksum. Returns no bytes if they disagree, and null without a file. */
+async function fetchBitmap(key: string, vector: DeletionVector, input: Store): Promise<Uint8Array | null> {
+  const entry = await input.stat(key);
+  if (!entry) return null;
+  const start = (vector.offset ?? 1) + 4;
+  const end = start + vector.sizeInBytes + 4;
+  if (end > entry.size) return new Uint8Array();
+  const stored = Buffer.from(await input.read(entry, start, end));
+  const bytes = stored.subarray(0, -4);
+  return crc32(bytes) === stored.readUInt32BE(bytes.length) ? bytes : new Uint8Array();
+}

@@ -1,0 +1,48 @@
+// Which months each source file has rows for, under `input.month_column`. It spares every command from opening old files.
+import { z } from "zod";
+import type { Store } from "../store/store.ts";
+import { type DocumentKind, readDocument, STATE_VERSION, version } from "./document.ts";
+
+const FILE_MONTHS = "control/file-months.json";
+
+const share = z.object({
+  rows: z.int(),
+  /** The sum of the rows' hashes, modulo 2³². It is the same however the rows are spread over files. */
+  sum: z.int(),
+  /** The files that a table has replaced by this one, where this month's rows are no others than theirs. */
+  repeats: z.array(z.string()).optional(),
+});
+
+const survey = z.object({
+  etag: z.string(),
+  /** The month of the file's time, which takes its rows without a date. */
+  home: z.string(),
+  /** The file is a change log's, so it may delete or move orders of any month. */
+  changes: z.boolean().optional(),
+  months: z.record(z.string(), share),
+});
+
+const schema = z.object({
+  version,
+  /** The settings that the files were read with. */
+  settings: z.string(),
+  files: z.record(z.string(), survey),
+});
+
+export type Survey = z.output<typeof survey>;
+
+const KIND: DocumentKind<z.output<typeof schema>> = {
+  schema,
+  remedy: "Delete it. The next run then opens every source file to find its months.",
+};
+
+/** Returns the surveys by path. Those that were made with other `settings` do not count. */
+export async function readFileMonths(output: Store, settings: string): Promise<Map<string, Survey>> {
+  const stored = (await readDocument(output, FILE_MONTHS, KIND))?.value;
+  return new Map(Object.entries(stored?.settings === settings ? stored.files : {}));
+}
+
+/** The write needs no fence: each entry is true of its version of a file, and a lost one is found again. */
+export async function writeFileMonths(output: Store, settings: string, files: Map<string, Survey>): Promise<void> {
+  await output.put(FILE_MONTHS, JSON.stringify({ version: STATE_VERSION, settings, files: Object.fromEntries(files) }));
+}
