@@ -53,7 +53,7 @@ export async function* annotate(host: Annotator, annotation: Annotation): AsyncG
   }
   yield* writePrevious();
   yield await writer.end();
-  for (const warning of [sheet.warning, writer instanceof CsvWriter && writer.warning()]) {
+  for (const warning of [...(sheet.warnings ?? []), writer instanceof CsvWriter && writer.warning()]) {
     if (warning) await host.warn(warning);
   }
 }

@@ -42,7 +42,7 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
   const firstCarried = 1 + ends.flatMap(columnsOf).length;
   const { schema, month_column, time_zone = "UTC" } = columns;
   const dates = wantedColumns({ "input.month_column": month_column ? [month_column] : [] }, columns.aliases);
-  const own = await (schema ? openTableFile(source, schema) : openSourceFile(source, wanted));
+  const own = await (schema ? openTableFile(source, schema) : openSourceFile(source, [...wanted, ...dates]));
   const sheet = withConstants(own, wanted.slice(0, firstCarried), [...wanted.slice(firstCarried), ...dates], columns);
   const found = findColumns(file, sheet.names, wanted);
   const [date] = findColumns(file, sheet.names, dates);
@@ -163,7 +163,10 @@ function withConstants(
     const isNewer = lackingIn(inTable, [column]).length === 0;
     if (column.name === month_column) return isNewer;
     // A key or a coordinate that is also carried stays required. Nulls in its place would reject every row.
-    return (isNewer || optionalCarry === true) && matches([column.name], required).flat().length === 0;
+    return (
+      (isNewer || optionalCarry === true || sheet.omitsNulls === true) &&
+      matches([column.name], required).flat().length === 0
+    );
   };
   const names = new Set(
     lackingIn(Object.keys(constants), lacking)

@@ -4,12 +4,14 @@ import type { Warning } from "../core/log.ts";
 /** A slice holds consecutive rows as one array per column, all of one length. */
 export type Slice = Data[];
 
-/** An open Parquet file, CSV file or workbook. Columns go by position, since a header may hold a name twice. */
+/** An open file of any format. Columns go by position, since a header may hold a name twice. */
 export interface Sheet {
   names: readonly string[];
   /** The number of rows, or null when the file must be read to count them. */
   rows: number | null;
-  warning?: Warning;
+  warnings?: Warning[];
+  /** Set for JSON Lines, where a column that is null in every row may have no name in the file. */
+  omitsNulls?: boolean;
   /**
    * Returns the position to scan for a column in this role. In CSV, the role marks the coordinates of a slipped row as
    * unreadable, and reads a word such as NULL as a missing key.

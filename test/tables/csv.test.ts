@@ -11,6 +11,7 @@ const plain = toCsv(rows);
 const excel = toCsv(rows, ";", "\r\n").replaceAll(".", ",");
 const windows1252 = (text) => Buffer.from(text.replaceAll("–", "\x96"), "latin1");
 const quoted = (text) => text.replace(/[^,\n]+/g, '"$&"');
+const backwards = (row) => Object.fromEntries(Object.entries(row).reverse());
 const [firstHalf, secondHalf] = plain.split(/(?=K0002)/);
 
 test.each([
@@ -31,12 +32,15 @@ test.each([
   ["a separator after each row", plain.replace(/(\d)\n/g, "$1,\n")],
   ["spaces around quotes", quoted(plain).replaceAll(",", " , ")],
   ["shouted headers", plain.replace(/.*/, (header) => header.toUpperCase().replaceAll("_", " "))],
+  ["two files joined", firstHalf + toCsv(rows.slice(2))],
+  ["a second header in another order", firstHalf + toCsv(rows.slice(2).map(backwards))],
+  ["such a header in quotes, after a mark", `${firstHalf}\ufeff${quoted(toCsv(rows.slice(2).map(backwards)))}`],
   ["gzip", Bun.gzipSync(windows1252(excel))],
 ])("CSV gives its orders, accents intact: %s", async (_, content) => {
   expect(await read("a.csv", content, { carry })).toEqual(rows);
 });
 
-test.each(["a.CSV", "a.tsv", "a.csv.gz"])("%s is taken for CSV", async (name) => {
+test.each(["a.CSV", "a.tsv", "a.csv.gz", "a.txt", "0000_part_00"])("%s is taken for CSV", async (name) => {
   expect(await read(name, plain)).toEqual(orders(5));
 });
 
@@ -49,6 +53,7 @@ test.each([
   ["a quote that never closes", '"Glória', '"Glória'],
   ["an inch mark", '12" pizza', '12" pizza'],
   ["Spark's backslash", '"a \\"b\\", c"', 'a "b", c'],
+  ["a path that ends in a backslash", "C:\\orders\\", "C:\\orders\\"],
   ["a line break in quotes", '"a\r\nb"', "a\r\nb"],
 ])("%s costs no row", async (_, typed, place) => {
   const text = toCsv(rows.with(1, { ...rows[1], place: typed }).with(3, { ...rows[3], place: '"x, y"' }));
@@ -81,13 +86,31 @@ test("cells of any text survive wherever the file's pieces break, from any row o
   expect(await read("a.csv", Buffer.from(text, "utf16le"), { carry, fromRow: 7001 })).toEqual(many.slice(7001));
 });
 
+test("a second header may use an alias, and counts as no row", async () => {
+  const text = firstHalf + toCsv(rows.slice(2).map(backwards)).replace("poc_latitude", "Lat");
+  expect(await read("a.csv", text, { aliases: { poc_latitude: ["lat"] }, fromRow: 3 })).toEqual(orders(5).slice(3));
+});
+
 test("a header alone is a file without rows", async () => {
   expect(await read("a.csv", plain.split("\n")[0])).toEqual([]);
 });
 
 test.each([
   ["empty", "\n\n", "is empty"],
-  ["a workbook", "PK\x03\x04....", "an Excel workbook"],
+  ["joined to one of other columns", plain + plain.replace("poc_latitude", "lat"), "second header in line 7"],
+  [
+    "joined below quotes, blank lines and many pieces",
+    `${plain}K9,"a\r\nb",1,2,3,4\r\n\r\nK8,12" x,1,2,3,4\r\n${"K7,x,1.5,2,3,4\r\n".repeat(40_000)}${toCsv(orders(1))}`,
+    "second header in line 40011",
+  ],
+  [
+    "escaped at a delimiter",
+    toCsv(rows, "|").replace("Três", "a\\|b"),
+    "at line 2, as Redshift's UNLOAD writes with ESCAPE",
+  ],
+  ["escaped at a line break", toCsv(rows, "|").replace("Três", "a\\\nb"), "ESCAPE"],
+  ["escaped at both", toCsv(rows, "|").replace("Três", "a\\|b\\\nc\\\nd"), "ESCAPE"],
+  ["escaped in its last column", toCsv([{ ...order(0), note: "a\\\nb" }], "|"), "ESCAPE"],
   ["short of a column", excel.replace("poc_latitude", "poc_lat"), 'no column "poc_latitude" (it has "poc_lat", '],
   ["of other columns", "Trips\nfrom;to\n1;2\n", '(it has "from", "to")'],
   ["without a header", toCsv(orders(3), "|").replace(/.*\n/, ""), "seems to have no header"],

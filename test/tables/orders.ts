@@ -2,6 +2,7 @@ import { afterAll } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { keyAt } from "../../src/core/keys.ts";
+import { emptyAnswers, Verdict } from "../../src/core/rows.ts";
 import { openTables } from "../../src/tables/open-tables.ts";
 import { bytesAsSource } from "../support/doubles.ts";
 import { ROOT } from "../support/needs.ts";
@@ -35,6 +36,8 @@ export function toCsv(rows: object[], delimiter = ",", lineEnd = "\n") {
   return [Object.keys(rows[0]), ...rows.map(Object.values)].map((cells) => cells.join(delimiter) + lineEnd).join("");
 }
 
+export const toJsonLines = (rows: object[]) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
+
 /** Workers for one test file, and a way to read a whole source file back as objects like `order`'s. */
 export function useTables() {
   const tables = openTables();
@@ -54,7 +57,26 @@ export function useTables() {
     }
     return rows;
   }
-  return { tables, read };
+
+  /** What `route` makes of a file when every row routes. A `pipe` can be read only once. */
+  async function copy(
+    name: string,
+    content: Uint8Array | string,
+    { pipe = false, output = { delimiter: "," }, ...columns } = {},
+  ) {
+    const warnings = [];
+    const judge = async ({ degrees }) => {
+      const answers = emptyAnswers(degrees.length / 4);
+      return { ...answers, verdicts: answers.verdicts.fill(Verdict.routed), degrees, mapVersion: null };
+    };
+    const bytes = Buffer.from(content);
+    const read = async (start, end) => new Uint8Array(bytes.subarray(start, end));
+    const warn = async (warning) => void warnings.push(warning);
+    const file = { name, size: pipe ? Infinity : bytes.length, read, judge, warn };
+    const annotation = { ...COLUMNS, added: [], blockRows: 1000, output, stamp: {}, ...columns };
+    return { text: Buffer.concat(await Array.fromAsync(tables.annotate(file, annotation))).toString(), warnings };
+  }
+  return { tables, read, copy };
 }
 
 /** The error that `work` ends with. */

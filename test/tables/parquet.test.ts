@@ -192,5 +192,5 @@ test("a vast footer is refused before it is fetched", async () => {
 });
 
 test("a file of another kind is reported, with the way out", async () => {
-  expect((await failure(read("notes.json", "{}"))).message).toMatch(/notes.json is neither .* input.exclude/);
+  expect((await failure(read("notes", "Ask Ana"))).message).toMatch(/notes is text with none .* input.exclude/);
 });

@@ -1,7 +1,7 @@
 // Source files as they really come, through the whole nightly job and a real OSRM.
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { cli } from "../support/executable.ts";
 import { hasShared, SHARED } from "../support/needs.ts";
@@ -12,7 +12,7 @@ import { newSite } from "../support/stores.ts";
 const run = async (name: string, ...settings: string[]) => runOn(await newSite("folder"), name, settings);
 
 async function runOn({ input, output, flags, env }, name: string, settings: string[] = []) {
-  await input.put(`2025-12/${name}`, readFileSync(join(SHARED, "inputs", name)));
+  await input.put(`2025-12/${basename(name)}`, readFileSync(join(SHARED, "inputs", name)));
   const args = [...flags, "--osrm", await realOsrm(), "--now", "2025-12-15", "--json"];
   const result = await cli(["run", ...args, ...settings.flatMap((setting) => ["--set", setting])], { env });
   const rowsUnder = async (folder) => {
@@ -141,5 +141,62 @@ describe.skipIf(!hasShared())("each sample file gives its stated result", () => 
     expect(code).toBe(1);
     expect(stderr).toContain('no column "poc_latitude" (it has "poc_lat"');
     expectTheSix((await run("renamed-column.parquet", "input.aliases={poc_latitude: [poc_lat]}")).rows);
+  });
+});
+
+describe.skipIf(!hasShared())("each export gives its stated result", () => {
+  const three = [5346.3, 4818.1, 4864.9];
+  const distances = (rows) => rows.map(({ distance }) => Number(distance));
+
+  async function route(name: string, ...flags: string[]) {
+    const args = [join(SHARED, "inputs/exports", name), "-o", "-", "--osrm", await realOsrm(), ...flags];
+    const result = await cli(["route", ...args]);
+    return { ...result, rows: parse(result.stdout, { columns: true }) };
+  }
+  const both = (name: string) => Promise.all([run(`exports/${name}`), route(name)]);
+
+  test.each([
+    ...["0000_part_00", "orders.txt", "orders.csv.zst", "orders.zip", "000000000000.json.gz"].map((name) => [
+      name,
+      ["o0", "o1", "o2"],
+    ]),
+    ["long-keys.jsonl", ["9007199254740993", "9007199254740994", "9007199254740995"]],
+    ["joined.csv", ["o0", "o1", "o2", "po0", "po1", "po2"]],
+  ])("%s", async (name, keys) => {
+    for (const { code, rows } of await both(name)) {
+      expect([code, rows.map((row) => row.order_number)]).toEqual([0, keys]);
+      expect(distances(rows)).toEqual(keys.map((_, row) => three[row % 3]));
+    }
+  });
+
+  test.each([
+    ["escaped_part_00.gz", /ESCAPE.* FORMAT CSV/],
+    ["orders.orc", /is ORC.* Export it as Parquet/],
+    ["orders.ods", /OpenDocument.* Save it as CSV/],
+    ["debezium-envelope.parquet", /Debezium's envelope.* ExtractNewRecordState/],
+  ])("%s", async (name, message) => {
+    for (const { code, stderr, rows } of await both(name)) {
+      expect([code, rows]).toEqual([1, []]);
+      expect(stderr).toMatch(message);
+    }
+  });
+
+  test.each(["chart-tab.xlsx", "far-cell.xlsx", "merged-store.xlsx"])("%s", async (name) => {
+    expect(distances((await route(name)).rows)).toEqual(three);
+  });
+
+  test("empty-shared-string.xlsx", async () => {
+    const flags = ["--origin-point", "-51.2279,-30.0275", "--destination", "customer"];
+    const { rows } = await route("empty-shared-string.xlsx", ...flags);
+    expect(rows).toMatchObject([{ distance: "5346.3" }, { customer: "", status: "missing_coordinate" }]);
+  });
+
+  test("times.xlsx", async () => {
+    expect((await route("times.xlsx")).rows).toMatchObject([{ clock: "12:00:00", wait: "30:00:00" }]);
+  });
+
+  test("formulas-without-values.xlsx", async () => {
+    const { stderr } = await route("formulas-without-values.xlsx");
+    expect(stderr).toContain("6 formulas saved without a value, the first in B2");
   });
 });

@@ -12,6 +12,19 @@ export interface Wanted {
 
 const NAMES_SHOWN = 8;
 
+/** The fields that give away a wrapper around each row, with its name and the way out. */
+const ENVELOPES: [fields: string[], what: string][] = [
+  [
+    ["after", "op"],
+    "Debezium's envelope, which is not read. Flatten them with Debezium's transformation ExtractNewRecordState.",
+  ],
+  [
+    ["schema", "payload"],
+    "Kafka Connect's envelope of schema and payload, which is not read. Set value.converter.schemas.enable=false, " +
+      "and flatten Debezium's rows with its transformation ExtractNewRecordState.",
+  ],
+];
+
 /** The key, the columns of the origin and the destination, then the carried columns. */
 export function orderColumns({ key, origin, destination, carry, aliases }: OrderColumns): Wanted[] {
   return wantedColumns(
@@ -72,11 +85,17 @@ export function findColumns(file: string, names: readonly string[], columns: rea
       const twins = positions.map((position) => `"${names[position]}"`).join(" and ");
       throw new FileError(`${file} has more than one column for "${wanted.name}": ${twins}. Rename or remove one.`);
     }
+    refuseEnvelope(file, names);
     // With most columns missing, the file is of another layout, and the nearest name would be a wrong lead.
     const mostFound = found.filter((each) => each.length > 0).length * 2 >= columns.length;
     const spare = names.filter((name, position) => name !== "" && !found.flat().includes(position));
     throw missingColumn(file, names, wanted, mostFound ? nearest(wanted.name, spare) : undefined);
   });
+}
+
+function refuseEnvelope(file: string, names: readonly string[]): void {
+  const [, what] = ENVELOPES.find(([fields]) => fields.every((field) => names.includes(field))) ?? [];
+  if (what) throw new FileError(`${file} has its rows inside ${what}`);
 }
 
 function missingColumn(file: string, names: readonly string[], { name, setting }: Wanted, guess?: string): FileError {

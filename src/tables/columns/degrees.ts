@@ -132,6 +132,12 @@ const CAUSES: [test: (cell: string, axis: number) => boolean, cause: string][] =
   ],
 ];
 const SLIPPED = /\(the row has \d+ cells/;
+const BAD_LINE = /^line \d+ is no JSON object$/;
+
+function badLineWarning(file: string, cell: string): Warning {
+  const message = `In ${file}, ${cell}. Each such line is rejected, and the others are read. Correct it, or export the file again.`;
+  return { code: "unreadable_lines", message };
+}
 
 /**
  * A warning for the first cell that is no coordinate for a cause that we know. An odd `n/a` is part of any night, so
@@ -149,6 +155,7 @@ export function unreadableWarning(file: string, coordinates: Coordinates, names:
   let [first, badRows, lastRow] = [-1, 0, -1];
   for (let at = 0; at < degrees.length; at++) {
     if (!(Math.abs(degrees[at]!) > 180)) continue;
+    if (BAD_LINE.test(cellAt(at))) return badLineWarning(file, cellAt(at));
     const cause = causeAt(at);
     if (cause) return warning(at, cause);
     const row = Math.floor(at / COORDINATES_PER_ROW);

@@ -1,5 +1,5 @@
 import { FileError } from "../../core/errors.ts";
-import { matches, type Wanted } from "../columns/column-names.ts";
+import { fold, matches, type Wanted } from "../columns/column-names.ts";
 import { checkColumnCount, LIMITS } from "../limits.ts";
 import { isBlank, parseRecords } from "./records.ts";
 
@@ -11,7 +11,7 @@ const FIRST_LINES = new RegExp(`^(?:[^\\r\\n]*(?:\\r\\n|\\n|\\r|$)){0,${HEADER_W
 
 const DEGREES = /\d[.,]\d{2,}|\d\.\d|\d°/g;
 
-type Names = { names: string[] };
+type Names = { names: readonly string[] };
 
 export interface Header extends Names {
   delimiter: string;
@@ -48,7 +48,7 @@ export function checkHeader<Row extends Names>(file: string, header: Row | null,
   if (!header) throw new FileError(`${file} is empty: it has not even a header. Export it again.`);
   const { names } = header;
   if (names.some((name) => name.includes("\0"))) {
-    throw new FileError(`${file} is not text. Give a Parquet file, or save it as CSV in UTF-8.`);
+    throw new FileError(`${file} is not text. Export it as Parquet, CSV or JSON Lines.`);
   }
   checkColumnCount(file, names.length);
   if (countFound(header, wanted) > 0 || (names.join(",").match(DEGREES) ?? []).length < 2) return header;
@@ -58,6 +58,34 @@ export function checkHeader<Row extends Names>(file: string, header: Row | null,
   );
 }
 
-function countFound({ names }: Names, wanted: readonly Wanted[]): number {
+/**
+ * Recognizes the header of a file that was appended to the first, and returns where it has each column of `names`.
+ * Returns null for a row of data. `place` says where the row stands, for the error when its columns are others.
+ */
+export function laterHeader(
+  file: string,
+  row: readonly string[],
+  names: readonly string[],
+  wanted: readonly Wanted[],
+  place: () => string,
+): number[] | null {
+  if (countFound({ names: row }, wanted) < Math.min(2, wanted.length)) return null;
+  const [theirs, ours] = [row, names].map((header): (string | null)[] => {
+    const found = matches(header, wanted);
+    // A wanted column may go by an alias in one of the two.
+    return header.map((name, at) => fold(wanted[found.findIndex((each) => each.includes(at))]?.name ?? name));
+  });
+  const order = ours!.map((name) => {
+    const at = theirs!.indexOf(name);
+    if (at >= 0) theirs![at] = null;
+    return at;
+  });
+  if (order.every((at) => at >= 0 && at < names.length) && !theirs!.some(Boolean)) return order;
+  throw new FileError(
+    `${file} has a second header in ${place()}, with other columns than the first. Split it there into two files.`,
+  );
+}
+
+export function countFound({ names }: Names, wanted: readonly Wanted[]): number {
   return matches(names.slice(0, LIMITS.columns), wanted).filter((positions) => positions.length > 0).length;
 }

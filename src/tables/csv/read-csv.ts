@@ -1,63 +1,116 @@
 import { Field, Utf8 } from "apache-arrow";
-import type { ByteSource } from "../../core/bytes.ts";
+import { FileError } from "../../core/errors.ts";
 import { textsArray } from "../columns/arrays.ts";
 import type { Wanted } from "../columns/column-names.ts";
 import { withoutNullWords } from "../columns/damaged-keys.ts";
+import { SLICE_CELLS } from "../limits.ts";
 import type { Sheet, Slice } from "../sheet.ts";
-import { checkHeader, findHeader, type Header } from "./header.ts";
+import type { Lines } from "../text.ts";
+import { showsEscapes } from "./escapes.ts";
+import { type Header, laterHeader } from "./header.ts";
 import { isBlank, parseRecords } from "./records.ts";
-import { linesOf } from "./text.ts";
 
-const HEAD_CHARACTERS = 2 ** 17;
-const SLICE_CELLS = 2 ** 20;
 /** Each role has its own run of column numbers. */
 const ROLES = ["plain", "coordinate", "key"] as const;
+type Role = (typeof ROLES)[number];
+/** A coordinate column that holds this shows a row to be no header, which spares nearly all rows the full test. */
+const FRACTION = /\d[.,]\d/;
 
 /** A file's last record, when no line end follows it. */
 const unterminated = new WeakSet<string[]>();
 
-export async function openCsv(source: ByteSource, wanted: readonly Wanted[]): Promise<Sheet> {
-  const lines = linesOf(source);
-  let head = "";
-  while (head.length < HEAD_CHARACTERS) {
-    const { done, value } = await lines.next();
-    if (done) break;
-    head += value;
-  }
-  const header = checkHeader(source.name, findHeader(head, wanted), wanted);
+/** The records of one piece of the text. */
+interface Batch {
+  records: string[][];
+  /** Names the line in which one of them begins. It is slow, and meant for an error. */
+  placeOf(record: string[]): string;
+}
+
+/** Consecutive rows under one header, and where that header has each column of the first. */
+interface Run {
+  rows: string[][];
+  order: readonly number[];
+}
+
+export function openCsv(file: string, lines: Lines, header: Header, wanted: readonly Wanted[]): Sheet {
   const { names } = header;
+
+  async function* runsOf(coordinate: number): AsyncGenerator<Run> {
+    let order = [...names.keys()];
+    let before: string[] | undefined;
+    let above = header.records;
+    for await (const { records, placeOf } of batchesOf(lines, header)) {
+      let rows: string[][] = [];
+      for (const record of records) {
+        if (above-- > 0) continue;
+        if (showsEscapes(record, before, names.length)) throw escaped(file, placeOf(record));
+        before = record;
+        const isData = FRACTION.test(record[order[coordinate]!] ?? "");
+        const next = isData ? null : laterHeader(file, record, names, wanted, () => placeOf(record));
+        if (next) {
+          yield { rows, order };
+          [rows, order] = [[], next];
+        } else rows.push(record);
+      }
+      yield { rows, order };
+    }
+  }
+
   return {
     names,
     rows: null,
     as: (role, column) => column + names.length * ROLES.indexOf(role),
     fields: (columns) => columns.map((column) => new Field(names[column % names.length]!, new Utf8(), true)),
     async *scan(columns: readonly number[], fromRow: number): AsyncGenerator<Slice> {
-      const cells = columns.map((column) => cellReader(header, column));
+      const coordinate = columns.find((column) => roleOf(header, column) === "coordinate") ?? 0;
       const most = Math.ceil(SLICE_CELLS / columns.length);
-      let skip = header.records + fromRow;
-      for await (const records of recordsOf(head, lines, header)) {
-        for (let start = skip; start < records.length; start += most) {
-          const rows = records.slice(start, start + most);
-          yield cells.map((cell) => textsArray(rows.map(cell)));
+      let skip = fromRow;
+      for await (const { rows, order } of runsOf(coordinate % names.length)) {
+        const cells = columns.map((column) =>
+          cellReader(header, order[column % names.length]!, roleOf(header, column)),
+        );
+        for (let start = skip; start < rows.length; start += most) {
+          const some = rows.slice(start, start + most);
+          yield cells.map((cell) => textsArray(some.map(cell)));
         }
-        skip = Math.max(0, skip - records.length);
+        skip = Math.max(0, skip - rows.length);
       }
     },
   };
 }
 
-async function* recordsOf(head: string, lines: AsyncIterable<string>, header: Header): AsyncGenerator<string[][]> {
-  let rest = "";
-  const parse = (text: string, more: boolean): string[][] => {
+function roleOf({ names }: Header, column: number): Role {
+  return ROLES[Math.floor(column / names.length)]!;
+}
+
+function escaped(file: string, place: string): FileError {
+  return new FileError(
+    `${file} has a backslash that escapes a delimiter or a line break, at ${place}, as Redshift's UNLOAD writes with ` +
+      "ESCAPE. Such text is not read. Unload with FORMAT CSV or PARQUET instead, or put such cells in quotes.",
+  );
+}
+
+async function* batchesOf(lines: Lines, header: Header): AsyncGenerator<Batch> {
+  let [rest, lineEnds] = ["", 0];
+  const parse = (text: string, more: boolean): Batch => {
+    const firstLine = 1 + lineEnds - countLineEnds(rest);
     const parsed = parseRecords(rest + text, { delimiter: header.delimiter, width: header.names.length }, more);
-    rest = parsed.rest;
-    const last = parsed.records.at(-1);
+    const { records } = parsed;
+    [rest, lineEnds] = [parsed.rest, lineEnds + countLineEnds(text)];
+    const last = records.at(-1);
     if (last && !rest && /[^\r\n]/.test(text.slice(-1))) unterminated.add(last);
-    return parsed.records.filter((record) => !isBlank(record));
+    const placeOf = (record: string[]): string => {
+      const earlier = records.slice(0, records.indexOf(record));
+      return `line ${firstLine + earlier.length + countLineEnds(earlier.join())}`;
+    };
+    return { records: records.filter((record) => !isBlank(record)), placeOf };
   };
-  yield parse(head, true);
   for await (const text of lines) yield parse(text, true);
   yield parse("", false);
+}
+
+function countLineEnds(text: string): number {
+  return text.match(/\r\n?|\n/g)?.length ?? 0;
 }
 
 /**
@@ -65,10 +118,8 @@ async function* recordsOf(head: string, lines: AsyncIterable<string>, header: He
  * are made unreadable. Its last column takes the surplus, so that nothing is lost. A coordinate in which the file
  * breaks off is made unreadable too.
  */
-function cellReader({ names, delimiter }: Header, column: number): (record: string[]) => string {
+function cellReader({ names, delimiter }: Header, position: number, role: Role): (record: string[]) => string {
   const width = names.length;
-  const position = column % width;
-  const role = ROLES[Math.floor(column / width)];
   return (record) => {
     const cell = role === "key" ? withoutNullWords(record[position] ?? "") : (record[position] ?? "");
     const isCut = record.length < width && position === record.length - 1 && unterminated.has(record);

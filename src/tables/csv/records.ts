@@ -1,7 +1,7 @@
 import { CsvError, type Options, parse } from "csv-parse/sync";
 import { LIMITS } from "../limits.ts";
+import { LINE_END } from "../text.ts";
 
-const LINE_END = /\r\n|\n|\r/;
 const STRICT: Options = { record_delimiter: ["\r\n", "\n", "\r"], relax_column_count: true };
 
 /** How a line with faulty quotes may have been meant: spaces around them, Spark's backslash, or inches and the like. */
@@ -42,7 +42,7 @@ export function parseRecords(text: string, dialect: Dialect, more: boolean): { r
     let end = 0;
     while (end < bytes.length && bytes[end] !== 0x0a && bytes[end] !== 0x0d) end++;
     records.push(salvage(bytes.toString("utf8", 0, end), dialect));
-    bytes = bytes.subarray(end + 1);
+    bytes = bytes.subarray(end + (bytes[end] === 0x0d && bytes[end + 1] === 0x0a ? 2 : 1));
   }
 }
 

@@ -1,37 +1,45 @@
-// An .xlsx file as a sheet. Unlike Parquet and CSV it is held whole, so only `route` reads one.
+// An .xlsx file as a sheet. Unlike the other formats it is held whole, so only `route` reads one.
 import { Bool, type Data, DateDay, Field, TimestampMillisecond, vectorFromArray } from "apache-arrow";
-import { type CellValue as Cell, readXlsx } from "hucre/xlsx";
 import type { ByteSource } from "../../core/bytes.ts";
-import { FileError, messageOf } from "../../core/errors.ts";
+import { FileError } from "../../core/errors.ts";
+import type { Warning } from "../../core/log.ts";
+import { counted, formatCount } from "../../core/words.ts";
 import { numberArray, textsArray } from "../columns/arrays.ts";
 import { matches, type Wanted } from "../columns/column-names.ts";
-import { checkHeader, HEADER_WITHIN_LINES, likeliestHeader } from "../csv/header.ts";
-import { LIMITS, megabytes } from "../limits.ts";
+import { checkHeader, HEADER_WITHIN_LINES, laterHeader, likeliestHeader } from "../csv/header.ts";
+import { checkColumnCount, LIMITS } from "../limits.ts";
+import type { Member } from "../packing/zip.ts";
 import type { Sheet, Slice } from "../sheet.ts";
+import { type Cell, type Row, type Worksheet, worksheetsOf } from "./worksheets.ts";
 
 const DAY_MS = 86_400_000;
-/** The day of a cell that holds only a time. */
-const NO_DAY = "1899-12-31T";
 
 /** Of the visible sheets that have the wanted columns, the first. */
-export async function openWorkbook(source: ByteSource, wanted: readonly Wanted[]): Promise<Sheet> {
-  const sheets = await sheetsOf(source);
-  const candidates = sheets.flatMap((sheet) =>
-    sheet.rows.slice(0, HEADER_WITHIN_LINES).map((row, at) => ({ sheet, at, names: row.map(textOf) })),
+export async function openWorkbook(
+  source: ByteSource,
+  members: readonly Member[],
+  wanted: readonly Wanted[],
+): Promise<Sheet> {
+  const file = source.name;
+  const candidates = (await worksheetsOf(source, members)).flatMap((sheet) =>
+    sheet.rows.slice(0, HEADER_WITHIN_LINES).map((row, at) => ({ sheet, at, names: Array.from(row.cells, textOf) })),
   );
-  const header = checkHeader(source.name, likeliestHeader(candidates, wanted), wanted);
-  const { names, sheet } = header;
-  const rows = sheet.rows.slice(header.at + 1);
+  const header = checkHeader(file, likeliestHeader(candidates, wanted), wanted);
+  const { sheet } = header;
+  const body = sheet.rows.slice(header.at + 1);
+  const names = widened(file, header.names, body);
+  const coordinates = matches(names, wanted).flat();
+  fillMerged(body, sheet, coordinates);
+  const rows = inHeaderOrder(file, body, names, wanted);
   const columns = names.map((_, column) => arrayOf(rows.map((row) => row[column] ?? null)));
   const alike = candidates.filter(
     (each) => each.sheet !== sheet && matches(each.names, wanted).every((found) => found.length > 0),
   );
-  const others = [...new Set(alike.map((each) => `"${each.sheet.name}"`))].join(", ");
-  const message = `Only the sheet "${sheet.name}" of ${source.name} was read, not ${others}. Save each as a file of its own.`;
+  const others = [...new Set(alike.map((each) => each.sheet))];
   return {
     names,
     rows: rows.length,
-    warning: others ? { code: "unread_sheets", message } : undefined,
+    warnings: [...unreadSheets(file, sheet, others), ...formulasWithoutValues(file, sheet, coordinates)],
     as: (_, column) => column,
     fields: (chosen) => chosen.map((column) => new Field(names[column]!, columns[column]!.type, true)),
     async *scan(chosen, fromRow): AsyncGenerator<Slice> {
@@ -40,46 +48,78 @@ export async function openWorkbook(source: ByteSource, wanted: readonly Wanted[]
   };
 }
 
-async function sheetsOf({ name, size, read }: ByteSource): Promise<{ name: string; rows: Cell[][] }[]> {
-  if (size > LIMITS.workbookBytes) {
-    throw new FileError(`${name} is a workbook over the limit of ${megabytes(LIMITS.workbookBytes)}. Save it as CSV.`);
-  }
-  const { sheets } = await readXlsx(await read(0, size)).catch((error) => {
+/** Adds an empty name for each column that has values but no header. */
+function widened(file: string, names: readonly string[], rows: readonly Row[]): string[] {
+  const width = rows.reduce((most, { cells }) => Math.max(most, cells.length), names.length);
+  checkColumnCount(file, width);
+  if (width * rows.length > LIMITS.readWorkbookCells) {
     throw new FileError(
-      `${name} is damaged, or a zip archive but no workbook: ${messageOf(error).slice(0, 200)}. Save it again as .xlsx or CSV.`,
+      `${file} spans over the limit of ${formatCount(LIMITS.readWorkbookCells)} cells. Save it as CSV.`,
     );
+  }
+  return Array.from({ length: width }, (_, at) => names[at] ?? "");
+}
+
+/**
+ * Gives a coordinate that is merged over several rows to each of them. Other columns stay as they are stored, since a
+ * repeated amount would change its sum.
+ */
+function fillMerged(rows: readonly Row[], { merges }: Worksheet, coordinates: readonly number[]): void {
+  const positions = new Map(rows.map(({ index }, at) => [index, at]));
+  for (const { s: first, e: last } of merges) {
+    const top = positions.get(first.r);
+    if (top === undefined || !coordinates.includes(first.c)) continue;
+    for (let at = top + 1; at < rows.length && rows[at]!.index <= last.r; at++) {
+      rows[at]!.cells[first.c] = rows[top]!.cells[first.c] ?? null;
+    }
+  }
+}
+
+/** Follows the header of a table that was pasted below the first. */
+function inHeaderOrder(file: string, rows: readonly Row[], names: string[], wanted: readonly Wanted[]): Cell[][] {
+  const [first] = matches(names, wanted).flat();
+  let order: number[] | null = null;
+  return rows.flatMap(({ index, cells }) => {
+    const own = order?.map((at) => cells[at] ?? null) ?? cells;
+    if (first === undefined || typeof own[first] === "number") return [own];
+    const texts = names.map((_, at) => textOf(cells[at]));
+    const next = laterHeader(file, texts, names, wanted, () => `row ${index + 1}`);
+    order = next ?? order;
+    return next ? [] : [own];
   });
-  const isFilled = (row: Cell[]): boolean => row.some((cell) => textOf(cell).trim() !== "");
-  const visible = sheets.filter((sheet) => !sheet.hidden && !sheet.veryHidden);
-  return visible.map(({ name, rows }) => ({ name, rows: rows.filter(isFilled) }));
+}
+
+function unreadSheets(file: string, sheet: Worksheet, others: readonly Worksheet[]): Warning[] {
+  if (others.length === 0) return [];
+  const names = others.map(({ name }) => `"${name}"`).join(", ");
+  const message = `Only the sheet "${sheet.name}" of ${file} was read, not ${names}. Save each as a file of its own.`;
+  return [{ code: "unread_sheets", message }];
+}
+
+/** A formula may well give 0, but hardly for a coordinate. */
+function formulasWithoutValues(file: string, { formulas }: Worksheet, coordinates: readonly number[]): Warning[] {
+  const unsaved = formulas.filter(({ column, isZero }) => !isZero || coordinates.includes(column));
+  if (unsaved.length === 0) return [];
+  const message =
+    `${file} has ${counted(unsaved.length, "formula")} saved without a value, the first in ${unsaved[0]!.address}. ` +
+    "Formulas are not calculated here. Open the workbook in a spreadsheet, recalculate it and save it.";
+  return [{ code: "formulas_without_values", message }];
 }
 
 /** A column whose cells are all of one kind keeps it. Any other is text. */
 function arrayOf(cells: readonly Cell[]): Data {
-  const filled = cells.filter((cell) => cell !== null && cell !== "");
+  const filled = cells.filter((cell) => cell !== null);
   const all = (test: (cell: Cell) => boolean): boolean => filled.length > 0 && filled.every(test);
   if (all((cell) => typeof cell === "number")) {
     return numberArray(Float64Array.from(cells, (cell) => (typeof cell === "number" ? cell : Number.NaN)));
   }
-  if (all((cell) => typeof cell === "boolean"))
-    return vectorFromArray(
-      cells.map((cell) => (cell === "" ? null : cell)),
-      new Bool(),
-    ).data[0]!;
-  if (!all((cell) => cell instanceof Date && !isoOf(cell).startsWith(NO_DAY))) return textsArray(cells.map(textOf));
+  if (all((cell) => typeof cell === "boolean")) return vectorFromArray(cells, new Bool()).data[0]!;
+  if (!all((cell) => cell instanceof Date)) return textsArray(cells.map(textOf));
   const times = cells.map((cell) => (cell instanceof Date ? cell.getTime() : null));
   const type = times.every((time) => (time ?? 0) % DAY_MS === 0) ? new DateDay() : new TimestampMillisecond();
   return vectorFromArray(times, type).data[0]!;
 }
 
-function textOf(cell: Cell): string {
-  return cell instanceof Date
-    ? isoOf(cell)
-        .replace(NO_DAY, "")
-        .replace(/(T00:00:00)?\.000Z$|Z$/, "")
-    : `${cell ?? ""}`;
-}
-
-function isoOf(date: Date): string {
-  return date.toJSON() ?? "";
+function textOf(cell: Cell | undefined): string {
+  return cell instanceof Date ? cell.toISOString().replace(/(T00:00:00)?\.000Z$|Z$/, "") : `${cell ?? ""}`;
 }
