@@ -6,6 +6,8 @@ import type { Router } from "./router.ts";
 const SAMPLE_ROWS = 20;
 /** Nobody delivers this far from a road: the map must be another region's. */
 const OFF_THE_MAP_METERS = 50_000;
+/** What may have lost its sign, and its positions in a point. */
+const SIGNED_AXES = { latitudes: [1], longitudes: [0], "longitudes and latitudes": [0, 1] };
 
 /** The `detail` of one reject. `names` are those of the four coordinate columns. */
 export function detailOf(row: number, answers: Answers, coordinates: Coordinates, names: readonly string[]): string {
@@ -33,7 +35,7 @@ export function detailOf(row: number, answers: Answers, coordinates: Coordinates
   }
 }
 
-/** When most of these rows lie off the map, a sentence on the likely cause. It costs a few requests. */
+/** Names the likely cause when most of these rows lie off the map, or some have lost a sign. It costs a few requests. */
 export async function diagnose(
   degrees: Float64Array,
   answers: Answers,
@@ -49,38 +51,63 @@ export async function diagnose(
     if (verdicts[row] !== Verdict.far_from_road && verdicts[row] !== Verdict.invalid_coordinate) continue;
     if (misplaced++ < SAMPLE_ROWS) sample.push(row);
   }
-  if (misplaced <= routed) return null;
+  const signs = await findLostSigns(degrees, answers, verdicts.keys(), router, signal);
+  if (misplaced <= routed) return signs;
 
   for (const [ends, which] of [
     [[0, 2], "Longitude and latitude look"],
     [[0], "The origin's longitude and latitude look"],
     [[2], "The destination's longitude and latitude look"],
-  ] as const) {
-    if ((await routeSwapped(degrees, sample, ends, router, signal)) > sample.length / 2) {
+  ] as [number[], string][]) {
+    const swapped = sample.map((row) =>
+      [0, 1, 2, 3].map((i) => degrees[row * 4 + (ends.includes(i & 2) ? i ^ 1 : i)]!),
+    );
+    if (await mostRoute(swapped, router, signal)) {
       return `${which} swapped: with the axes exchanged, these rows route. Name the longitude column first.`;
     }
   }
   const offTheMap = sample.filter((row) => farthestSnap(answers, row) > OFF_THE_MAP_METERS);
-  if (offTheMap.length <= sample.length / 2) return null;
+  if (signs || offTheMap.length <= sample.length / 2) return signs;
   const kilometers = formatCount(farthestSnap(answers, offTheMap[0]!) / 1000);
   return `The map looks like another region's: rows lie some ${kilometers} km from its nearest road. Check which map the router serves.`;
 }
 
-/** How many of the rows route once the points that begin at the offsets `ends` have their axes exchanged. */
-async function routeSwapped(
+/** Says so if those of the `rows` that lie off the map would route with a minus sign on one axis or on both. */
+export async function findLostSigns(
   degrees: Float64Array,
-  rows: readonly number[],
-  ends: readonly number[],
+  answers: Answers,
+  rows: Iterable<number>,
   router: Router,
   signal?: AbortSignal,
-): Promise<number> {
-  const swapped = rows
-    .map((row) => [0, 1, 2, 3].map((i) => degrees[row * 4 + (ends.includes(i & 2) ? i ^ 1 : i)]!))
-    .filter(([a, b, c, d]) => isPlace(a!, b!) && isPlace(c!, d!));
-  if (swapped.length === 0) return 0;
-  const pairs = takePairs(Float64Array.from(swapped.flat()), Uint32Array.from(swapped.keys()));
+): Promise<string | null> {
+  const far: number[] = [];
+  for (const row of rows) {
+    if (answers.verdicts[row] === Verdict.far_from_road && farthestSnap(answers, row) > OFF_THE_MAP_METERS)
+      far.push(row);
+  }
+  for (const [which, axes] of Object.entries(SIGNED_AXES)) {
+    const mayLack = (trip: Float64Array): boolean => axes.every((axis) => trip[axis]! > 0 || trip[axis + 2]! > 0);
+    const withSign = (value: number, i: number): number => (axes.includes(i % 2) ? -Math.abs(value) : value);
+    const sample = far
+      .values()
+      .map((row) => degrees.subarray(row * 4, row * 4 + 4))
+      .filter(mayLack)
+      .take(SAMPLE_ROWS);
+    const signed = Array.from(sample, (trip) => Array.from(trip, withSign));
+    if (await mostRoute(signed, router, signal)) {
+      return `Some ${which} seem to have lost their sign: with a minus sign, they would lie on the map. Export them again with it.`;
+    }
+  }
+  return null;
+}
+
+/** Whether over half of these trips route. Each is four coordinates. */
+async function mostRoute(trips: readonly number[][], router: Router, signal?: AbortSignal): Promise<boolean> {
+  const valid = trips.filter(([a, b, c, d]) => isPlace(a!, b!) && isPlace(c!, d!));
+  if (valid.length === 0) return false;
+  const pairs = takePairs(Float64Array.from(valid.flat()), Uint32Array.from(valid.keys()));
   const { answers } = await router.route(pairs, { signal });
-  return answers.verdicts.filter((verdict) => verdict === Verdict.routed).length;
+  return answers.verdicts.filter((verdict) => verdict === Verdict.routed).length > trips.length / 2;
 }
 
 function farthestSnap(answers: Answers, row: number): number {

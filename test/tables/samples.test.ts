@@ -198,5 +198,12 @@ describe.skipIf(!hasShared())("each export gives its stated result", () => {
   test("formulas-without-values.xlsx", async () => {
     const { stderr } = await route("formulas-without-values.xlsx");
     expect(stderr).toContain("6 formulas saved without a value, the first in B2");
+    expect(stderr).not.toContain("Check the map");
+  });
+
+  test("sign-lost.csv", async () => {
+    const [night, file] = await both("sign-lost.csv");
+    expect([night.rejects.length, file.rows.filter((row) => row.status !== "ok").length]).toEqual([3, 3]);
+    for (const { stderr } of [night, file]) expect(stderr).toMatch(/latitudes .* with a minus sign/);
   });
 });

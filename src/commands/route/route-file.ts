@@ -50,6 +50,7 @@ export async function routeFile(
   let progress: Progress | undefined;
   let map: MapInfo | undefined;
   let unreadable: Warning | null = null;
+  let hasUnsavedFormulas = false;
 
   async function judge(coordinates: Coordinates, total: number | null): Promise<Outcomes> {
     // Only now, so that a file with the wrong columns is refused without waiting for OSRM.
@@ -83,7 +84,10 @@ export async function routeFile(
       turn = outcomes;
       return outcomes;
     },
-    warn: async (warning) => warn(warning),
+    async warn(warning) {
+      hasUnsavedFormulas ||= warning.code === "formulas_without_values";
+      warn(warning);
+    },
   };
   async function copy(): Promise<void> {
     for await (const bytes of tables.annotate(annotator, annotation)) {
@@ -97,8 +101,8 @@ export async function routeFile(
     progress?.end();
     await Promise.all([tables.close(), router.close()]);
   }
-  for (const warning of [unreadable, fewRouted(source.name, tally), doubtsWarning(tally.doubts)])
-    if (warning) warn(warning);
+  const few = fewRouted(source.name, tally, hasUnsavedFormulas || unreadable !== null);
+  for (const warning of [unreadable, few, doubtsWarning(tally.doubts)]) if (warning) warn(warning);
   return tally;
 }
 
@@ -109,11 +113,17 @@ function stuckRow(file: string, row: number): ServiceError {
   );
 }
 
-function fewRouted(file: string, { read, routed, rejects, diagnosis }: FileCounts): Warning | null {
+/** `blamesCells` says that another warning has named what is wrong with the cells. */
+function fewRouted(
+  file: string,
+  { read, routed, rejects, diagnosis }: FileCounts,
+  blamesCells: boolean,
+): Warning | null {
   if (routed * 2 >= read) return diagnosis === null ? null : { code: "off_the_map", message: diagnosis };
   const [reason] = Object.entries(rejects).reduce((a, b) => (b[1] > a[1] ? b : a));
   const share = routed === 0 ? "None" : `Only ${formatCount(routed)}`;
-  const advice = diagnosis ?? "Check the map, and which columns are named for the origin and the destination.";
+  const check = "Check the map, and which columns are named for the origin and the destination.";
+  const advice = diagnosis ?? (blamesCells ? "See the warning about its cells." : check);
   return {
     code: "few_routed",
     message: `${share} of the ${counted(read, "row")} of ${file} got a distance; the commonest status is ${reason}. ${advice}`,

@@ -1,11 +1,12 @@
 // Fails the files whose new rows are mostly rejected.
 import { FileError } from "../../core/errors.ts";
-import { type Judged, REASONS, Verdict } from "../../core/rows.ts";
+import { type Answers, type Judged, REASONS, Verdict } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import { RejectCounter } from "../../keys/reject-counter.ts";
 import { addUp, isMostlyRejected } from "../../rules/reject-share.ts";
 import { rejectsPrefix, rejectsPrefixOf } from "../../state/names.ts";
 import type { Entry } from "../../store/store.ts";
+import type { Block } from "../../tables/tables.ts";
 import type { OpenMonth } from "../open-month.ts";
 import type { Night } from "../read/block-router.ts";
 import type { SourceBlock } from "../read/read-blocks.ts";
@@ -19,6 +20,7 @@ export class RejectGuard implements Disposable {
   /** The files that are mostly rejected, but too small to fail by themselves. */
   private readonly small: FileReading[] = [];
   private hint: string | null = null;
+  private hasNamedSigns = false;
 
   constructor(
     private readonly readings: readonly FileReading[],
@@ -45,8 +47,9 @@ export class RejectGuard implements Disposable {
       const wasAccepted = (row: number): boolean =>
         reading.wasDone && reading.rejectedBefore.has(firstRow + row - start);
       reading.account.rejected += fresh.filter((row) => !wasAccepted(row)).length;
-      if (!this.hint && this.isExcessive([reading], 1))
-        this.hint = await this.night.router.diagnose(block, { ...judged.answers, verdicts: judged.verdicts });
+      const answers = { ...judged.answers, verdicts: judged.verdicts };
+      if (this.isExcessive([reading], 1)) this.hint ??= await this.night.router.diagnose(block, answers);
+      else if (!this.hasNamedSigns) await this.warnOfLostSigns(reading, block, answers, fresh);
       if (piece.last) this.judgeFile(reading);
     }
     return total;
@@ -66,6 +69,18 @@ export class RejectGuard implements Disposable {
 
   [Symbol.dispose](): void {
     this.counter[Symbol.dispose]();
+  }
+
+  /** A few rows without their sign fail no file, but their rejects alone would send the reader to the map. */
+  private async warnOfLostSigns(
+    { file }: FileReading,
+    block: Block,
+    answers: Answers,
+    rows: Iterable<number>,
+  ): Promise<void> {
+    const cause = await this.night.router.findLostSigns(block, answers, rows);
+    if (cause) this.night.log.warn(`${file.key}: ${cause}`, "off_the_map");
+    this.hasNamedSigns = cause !== null;
   }
 
   private judgeFile(reading: FileReading): void {

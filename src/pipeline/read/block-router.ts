@@ -1,6 +1,6 @@
 import { Stopped } from "../../core/errors.ts";
 import { type Answers, takePairs } from "../../core/rows.ts";
-import { diagnose } from "../../routing/diagnose.ts";
+import { diagnose, findLostSigns } from "../../routing/diagnose.ts";
 import { addTraffic, type Routed, type Router } from "../../routing/router.ts";
 import type { Session, Writer } from "../../runs/session.ts";
 import type { Stage } from "../../runs/tally.ts";
@@ -65,5 +65,9 @@ export class BlockRouter {
 
   diagnose(block: Block, answers: Answers): Promise<string | null> {
     return diagnose(block.coordinates.degrees, answers, this.router, this.session.stop);
+  }
+
+  findLostSigns(block: Block, answers: Answers, rows: Iterable<number>): Promise<string | null> {
+    return findLostSigns(block.coordinates.degrees, answers, rows, this.router, this.session.stop);
   }
 }
