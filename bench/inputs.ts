@@ -7,6 +7,8 @@ import { type Options, scaled } from "./options.ts";
 export const PYTHON = process.env.PYTHON ?? "python3";
 const PARQUET_TOOL = join(import.meta.dir, "parquet.py");
 const CITY = { extract: join(SHARED, "maps/porto-alegre.osm.pbf"), grid: join(SHARED, "maps/porto-alegre-grid.csv") };
+/** For the commands of parquet.py that write no Parquet file. */
+const EXTENSIONS: Record<string, string> = { split: "", csv: ".csv.gz", jsonl: ".jsonl.gz" };
 
 export type MapName = "city" | "country";
 
@@ -49,7 +51,7 @@ export class Inputs {
 
   /** Runs a command of parquet.py on other inputs. */
   reshape(command: string, ...args: (string | number)[]): Promise<string> {
-    const name = `${command}-${Bun.hash(args.join()).toString(36)}${command === "split" ? "" : ".parquet"}`;
+    const name = `${command}-${Bun.hash(args.join()).toString(36)}${EXTENSIONS[command] ?? ".parquet"}`;
     return this.cached(name, (partial) => [PARQUET_TOOL, command, ...args, partial]);
   }
 

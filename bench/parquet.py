@@ -1,9 +1,10 @@
-"""Reshapes the benchmark's orders, and compares its results. Needs numpy and pyarrow.
+"""Reshapes the benchmark's orders, and compares its results. Needs numpy, pandas and pyarrow.
 
 usage: parquet.py sample|stores|move COUNT IN OUT | split ROWS IN FOLDER | join IN... OUT | widen|annotate|scatter|reverse IN OUT
-       parquet.py rows IN... | pairs IN | compare ORDERS TRUTH RESULT...
+       parquet.py csv|jsonl IN OUT | rows IN... | pairs IN | compare ORDERS TRUTH RESULT...
 """
 
+import gzip
 import json
 import os
 import sys
@@ -11,6 +12,7 @@ import sys
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 KEY = "order_number"
@@ -113,6 +115,19 @@ def reverse(source: str, target: str) -> None:
     pq.write_table(table.rename_columns([names[0], *names[3:5], *names[1:3]]), target)
 
 
+def csv(source: str, target: str) -> None:
+    """Writes gzipped CSV, with no quotes in its rows."""
+    with gzip.open(target, "wb", compresslevel=1) as file:
+        pyarrow.csv.write_csv(pq.read_table(source), file, pyarrow.csv.WriteOptions(quoting_style="none"))
+
+
+def jsonl(source: str, target: str) -> None:
+    """Writes gzipped JSON Lines."""
+    with gzip.open(target, "wt", compresslevel=1) as file:
+        for table in row_groups(source):
+            file.write(table.to_pandas().to_json(orient="records", lines=True))
+
+
 def rows(*sources: str) -> None:
     print(json.dumps({"rows": sum(pq.read_metadata(source).num_rows for source in sources)}))
 
@@ -151,7 +166,7 @@ def compare(orders: str, truth: str, *results: str) -> None:
 
 
 if __name__ == "__main__":
-    known = (sample, stores, move, split, join, widen, annotate, scatter, reverse, rows, pairs, compare)
+    known = (sample, stores, move, split, join, widen, annotate, scatter, reverse, csv, jsonl, rows, pairs, compare)
     commands = {command.__name__: command for command in known}
     if len(sys.argv) < 3 or sys.argv[1] not in commands:
         sys.exit(__doc__)

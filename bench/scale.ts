@@ -30,10 +30,13 @@ export async function runScenario(scenario: Scenario, options: Options): Promise
   const costs: Record<string, string>[] = [];
   const stages: Record<string, string>[] = [];
   let [right, job] = [true, 0];
-  for (const [number, { title, files, check, follows, replaces }] of nights.entries()) {
+  for (const [number, { title, files, text, check, follows, replaces }] of nights.entries()) {
     if (!follows) job = number;
     await new PQueue({ concurrency: 8 }).addAll(
-      files.map((file, i) => () => bucket.write(`in-${job}/${MONTH}/export-${number}-${i}.parquet`, Bun.file(file))),
+      files.map((file, i) => async () => {
+        const key = `in-${job}/${MONTH}/export-${number}-${i}.${text ? `${text}.gz` : "parquet"}`;
+        await bucket.write(key, Bun.file(text ? await inputs.reshape(text, file) : file));
+      }),
     );
     const rows = (await figuresOf("rows", ...files)).rows!;
     const orders = check && (await inputs.sample(check));

@@ -47,6 +47,8 @@ export const WORKLOADS: Record<string, Workload> = {
 export interface Night {
   title: string;
   files: string[];
+  /** The files are uploaded as gzipped text of this format. */
+  text?: "csv" | "jsonl";
   /** The orders that it must publish with the baseline's answers. Without them, a stand-in router answers at once. */
   check?: string;
   /** Finds the input and the results of the night before. */
@@ -118,6 +120,16 @@ export const SCENARIOS: Record<string, Scenario> = {
       return [
         { title: "a night", files: [await inputs.reshape("widen", first)], check: first },
         { title: "exported again, 3 % new", files: [again], check: added, follows: true },
+      ];
+    },
+  },
+  text: {
+    title: "A night as gzipped text",
+    async nights(inputs) {
+      const files = [await inputs.orders({ rows: FILE_ROWS })];
+      return [
+        { title: "CSV", files, text: "csv" },
+        { title: "JSON Lines", files, text: "jsonl" },
       ];
     },
   },
