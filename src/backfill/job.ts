@@ -20,6 +20,8 @@ const planSchema = z.object({
     .record(z.string(), z.unknown())
     // Format 2 knew no range.
     .transform((settings): Record<string, unknown> => ({ "output.range_columns": false, ...settings })),
+  /** Some files cannot be read by their paths alone: they are a Delta table's, or have rows for several months. */
+  needs_listing: z.boolean().optional(),
   files: z.array(
     z
       .object({ key: z.string(), size: z.int(), etag: z.string(), modified: z.number(), month: z.string().optional() })
@@ -103,6 +105,7 @@ export function answerSettings({ input, osrm, output }: Settings): JobPlan["sett
     "input.origin": input.origin,
     "input.destination": input.destination,
     "input.aliases": input.aliases,
+    ...(input.month_column && { "input.month_column": input.month_column, "input.time_zone": input.time_zone }),
     "osrm.url": routerKind(osrm),
     "osrm.profile": osrm.profile,
     "osrm.method": osrm.method,

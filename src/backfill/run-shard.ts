@@ -40,7 +40,7 @@ export async function runShard(job: Job, shard: Shard, request: Request, run: Sh
   // All shards must cut the same blocks, since a block decides the shares.
   const settings = { ...run.settings, run: { ...run.settings.run, block_rows: plan.block_rows } };
   const shardRun: ShardRun = { ...run, settings, fillAnswers: (...rows) => stored.fill(...rows) };
-  for (const [month, files] of Map.groupBy(plan.files, (file) => file.month)) {
+  for (const [month, files] of Map.groupBy(await filesOf(plan, run), (file) => file.month)) {
     await answerMonth(month, files, request.reprocess, shard, stored, shardRun);
   }
   await job.completeShare(shard.index, tally.mapVersion);
@@ -52,13 +52,24 @@ async function draftPlan(shard: Shard, request: Request, run: ShardRun): Promise
   const sources = await listSources(run);
   requireMonth(sources, request.month);
   const { months } = await planNight(sources, await readSnapshot(output, today), request.month, run);
+  const files = months.flatMap((month) => month.files);
   return {
     shards: shard.count,
     ...request,
     block_rows: settings.run.block_rows,
     settings: answerSettings(settings),
-    files: months.flatMap(({ files }) => files),
+    needs_listing: files.some(({ table, dated }) => table || dated),
+    files: files.map(({ key, size, etag, modified, month }) => ({ key, size, etag, modified, month })),
   };
+}
+
+/** A planned file that the listing no longer has is left to the final step. */
+async function filesOf(plan: JobPlan, run: ShardRun): Promise<SourceFile[]> {
+  if (!plan.needs_listing) return plan.files;
+  const idOf = ({ month, key, etag }: SourceFile): string => `${month} ${key} ${etag}`;
+  const sources = [...(await listSources(run)).values()];
+  const listed = new Map(sources.flatMap(({ files }) => files.map((file) => [idOf(file), file])));
+  return plan.files.flatMap((file) => listed.get(idOf(file)) ?? []);
 }
 
 /** Makes the pass that the final step will make, but routes only this shard's rows and assumes that the others route. */

@@ -8,9 +8,9 @@ import { LEDGERS } from "../state/names.ts";
 import { listByMonth } from "../state/snapshot.ts";
 import { fetchingAhead, type Store } from "../store/store.ts";
 import type { TableFile } from "./delta-table.ts";
-import type { SourceMonth, Sources, Undated } from "./sort-sources.ts";
+import type { SourceFile, SourceMonth, Sources, Undated } from "./sort-sources.ts";
 import type { RowSource } from "./source-rows.ts";
-import { noteRepeats, surveyFile } from "./survey.ts";
+import { fingerprintOf, surveyFile } from "./survey.ts";
 
 export interface Dating extends RowSource {
   output: Store;
@@ -29,23 +29,29 @@ export async function sortByDates(listed: Undated, from: Dating, remember: boole
   if (failures.size > 0) months.add(monthOf(from.today));
   const reachesAll = (file: TableFile): boolean => failures.has(file) || surveys.get(file.key)!.changes === true;
   // A month whose source files have all expired can still lose orders.
-  if (files.some(reachesAll)) for (const month of (await listByMonth(from.output, LEDGERS)).keys()) months.add(month);
+  if (files.some(reachesAll) || excluded.length > 0)
+    for (const month of (await listByMonth(from.output, LEDGERS)).keys()) months.add(month);
 
   const sources = new Map<Month, SourceMonth>(Array.from(months, (month) => [month, { files: [], excluded: [] }]));
+  const fingerprints = new Map(Array.from(months, (month) => [month, fingerprintOf(month, [...surveys.values()])]));
   for (const file of files) {
     // A file that cannot be read may have rows for any month. It fails in each open one, so none closes without it.
     const [fault, survey] = [failures.get(file), surveys.get(file.key)];
     for (const month of reachesAll(file) ? months : Object.keys(survey!.months)) {
-      const { rows = 0, repeats } = survey?.months[month] ?? {};
-      const dated = { home: survey?.home ?? month, rows, repeats, reachesAll: reachesAll(file) };
+      const [rows, fingerprint] = [survey?.months[month]?.rows ?? 0, fingerprints.get(month)];
+      const dated = { home: survey?.home ?? month, rows, fingerprint, reachesAll: reachesAll(file) };
       sources.get(month)!.files.push({ ...file, month, dated, ...(fault && { fault }) });
     }
   }
-  for (const file of excluded) {
-    const month = monthOf(new Date(file.modified));
-    sources.get(month)?.excluded.push({ ...file, month });
+  for (const [month, source] of sources) {
+    // An excluded file is not opened, so it too may have rows for any month.
+    const dated = (file: TableFile): SourceFile["dated"] => ({
+      home: monthOf(new Date(file.modified)),
+      rows: 0,
+      reachesAll: false,
+    });
+    Object.assign(source, { excluded: excluded.map((file) => ({ ...file, month, dated: dated(file) })), unread });
   }
-  for (const source of sources.values()) source.unread = unread;
   return Object.assign(sources, { unread });
 }
 
@@ -60,28 +66,22 @@ async function surveyAll(
   const earlier = lastListed.get(input) ?? (await readFileMonths(output, settings));
   const isKnown = ({ key, etag }: TableFile): boolean => earlier.get(key)?.etag === etag;
   const surveys = new Map(files.filter(isKnown).map(({ key }) => [key, earlier.get(key)!]));
-  const gone = new Map([...earlier].filter(([key]) => !surveys.has(key)));
-  const [came, failures] = [new Map<TableFile, Survey>(), new Map<TableFile, TableFile["fault"]>()];
   const fresh = files.filter((file) => !isKnown(file));
+  const failures = new Map<TableFile, TableFile["fault"]>();
+  const known = surveys.size;
   if (fresh.length > 0) log.info(`Finding the months of ${counted(fresh.length, "new file")}.`);
   try {
     for (const [file, bytes] of fetchingAhead(input, fresh, from.stop)) {
       try {
-        came.set(file, await surveyFile(file, bytes, from));
-        surveys.set(file.key, came.get(file)!);
+        surveys.set(file.key, await surveyFile(file, bytes, from));
       } catch (error) {
         if (!(error instanceof FileError)) throw error;
         failures.set(file, { cause: causeIn(error, file) });
       }
     }
-  } catch (error) {
-    // A first load may take several nights. A table's rewrite is kept only whole, since its files are compared together.
-    if (remember && came.size > 0 && !fresh.some(({ table }) => table && gone.size > 0))
-      await writeFileMonths(output, settings, surveys);
-    throw error;
+  } finally {
+    if (remember && (surveys.size > known || earlier.size > known)) await writeFileMonths(output, settings, surveys);
   }
-  noteRepeats(came, gone);
-  if (remember && came.size + gone.size > 0) await writeFileMonths(output, settings, surveys);
   lastListed.set(input, surveys);
   return { surveys, failures };
 }

@@ -18,8 +18,8 @@ export interface SourceFile extends TableFile {
     home: Month;
     /** It is a source file of every month, because it may delete or move any order, or cannot be read. */
     reachesAll: boolean;
-    /** The files that it has replaced in its table, if it has no other rows for this month than they had. */
-    repeats?: string[];
+    /** Stands for the rows that all files have for this month. */
+    fingerprint?: string;
   };
 }
 

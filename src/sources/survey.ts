@@ -1,6 +1,6 @@
 // Reads a new source file once, to learn which months its rows belong to.
 import type { ByteSource } from "../core/bytes.ts";
-import { monthOf, numberedMonth } from "../core/months.ts";
+import { type Month, monthOf, numberedMonth } from "../core/months.ts";
 import { COORDINATES_PER_ROW, toMicrodegrees } from "../core/rows.ts";
 import type { Survey } from "../state/file-months.ts";
 import type { Block } from "../tables/tables.ts";
@@ -26,23 +26,11 @@ export async function surveyFile(file: TableFile, bytes: ByteSource, from: RowSo
   return survey;
 }
 
-/**
- * A table rewrites whole files, with the rows of closed months that they hold. Those rows are not late, so this notes
- * each month in which the files that came hold the same rows as those that went, or copy only rows of those.
- */
-export function noteRepeats(came: ReadonlyMap<TableFile, Survey>, gone: ReadonlyMap<string, Survey>): void {
-  const totalOf = (surveys: Iterable<Survey>, month: string): string => {
-    const shares = Array.from(surveys).flatMap(({ months }) => months[month] ?? []);
-    return `${shares.reduce((sum, each) => sum + each.rows, 0)} ${shares.reduce((sum, each) => (sum + each.sum) >>> 0, 0)}`;
-  };
-  const rewrites = new Map([...came].filter(([file]) => file.table?.rewrite));
-  for (const month of new Set([...rewrites.values()].flatMap(({ months }) => Object.keys(months)))) {
-    const isSame = totalOf(rewrites.values(), month) === totalOf(gone.values(), month);
-    const repeats = [...gone].flatMap(([key, { months }]) => (months[month] ? key : []));
-    for (const [file, { months }] of rewrites) {
-      if (months[month] && (isSame || file.copiesOnly?.((key) => gone.has(key)))) months[month].repeats = repeats;
-    }
-  }
+/** Returns a text that changes with the keys and pairs of a month's rows, and not with how files divide them. */
+export function fingerprintOf(month: Month, surveys: readonly Survey[]): string {
+  const shares = surveys.flatMap(({ months }) => months[month] ?? []);
+  const rows = shares.reduce((total, share) => total + share.rows, 0);
+  return `${rows}-${shares.reduce((total, { sum }) => (total + sum) >>> 0, 0)}`;
 }
 
 /** Hashes a row's key and pair. The last step scatters the bits, so that changes to two rows do not cancel in a sum. */

@@ -9,8 +9,6 @@ const share = z.object({
   rows: z.int(),
   /** The sum of the rows' hashes, modulo 2³². It is the same however the rows are spread over files. */
   sum: z.int(),
-  /** The files that a table has replaced by this one, where this month's rows are no others than theirs. */
-  repeats: z.array(z.string()).optional(),
 });
 
 const survey = z.object({
