@@ -1,5 +1,6 @@
-"""Writes spark-tables.tar.gz. Run it with a JDK and `pip install pyspark==4.0.1 delta-spark==4.0.0`.
+"""Writes spark-tables.tar.gz. Run it with a JDK and `pip install pyspark==4.0.1 delta-spark==4.1.0`.
 
+Delta 4.0 ignores delta.randomizeFilePrefixes.
 Spark fetches Delta's jars from Maven, unless DELTA_JARS names them, joined by commas.
 Beside each table lies NAME.json: its live rows at every version, as Spark itself reads them.
 """
