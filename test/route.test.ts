@@ -100,7 +100,7 @@ test("every Parquet type has an exact text in CSV", async () => {
   });
   expect(nulls).toMatchObject({ flag: "", price: "", instant: "", nothing: "", pair: "[3,null]" });
   expect((await rowsOf("spark"))[0]).toMatchObject({
-    valid_to: "9999-12-31T23:59:59.999999",
+    valid_to: "9999-12-31T23:59:59.999999Z",
     items: '[{"sku":"a","count":2},null]',
     tags: '{"size":1.5}',
   });

@@ -18,12 +18,9 @@ export const schema: Command = {
     const { url } = configuredStore(settings, "output");
     if (engine === "athena" && !url.startsWith("s3://"))
       log.warn(`Athena reads only from S3, not ${url}.`, "not_on_s3");
-    const stored = dialect.needsTypes ? await tryTypes(call) : new Map();
-    for (const name of columnsLeftOut(stored)) {
-      log.warn(
-        `The column "${name}" is left out: Hive, whose types ${engine} uses, has none for it.`,
-        "column_left_out",
-      );
+    const stored = dialect.typeOf ? await tryTypes(call) : new Map();
+    for (const name of columnsLeftOut(dialect, stored)) {
+      log.warn(`The column "${name}" is left out: ${engine} has no type for it.`, "column_left_out");
     }
     const sql = viewsSql(dialect, { url, settings, stored, today });
     return { status: "success", json: { sql, warnings: log.warnings }, text: sql };

@@ -1,17 +1,10 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { DuckDBInstance } from "@duckdb/node-api";
+import { duckdb } from "../support/duckdb.ts";
 import { ROOT } from "../support/needs.ts";
 import { newJob, orders, set } from "../support/orders.ts";
 import { scratch } from "../support/scratch.ts";
 import { mixedOutput, SETTINGS } from "./mixed-output.ts";
-
-async function duckdb(sql: string) {
-  const instance = await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false", threads: "1" });
-  const connection = await instance.connect();
-  await connection.run(sql);
-  return async (query: string) => (await connection.runAndReadAll(query)).getRowObjectsJS();
-}
 
 const mixed = await mixedOutput();
 const schemaOf = async (engine: string) => (await mixed.cli("schema", engine, ...SETTINGS)).json.sql;

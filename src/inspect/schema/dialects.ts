@@ -1,8 +1,9 @@
 // How each query engine is told to read a folder of the output as a table.
+import type { DataType } from "apache-arrow";
 import { LANDING, type REJECTS } from "../../state/names.ts";
-import { backticked } from "./stored-types.ts";
+import { athenaType, backticked, type SqlType, sparkType } from "./sql-types.ts";
 
-export interface Column {
+export interface Column extends Omit<SqlType, "type"> {
   name: string;
   /** As Hive spells it. Null leaves it to the files. */
   type: string | null;
@@ -18,8 +19,8 @@ export interface FileTable {
 }
 
 export interface Dialect {
-  /** Whether it must be told the types of the key and the carried columns. */
-  needsTypes: boolean;
+  /** Spells a stored type, or returns null for one that the engine lacks. An engine without this finds the types itself. */
+  typeOf?(type: DataType): SqlType | null;
   text: string;
   createView: string;
   /** Whether a row lies in a part, in a query of the results' `FileTable`. */
@@ -38,7 +39,7 @@ const typed = (columns: Column[]): string =>
   columns.map(({ name, type }) => `  ${backticked(name)} ${type}`).join(",\n");
 
 const athena: Dialect = {
-  needsTypes: true,
+  typeOf: athenaType,
   text: "varchar",
   createView: "CREATE OR REPLACE VIEW",
   inPart: `"$path" LIKE ${PARTS}`,
@@ -66,7 +67,7 @@ TBLPROPERTIES (
 // Spark and DuckDB refuse a path that holds nothing, and there may be no rejects yet. So they look for them in both folders.
 
 const spark: Dialect = {
-  needsTypes: true,
+  typeOf: sparkType,
   text: "string",
   createView: "CREATE OR REPLACE TEMPORARY VIEW",
   inPart: "osrm_in_part",
@@ -96,7 +97,6 @@ SELECT *, true AS ${spark.inPart} FROM ${name}_parts UNION ALL SELECT *, false F
 };
 
 const duckdb: Dialect = {
-  needsTypes: false,
   text: "varchar",
   createView: "CREATE OR REPLACE VIEW",
   inPart: `osrm_path LIKE ${PARTS}`,

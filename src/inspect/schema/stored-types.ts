@@ -1,5 +1,5 @@
 // Athena and Spark must be told a column's type, and those of the key and the carried columns come from the sources.
-import { DataType, type Field, Precision, TimeUnit } from "apache-arrow";
+import { DataType } from "apache-arrow";
 import type { Month } from "../../core/months.ts";
 import { newestFields } from "../../keys/scan-rows.ts";
 import { readLedger } from "../../state/ledger.ts";
@@ -8,49 +8,34 @@ import { listByMonth } from "../../state/snapshot.ts";
 import type { Store } from "../../store/store.ts";
 import { fold } from "../../tables/columns/column-names.ts";
 import { typeNamed } from "../../tables/columns/fit.ts";
+import { cameAsInt96 } from "../../tables/parquet/types.ts";
 import type { Tables } from "../../tables/tables.ts";
 
-/** By column name, as Hive spells them. Null for a type that it lacks. */
-export type Types = Record<string, string | null>;
-
-const INTEGERS = ["tinyint", "smallint", "int", "bigint", "decimal(20,0)"];
+/** By column name. */
+export type Types = Record<string, DataType>;
 
 /** The types of `names` in each month's newest file or else its ledger, oldest month first. */
 export async function storedTypes(names: string[], output: Store, tables: Tables): Promise<Map<Month, Types>> {
   const found = new Map<Month, Types>();
+  const instants = new Set<string>();
   for (const [month, files] of await listByMonth(output, LANDING)) {
     const fields = await newestFields(files.filter(isResult), { tables, output }, names);
+    for (const { name } of fields.filter(cameAsInt96)) instants.add(fold(name));
     const recorded = Object.entries((await readLedger(output, month))?.carried ?? {});
     const known = [...fields, ...recorded.map(([name, type]) => ({ name, type: typeNamed(type) }))];
     const types = names.flatMap((name) => {
       const type = known.find((each) => fold(each.name) === fold(name) && !DataType.isNull(each.type))?.type;
-      return type ? [[name, hiveType(type)]] : [];
+      return type ? [[name, type]] : [];
     });
     found.set(month, Object.fromEntries(types));
+  }
+  for (const types of found.values()) {
+    for (const [name, type] of Object.entries(types)) if (instants.has(fold(name))) types[name] = inUtc(type);
   }
   return new Map([...found].sort(([a], [b]) => a.localeCompare(b)));
 }
 
-function hiveType(type: DataType): string | null {
-  if (DataType.isDictionary(type)) return hiveType(type.dictionary);
-  if (DataType.isUtf8(type) || DataType.isLargeUtf8(type)) return "string";
-  if (DataType.isBinary(type) || DataType.isFixedSizeBinary(type)) return "binary";
-  if (DataType.isBool(type)) return "boolean";
-  if (DataType.isDate(type)) return "date";
-  // An unsigned integer needs the next width.
-  if (DataType.isInt(type)) return INTEGERS[Math.log2(type.bitWidth / 8) + Number(!type.isSigned)]!;
-  if (DataType.isFloat(type))
-    return { [Precision.DOUBLE]: "double", [Precision.SINGLE]: "float" }[+type.precision] ?? null;
-  if (DataType.isDecimal(type)) return type.precision <= 38 ? `decimal(${type.precision},${type.scale})` : null;
-  if (DataType.isTimestamp(type)) return type.unit === TimeUnit.NANOSECOND ? null : "timestamp";
-
-  const members: Field[] = DataType.isMap(type) ? type.children[0]!.type.children : (type.children ?? []);
-  const inner = members.map((member) => hiveType(member.type));
-  if (inner.length === 0 || inner.includes(null)) return null;
-  if (!DataType.isStruct(type)) return `${DataType.isMap(type) ? "map" : "array"}<${inner.join(",")}>`;
-  return `struct<${members.map(({ name }, at) => `${backticked(name)}:${inner[at]}`).join(",")}>`;
-}
-
-export function backticked(name: string): string {
-  return `\`${name.replaceAll("`", "``")}\``;
+/** Earlier releases stored Spark's instants without a zone, and an output that they began goes on so. */
+function inUtc(type: DataType): DataType {
+  return typeNamed(`${type}`.replaceAll("Timestamp<MICROSECOND>", "Timestamp<MICROSECOND, UTC>")) ?? type;
 }

@@ -33,10 +33,10 @@ export function viewsSql(dialect: Dialect, output: Output): string {
   return statements.map((statement) => `${statement};`).join("\n\n");
 }
 
-/** Lists the columns that some month stores in a type that Hive lacks. */
-export function columnsLeftOut(stored: Output["stored"]): string[] {
+/** Lists the columns that some month stores in a type that the engine lacks. */
+export function columnsLeftOut({ typeOf }: Dialect, stored: Output["stored"]): string[] {
   const all = [...stored.values()].flatMap((types) => Object.entries(types));
-  return [...new Set(all.flatMap(([name, type]) => (type === null ? [name] : [])))];
+  return [...new Set(all.flatMap(([name, type]) => (typeOf?.(type) === null ? [name] : [])))];
 }
 
 /** An era is the months whose files have the same types. They are read as one table. */
@@ -48,13 +48,16 @@ interface Era {
 }
 
 /** Groups the months into eras. The first era has the newest types, and also takes all future months. */
-function erasOf({ needsTypes }: Dialect, { settings, stored }: Output): Era[] {
+function erasOf(dialect: Dialect, { settings, stored }: Output): Era[] {
   const newest: Types = Object.assign({}, ...stored.values());
-  const leftOut = columnsLeftOut(stored);
+  const leftOut = columnsLeftOut(dialect, stored);
+  const { typeOf } = dialect;
+  const sqlType = (type: Types[string] | undefined): Omit<Column, "name"> =>
+    (type && typeOf?.(type)) ?? { type: typeOf ? "string" : null };
   const columnsIn = (types: Types): Column[] =>
     resultLayout(settings)
       .filter(({ name }) => !leftOut.includes(name))
-      .map(({ name, type }) => ({ name, type: type ?? types[name] ?? newest[name] ?? (needsTypes ? "string" : null) }));
+      .map(({ name, type }) => ({ name, ...(type ? { type } : sqlType(types[name] ?? newest[name])) }));
   const groups = Map.groupBy(stored.keys(), (month) => JSON.stringify(columnsIn(stored.get(month)!)));
   groups.delete(JSON.stringify(columnsIn(newest)));
   const among = (months: Month[]): string => `year * 100 + month IN (${months.join(", ").replaceAll("-", "")})`;
@@ -73,8 +76,8 @@ function erasOf({ needsTypes }: Dialect, { settings, stored }: Output): Era[] {
 function rejectColumnsIn(eras: Era[], settings: Settings): Column[] {
   return rejectLayout(settings).flatMap(({ name, type, source }) => {
     if (source === undefined) return { name, type };
-    const [first, ...others] = eras.map(({ columns }) => columns.find((column) => column.name === source)?.type);
-    return first !== undefined && others.every((other) => other === first) ? { name, type: first } : [];
+    const [first, ...others] = eras.map(({ columns }) => columns.find((column) => column.name === source));
+    return first && others.every((other) => Bun.deepEquals(other, first)) ? { ...first, name } : [];
   });
 }
 
@@ -82,16 +85,14 @@ function rejectColumnsIn(eras: Era[], settings: Settings): Column[] {
  * Defines the view with one row per key. It includes parts, because the previous pipeline left closed months in parts.
  * The files hold a key twice while its part is published or its file is rewritten, and where that pipeline published it twice.
  */
-function distances({ quote, text, inPart, createView }: Dialect, eras: Era[], { input, output }: Settings): string {
+function distances(dialect: Dialect, eras: Era[], { input, output }: Settings): string {
+  const { quote, inPart, createView } = dialect;
   const { columns } = eras[0]!;
-  const selected = columns.map(({ name, type }, at) =>
-    eras.every((era) => era.columns[at]!.type === type)
-      ? quote(name)
-      : `CAST(${quote(name)} AS ${text}) AS ${quote(name)}`,
-  );
+  const selected = (column: Column, at: number): string =>
+    selection(column, dialect, !eras.every((era) => Bun.deepEquals(era.columns[at], column)));
   const tables = eras.map(
-    ({ name, where }) =>
-      `SELECT ${selected.join(", ")}, year, month, ${inPart} AS osrm_in_part\n    FROM ${name}${where ? ` WHERE ${where}` : ""}`,
+    ({ name, where, columns }) =>
+      `SELECT ${columns.map(selected).join(", ")}, year, month, ${inPart} AS osrm_in_part\n    FROM ${name}${where ? ` WHERE ${where}` : ""}`,
   );
   const newestFirst = output.audit_columns ? ", processing_timestamp DESC NULLS LAST" : "";
   return `${createView} distances AS
@@ -108,11 +109,20 @@ FROM (
 WHERE osrm_copy = 1`;
 }
 
-function unrouted({ quote, text, createView }: Dialect, columns: Column[]): string {
-  const names = columns.map(({ name }) => quote(name));
-  const key = names[0]!;
+/** Selects a column. Where the engine has taken an unsigned integer for a negative one, this adds what it lacks. */
+function selection({ name, unsignedBits }: Column, { quote, text }: Dialect, asText = false): string {
+  const column = quote(name);
+  const span = `CAST('${2n ** BigInt(unsignedBits ?? 0)}' AS ${unsignedBits === 64 ? "decimal(20,0)" : "bigint"})`;
+  const mended = unsignedBits ? `${column} + CASE WHEN ${column} < 0 THEN ${span} ELSE 0 END` : column;
+  const value = asText ? `CAST(${mended} AS ${text})` : mended;
+  return value === column ? column : `${value} AS ${column}`;
+}
+
+function unrouted(dialect: Dialect, columns: Column[]): string {
+  const { quote, text, createView } = dialect;
+  const key = quote(columns[0]!.name);
   return `${createView} unrouted AS
-SELECT ${names.join(", ")}, year, month
+SELECT ${columns.map((column) => selection(column, dialect)).join(", ")}, year, month
 FROM (
   SELECT *, row_number() OVER (PARTITION BY year, month, ${key} ORDER BY source_file DESC, source_row DESC) AS osrm_copy
   FROM osrm_rejects

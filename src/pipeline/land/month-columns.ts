@@ -11,6 +11,7 @@ import type { LedgerState } from "../../state/ledger.ts";
 import { readSnapshot } from "../../state/snapshot.ts";
 import { type Entry, sourceOf } from "../../store/store.ts";
 import { fold } from "../../tables/columns/column-names.ts";
+import { portableKeyType, portableType } from "../../tables/columns/engine-types.ts";
 import { type ColumnTypes, fitTable } from "../../tables/columns/fit.ts";
 import { firstMisfit, keyTypeOf } from "../../tables/columns/key-column.ts";
 import { resultColumns } from "../../tables/output-columns.ts";
@@ -72,7 +73,7 @@ export class MonthColumns {
     ownKeyType: KeyType,
   ): Promise<Pick<Block, "carried"> & { keyType: KeyType }> {
     if (carry === "optional") await this.typeLackingColumns(block.carried?.schema.fields ?? []);
-    const wanted = this.keyType ?? this.usualKeyType ?? ownKeyType;
+    const wanted = this.keyType ?? this.usualKeyType ?? portableKeyType(ownKeyType);
     const misfit = wanted === ownKeyType ? -1 : firstMisfit(block.keys, wanted);
     if (misfit >= 0 && this.keyType) {
       throw new FileError(
@@ -82,7 +83,7 @@ export class MonthColumns {
       );
     }
     return {
-      keyType: misfit < 0 ? wanted : ownKeyType,
+      keyType: misfit < 0 ? wanted : portableKeyType(ownKeyType),
       carried: block.carried && this.fitCarried(file, block.carried),
     };
   }
@@ -120,13 +121,13 @@ export class MonthColumns {
       // If the newest file is bad, it fails in its own turn.
       this.newestTypes ??= carriedTypesOf(this.sources.at(-1)!, this.session).catch(ignoreFileError);
       const known = (await this.newestTypes)?.[name] ?? this.month.state.carried[name];
-      if (known) this.carried = { ...this.carried, [name]: known };
+      if (known) this.carried = { ...this.carried, [name]: this.firstType(known) };
     }
   }
 
   /** A column whose values do not fit is copied as it is: casting would change them, and failing would cost distances. */
   private fitCarried(file: Entry, carried: NonNullable<Block["carried"]>): Block["carried"] {
-    const { table, types, misfits } = fitTable(carried, this.carried);
+    const { table, types, misfits } = fitTable(carried, this.carried, (has) => this.firstType(has));
     this.carried = types;
     for (const { name, has, wanted } of misfits) {
       if (!this.settled) this.carried = { ...this.carried, [name]: has };
@@ -137,6 +138,11 @@ export class MonthColumns {
       );
     }
     return table;
+  }
+
+  /** A type that the output stores already stays, even through a reprocess. */
+  private firstType(has: string): string {
+    return this.usual.fields.some(({ type }) => `${type}` === has) ? has : portableType(has, false);
   }
 
   private warn(change: string): void {

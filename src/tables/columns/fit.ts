@@ -14,6 +14,7 @@ import {
   TimeUnit,
   Vector,
 } from "apache-arrow";
+import { cameAsInt96 } from "../parquet/types.ts";
 import { bitmapOf, slicesOf, tableOf } from "./arrays.ts";
 import { cellsOf } from "./cells.ts";
 import { fold } from "./column-names.ts";
@@ -31,9 +32,10 @@ const NULL_TYPE = /(?<=^|[<:])Null(?=$|[>,}])/g;
 /**
  * Gives each column the spelling and the type that `known` has for it. A column of the null type, which tells nothing,
  * begins as text, into which any later value fits. DuckDB and pyarrow fail on the null type when its file comes first,
- * and if the column were left out they would drop it, or fail, by the order of the files.
+ * and if the column were left out they would drop it, or fail, by the order of the files. `firstType` gives the type
+ * that any other new column begins with.
  */
-export function fitTable(table: Table, known: ColumnTypes): Fitted {
+export function fitTable(table: Table, known: ColumnTypes, firstType = (has: string): string => has): Fitted {
   const types = { ...known };
   const misfits: Fitted["misfits"] = [];
   const slices = slicesOf(table);
@@ -46,7 +48,7 @@ export function fitTable(table: Table, known: ColumnTypes): Fitted {
     const name = Object.hasOwn(known, field.name) ? field.name : spellingOf(field.name);
     const arrays = slices.map((slice) => slice[at]!);
     const has = `${field.type}`.replace(NULL_TYPE, "Utf8");
-    const wanted = Object.hasOwn(known, name) && known[name]!.search(NULL_TYPE) < 0 ? known[name]! : has;
+    const wanted = Object.hasOwn(known, name) && known[name]!.search(NULL_TYPE) < 0 ? known[name]! : firstType(has);
     types[name] = wanted;
     const fitted = fitColumn(field, arrays, wanted);
     if (!fitted) misfits.push({ name, has, wanted });
@@ -61,9 +63,25 @@ export function fitTable(table: Table, known: ColumnTypes): Fitted {
 function fitColumn(field: Field, arrays: Data[], wanted: string): { field: Field; arrays: Data[] } | null {
   if (`${field.type}` === wanted) return { field, arrays };
   const type = typeNamed(wanted);
+  // Earlier releases read INT96 as a time without a zone, and an output that they began keeps that type.
+  const zoneless = cameAsInt96(field) && /Timestamp<\w+>|Date/.test(wanted) && withoutUtc(field.type);
+  if (zoneless) {
+    const relabelled = arrays.map((data) => labelled(data, zoneless));
+    return fitColumn(field.clone({ type: zoneless }), relabelled, wanted);
+  }
   const fitted = type && arrays.map((data) => cast(data, field, type));
   if (!type || !fitted?.every((data) => data !== null)) return null;
   return { field: field.clone({ type, nullable: true, metadata: new Map() }), arrays: fitted };
+}
+
+function withoutUtc(type: DataType): DataType | null {
+  return `${type}`.includes(", UTC>") ? typeNamed(`${type}`.replaceAll(", UTC>", ">")) : null;
+}
+
+/** Returns the same bytes under another type. */
+function labelled(data: Data, type: DataType): Data {
+  const children = data.children.map((child, at) => labelled(child, type.children[at]!.type));
+  return data.clone(type, data.offset, data.length, data.nullCount, data.buffers, children);
 }
 
 /** Returns one row's value in the new type, or `undefined` if it does not fit. */
@@ -83,6 +101,8 @@ function cast(data: Data, field: Field, type: DataType): Data | null {
   };
   if (`${data.type}` === `${type}` && data.children.length === 0) return data;
   if (data.type.typeId === type.typeId && data.children.length > 0) return castChildren(data, type);
+  if (isWidening(data.type, type)) return widened(data, type);
+  if (DataType.isTimestamp(data.type) && DataType.isTimestamp(type)) return rescaled(data, type);
   const text = cellsOf(data, field) as (row: number) => string;
   if (DataType.isInt(type) || DataType.isDecimal(type)) return integers(rows(unscaled(data, text, type)), type);
   if (clockOf(type)) return integers(rows(ticks(data, text, type)), type);
@@ -91,6 +111,40 @@ function cast(data: Data, field: Field, type: DataType): Data | null {
   const builder = makeBuilder({ type, nullValues: [null] });
   for (const value of values) builder.append(value);
   return builder.finish().flush();
+}
+
+function isWidening(from: DataType, to: DataType): boolean {
+  return ["Uint32 Int64", "Uint64 Decimal[20e0]"].includes(`${from} ${to}`);
+}
+
+/** Pads unsigned integers with zeros. This and `rescaled` may run on every row of a night, so they make no text. */
+function widened(data: Data, type: DataType): Data {
+  const { values, length } = data;
+  const words = values.BYTES_PER_ELEMENT / 4;
+  const [from, to] = [
+    new Int32Array(values.buffer, values.byteOffset, length * words),
+    new Int32Array(length * words * 2),
+  ];
+  for (let at = 0; at < from.length; at++) to[at * 2 - (at % words)] = from[at]!;
+  return withValues(data, type, to.buffer);
+}
+
+function rescaled(data: Data, type: DataType): Data | null {
+  const [from, to] = [clockOf(data.type)!, clockOf(type)!];
+  const [up, down] = [from.nanoseconds / to.nanoseconds || 1n, to.nanoseconds / from.nanoseconds || 1n];
+  const values = new BigInt64Array(data.length);
+  for (let row = 0; row < data.length; row++) {
+    if (!data.getValid(row)) continue;
+    const scaled: bigint = data.values[row] * up;
+    values[row] = scaled / down;
+    if (from.kind !== to.kind || values[row]! * down !== scaled) return null;
+  }
+  return withValues(data, type, values.buffer);
+}
+
+function withValues(data: Data, type: DataType, values: ArrayBuffer): Data {
+  const nullBitmap = bitmapOf(data.length, (row) => data.getValid(row));
+  return makeData({ type, length: data.length, nullBitmap, data: values } as never);
 }
 
 function castChildren(data: Data, type: DataType): Data | null {

@@ -9,6 +9,9 @@ const OPTIONAL = 1;
 
 const EXTENSION = "ARROW:extension:name";
 
+/** In a field's metadata, which our files keep: its timestamps are instants in UTC, even if their type has no zone. */
+const FROM_INT96 = "osrm_distance.from_int96";
+
 /**
  * Parquet can say what a column of bytes means, and Arrow's plain types cannot, so the meaning goes in the field's
  * metadata. Each entry is the `converted_type` (6) and `logicalType` (10) of a `SchemaElement`.
@@ -32,8 +35,15 @@ export function fieldsOf(footer: Footer, columns: readonly number[]): Field[] {
     const column = chosen[at]!;
     const int96 = column.elements.some((element) => element.field_1 === INT96);
     const type = restored(field.type, written[columns[at]!]?.type, int96);
-    return field.clone({ type, nullable: true, metadata: metadataOf(column) });
+    const metadata = metadataOf(column);
+    const hint = written[columns[at]!];
+    if (hint ? cameAsInt96(hint) : int96) metadata.set(FROM_INT96, "true");
+    return field.clone({ type, nullable: true, metadata });
   });
+}
+
+export function cameAsInt96(field: Field): boolean {
+  return field.metadata.has(FROM_INT96);
 }
 
 /** Makes the footer of a file that has no rows and only this column, which is read as `field`. */
@@ -65,9 +75,9 @@ function writtenFields(footer: Footer): Field[] {
 
 function restored(type: DataType, written: DataType | undefined, int96: boolean): DataType {
   if (DataType.isTimestamp(written) || DataType.isDuration(written)) return written;
-  // Spark's INT96 holds microseconds, and dates such as 9999-12-31 that overflow as nanoseconds.
+  // Spark's INT96 holds instants in microseconds, and dates such as 9999-12-31 that overflow as nanoseconds.
   if (int96 && DataType.isTimestamp(type) && type.unit === TimeUnit.NANOSECOND && !type.timezone) {
-    return new Timestamp(TimeUnit.MICROSECOND);
+    return new Timestamp(TimeUnit.MICROSECOND, "UTC");
   }
   if (!type.children) return type;
   const children = (type.children as Field[]).map((child, at) =>
