@@ -12,18 +12,32 @@ type Reviver = (name: string, value: unknown, context?: { source: string }) => u
 
 const LINES_TO_JUDGE = 50;
 const JSON_NAME = /\.(json|jsonl|ndjson)(\.\w+)?$/i;
-/** A string, the seam between two objects that Firehose wrote with no line end, or Python's NaN. */
-const STRING_SEAM_OR_NAN = /"(?:[^"\\]|\\.)*"|\}\s*\{|NaN/g;
+/**
+ * What JSON forbids but leaves no doubt: objects that Firehose wrote with no line end between them, a comma before the
+ * end of an object or a line, and Python's NaN and Infinity. A string is matched only to be passed over.
+ */
+const SLIPS = /"(?:[^"\\]|\\.)*"|\}\s*\{|,\s*(?=\}|$)|NaN|-?Infinity/g;
+const MENDED: Record<string, string> = {
+  "}{": "},{",
+  ",": "",
+  NaN: "null",
+  Infinity: '"Infinity"',
+  "-Infinity": '"-Infinity"',
+};
 
 /** TypeScript does not know `JSON.rawJSON` yet. */
 const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
 const keepDigits: Reviver = (_, value, context) => (typeof value === "number" ? rawJSON(context!.source) : value);
 
-/** Whether at least half of the first lines are objects. An empty file is told by its name, as it needs no header. */
-export function isJsonLines(file: string, head: string): boolean {
+/** Whether at least half of the first lines are objects. */
+export function isJsonLines(head: string): boolean {
   const lines = head.split(LINE_END, LINES_TO_JUDGE).filter((line) => line.trim() !== "");
-  if (lines.length === 0) return JSON_NAME.test(file);
-  return !/^\s*\[/.test(head) && lines.filter((line) => rowsIn(line)).length * 2 >= lines.length;
+  return lines.length > 0 && !/^\s*\[/.test(head) && lines.filter((line) => rowsIn(line)).length * 2 >= lines.length;
+}
+
+/** JSON Lines has no header, so a part of an export that got no rows is empty. Only its name tells its format. */
+export function isEmptyPart(file: string, head: string): boolean {
+  return JSON_NAME.test(file) && head.trim() === "";
 }
 
 export function refuseJsonDocument(file: string, head: string): void {
@@ -113,7 +127,7 @@ function rowsIn(line: string, reviver?: Reviver): Row[] | null {
   if (!line.trimStart().startsWith("{")) return null;
   const row = parsed(line, reviver);
   if (row) return [row as Row];
-  const mended = line.replace(STRING_SEAM_OR_NAN, (it) => (it === "NaN" ? "null" : it[0] === "}" ? "},{" : it));
+  const mended = line.replace(SLIPS, (slip) => MENDED[slip.replace(/\s/g, "")] ?? slip);
   const rows = parsed(`[${mended}]`, reviver) as Row[] | null;
   return rows?.every((each) => each && Object.getPrototypeOf(each) === Object.prototype) ? rows : null;
 }

@@ -4,7 +4,7 @@ import { FileError } from "../core/errors.ts";
 import type { Wanted } from "./columns/column-names.ts";
 import { checkHeader, countFound, findHeader } from "./csv/header.ts";
 import { openCsv } from "./csv/read-csv.ts";
-import { isJsonLines, openJsonLines, refuseJsonDocument } from "./json-lines.ts";
+import { isEmptyPart, isJsonLines, openJsonLines, refuseJsonDocument } from "./json-lines.ts";
 import { contentOf, type Pieces } from "./packing/pieces.ts";
 import { kindOf, SIGNATURE_BYTES } from "./packing/signatures.ts";
 import { type Member, membersOf, onlyMember } from "./packing/zip.ts";
@@ -55,7 +55,7 @@ async function openText(
   const { name } = source;
   const read = (): Lines => linesOf(name, pieces());
   const [head, lines] = await headOf(read(), HEAD_CHARACTERS);
-  if (isJsonLines(name, head)) {
+  if (isJsonLines(head) || (command === "run" && isEmptyPart(name, head))) {
     return openJsonLines(name, lines, Number.isFinite(source.size) ? read : null, wanted, command === "route");
   }
   refuseJsonDocument(name, head);

@@ -91,12 +91,25 @@ test("a second header may use an alias, and counts as no row", async () => {
   expect(await read("a.csv", text, { aliases: { poc_latitude: ["lat"] }, fromRow: 3 })).toEqual(orders(5).slice(3));
 });
 
+test("a row without coordinates is no header, though its words are columns' names", async () => {
+  const found = await read("a.csv", "order_number,from,to,store,customer\nK0001,store,customer,,\n", {
+    origin: "store",
+    destination: "customer",
+  });
+  expect(found).toMatchObject([{ order_number: "K0001" }]);
+});
+
 test("a header alone is a file without rows", async () => {
   expect(await read("a.csv", plain.split("\n")[0])).toEqual([]);
 });
 
 test.each([
   ["empty", "\n\n", "is empty"],
+  [
+    "joined to one of other names",
+    `${plain}id,bairro,lon_cliente,lat_cliente,lon_loja,lat_loja\n`,
+    "second header in line 7",
+  ],
   ["joined to one of other columns", plain + plain.replace("poc_latitude", "lat"), "second header in line 7"],
   [
     "joined below quotes, blank lines and many pieces",

@@ -16,7 +16,8 @@ test.each([
     "no line ends, as Firehose writes by default",
     toJsonLines(orders(5).map((row) => ({ ...row, a: "}{" }))).replaceAll("\n", ""),
   ],
-  ["Python's NaN", plain.replaceAll("}", ', "tip": NaN}')],
+  ["Python's NaN and Infinity", plain.replaceAll("}", ', "tip": NaN, "fee": -Infinity}')],
+  ["commas to spare", plain.replaceAll("}", ", },")],
 ])("JSON Lines gives its orders: %s", async (_, content) => {
   expect(await read("part", content)).toEqual(orders(5));
   expect(await read("part", content, { fromRow: 3 })).toEqual(orders(5).slice(3));
@@ -60,7 +61,8 @@ test.each([
   expect(unreadableWarning("a", coordinates, []).message).toContain(`line ${at + 1} is no JSON object`);
 });
 
-test("an empty export has no rows", async () => {
+test("an empty part has no rows in a night, but route refuses it as its only file", async () => {
+  expect((await failure(copy("a.jsonl", ""))).message).toContain("is empty");
   expect(await read("000000000000.json.gz", Bun.gzipSync(""))).toEqual([]);
   expect(await read("a.jsonl", "")).toEqual([]);
 });

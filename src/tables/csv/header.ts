@@ -1,5 +1,5 @@
 import { FileError } from "../../core/errors.ts";
-import { fold, matches, type Wanted } from "../columns/column-names.ts";
+import { matches, type Wanted } from "../columns/column-names.ts";
 import { checkColumnCount, LIMITS } from "../limits.ts";
 import { isBlank, parseRecords } from "./records.ts";
 
@@ -55,34 +55,6 @@ export function checkHeader<Row extends Names>(file: string, header: Row | null,
   throw new FileError(
     `${file} seems to have no header: it begins with coordinates. Put a row of column names first, ` +
       `with ${wanted.map(({ name }) => name).join(", ")}. Redshift's UNLOAD takes HEADER for that.`,
-  );
-}
-
-/**
- * Recognizes the header of a file that was appended to the first, and returns where it has each column of `names`.
- * Returns null for a row of data. `place` says where the row stands, for the error when its columns are others.
- */
-export function laterHeader(
-  file: string,
-  row: readonly string[],
-  names: readonly string[],
-  wanted: readonly Wanted[],
-  place: () => string,
-): number[] | null {
-  if (countFound({ names: row }, wanted) < Math.min(2, wanted.length)) return null;
-  const [theirs, ours] = [row, names].map((header): (string | null)[] => {
-    const found = matches(header, wanted);
-    // A wanted column may go by an alias in one of the two.
-    return header.map((name, at) => fold(wanted[found.findIndex((each) => each.includes(at))]?.name ?? name));
-  });
-  const order = ours!.map((name) => {
-    const at = theirs!.indexOf(name);
-    if (at >= 0) theirs![at] = null;
-    return at;
-  });
-  if (order.every((at) => at >= 0 && at < names.length) && !theirs!.some(Boolean)) return order;
-  throw new FileError(
-    `${file} has a second header in ${place()}, with other columns than the first. Split it there into two files.`,
   );
 }
 

@@ -7,14 +7,13 @@ import { SLICE_CELLS } from "../limits.ts";
 import type { Sheet, Slice } from "../sheet.ts";
 import type { Lines } from "../text.ts";
 import { showsEscapes } from "./escapes.ts";
-import { type Header, laterHeader } from "./header.ts";
+import type { Header } from "./header.ts";
+import { holdsCoordinate, laterHeader } from "./later-header.ts";
 import { isBlank, parseRecords } from "./records.ts";
 
 /** Each role has its own run of column numbers. */
 const ROLES = ["plain", "coordinate", "key"] as const;
 type Role = (typeof ROLES)[number];
-/** A coordinate column that holds this shows a row to be no header, which spares nearly all rows the full test. */
-const FRACTION = /\d[.,]\d/;
 
 /** A file's last record, when no line end follows it. */
 const unterminated = new WeakSet<string[]>();
@@ -45,7 +44,7 @@ export function openCsv(file: string, lines: Lines, header: Header, wanted: read
         if (above-- > 0) continue;
         if (showsEscapes(record, before, names.length)) throw escaped(file, placeOf(record));
         before = record;
-        const isData = FRACTION.test(record[order[coordinate]!] ?? "");
+        const isData = holdsCoordinate(record[order[coordinate]!] ?? "");
         const next = isData ? null : laterHeader(file, record, names, wanted, () => placeOf(record));
         if (next) {
           yield { rows, order };

@@ -6,7 +6,8 @@ import type { Warning } from "../../core/log.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import { numberArray, textsArray } from "../columns/arrays.ts";
 import { matches, type Wanted } from "../columns/column-names.ts";
-import { checkHeader, HEADER_WITHIN_LINES, laterHeader, likeliestHeader } from "../csv/header.ts";
+import { checkHeader, HEADER_WITHIN_LINES, likeliestHeader } from "../csv/header.ts";
+import { holdsCoordinate, laterHeader } from "../csv/later-header.ts";
 import { checkColumnCount, LIMITS } from "../limits.ts";
 import type { Member } from "../packing/zip.ts";
 import type { Sheet, Slice } from "../sheet.ts";
@@ -81,7 +82,7 @@ function inHeaderOrder(file: string, rows: readonly Row[], names: string[], want
   let order: number[] | null = null;
   return rows.flatMap(({ index, cells }) => {
     const own = order?.map((at) => cells[at] ?? null) ?? cells;
-    if (first === undefined || typeof own[first] === "number") return [own];
+    if (first === undefined || holdsCoordinate(textOf(own[first]))) return [own];
     const texts = names.map((_, at) => textOf(cells[at]));
     const next = laterHeader(file, texts, names, wanted, () => `row ${index + 1}`);
     order = next ?? order;
