@@ -52,6 +52,7 @@ const LITTER = [
 const OUTPUT = /(^|\/)(osrm_(landing|rejects|runs|success|failed)|control)\//;
 const NOTES =
   /(^|\/)(readme|license|thumbs\.db)$|\.(md|txt|pdf|docx?|html|png|jpe?g|ya?ml|toml|ini|sql|py|ipynb|sh|log)$/i;
+const NAMED_NOTE = /(^|[/_. -])(read_?me|leia-?me|notes?|notas?|licen[cs]e|notice|changelog|todo|requirements)[^/]*$/i;
 
 export class Sorter {
   readonly layout: Layout;
@@ -63,7 +64,7 @@ export class Sorter {
   }
 
   isSource(key: string): boolean {
-    if (this.settings.month_column) return isData(key) && !this.isExcludedAnywhere(key);
+    if (this.settings.month_column) return isUndatedData(key) && !this.isExcludedAnywhere(key);
     const rest = this.layout.place(key)?.rest;
     return rest !== undefined && !isLitter(rest) && !this.isExcluded(key, rest);
   }
@@ -95,7 +96,7 @@ export class Sorter {
     const picked: Undated = { files: [], excluded: [], unread: [] };
     for (const entry of entries.toSorted(oldestFirst)) {
       const { key, fault, table } = entry;
-      if (table ? OUTPUT.test(key) : !isData(key)) continue;
+      if (table ? OUTPUT.test(key) : !isUndatedData(key)) continue;
       if (this.isExcludedAnywhere(key)) picked.excluded.push(entry);
       else if (fault?.doubtful) picked.unread.push({ key, period: "", cause: fault.cause });
       else picked.files.push(entry);
@@ -130,6 +131,11 @@ export class Sorter {
 /** Whether a file outside the months' folders may hold orders. A table's log overrules this. */
 function isData(key: string): boolean {
   return !isLitter(key) && !OUTPUT.test(key) && !(NOTES.test(key) && periodOf(key) === "");
+}
+
+/** Under `input.month_column` no folder marks the orders, so a `.txt` file holds some unless it is named as a note. */
+function isUndatedData(key: string): boolean {
+  return isData(NAMED_NOTE.test(key) ? key : key.replace(/\.txt$/i, ""));
 }
 
 function isLitter(path: string): boolean {
