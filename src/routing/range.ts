@@ -2,18 +2,25 @@
 // which end is the hub, never on the other rows, so that a resumed run or a shard gets the same figures.
 import { acrossTheRoad, cellAround, isCoarse, metersBetween, type Point, ringAround } from "./doors.ts";
 
-/** One bad store spoils all its orders, so a hub gets more doors than a spoke. */
-const HUB_DOORS = 6;
+/** One bad store spoils all its orders, so every hub gets a whole ring of doors. */
+const RING_DOORS = 6;
 /** A hub's doors are compared by their distances to this many points around it. */
 const LANDMARKS = 6;
 const LANDMARK_METERS = 400;
 /** Two doors that snap this close together are taken for one. */
 const SAME_SPOT_METERS = 5;
 
-/** One route between a hub and a spoke. */
-export interface Leg {
+/** A spoke whose first doors change its distance by more than this gets a ring of closer ones too. */
+const DETOUR_METERS = 300;
+const [SHORTEST, LONGEST] = [-1, 1];
+
+interface Trip {
   hub: Point;
   spoke: Point;
+}
+
+/** The route of one trip. */
+export interface Leg extends Trip {
   /** NaN if there is no route, or an end is too far from a road. */
   meters: number;
   /** Where the spoke snapped to. */
@@ -46,14 +53,16 @@ export class RangeFinder {
   /** Returns the doors of a hub that lead elsewhere than its pin does, or null if OSRM fails on one. */
   async doorsOfHub(pin: Point): Promise<Point[] | null> {
     if (isCoarse(pin)) return cellAround(pin, this.pinMeters);
-    const ring = ringAround(pin, this.pinMeters, HUB_DOORS);
+    const ring = ringAround(pin, this.pinMeters, RING_DOORS);
     const landmarks = ringAround(pin, LANDMARK_METERS, LANDMARKS);
     const legs = await this.measure(pin, [pin, ...ring, ...landmarks]);
-    const doors = unlike(legs.slice(0, 1 + HUB_DOORS), sameSpot).map(({ spoke }) => spoke);
+    const doors = unlike(legs.slice(0, 1 + RING_DOORS), sameSpot).map(({ spoke }) => spoke);
     const views = await Promise.all(doors.map((door) => this.measure(door, landmarks)));
     if ([legs, ...views].flat().some(({ owed }) => owed)) return null;
 
-    const sameView = (a: Leg[], b: Leg[]): boolean => !a.some((leg, i) => this.differ(leg, b[i]!));
+    // Where no landmark can be reached, nothing shows that two doors are alike.
+    const sameView = (a: Leg[], b: Leg[]): boolean =>
+      a.some(({ meters }) => meters >= 0) && !a.some((leg, i) => this.differ(leg, b[i]!));
     return unlike([legs.slice(-LANDMARKS), ...views], sameView).map((view) => view[0]!.hub);
   }
 
@@ -63,41 +72,51 @@ export class RangeFinder {
    */
   async rangesOf(legs: readonly Leg[], hubDoors: readonly Point[]): Promise<(Range | null)[]> {
     const spokes = legs.map(({ spoke }) => spoke);
-    const doors = legs.map((leg) => this.doorsOfSpoke(leg));
-    const [toDoors, ...fromDoors] = await Promise.all([
-      this.measure(legs[0]!.hub, doors.flat()),
+    const [spokeMoved, ...fromDoors] = await Promise.all([
+      this.moveSpokes(legs),
       ...hubDoors.map((door) => this.measure(door, spokes)),
     ]);
-
-    let next = 0;
-    const bothMoved: { hub: Point; spoke: Point; tried: Leg[] }[] = [];
-    const triedPerLeg = legs.map((leg, i) => {
-      const spokeMoved = toDoors.slice(next, next + doors[i]!.length);
-      next += spokeMoved.length;
-      const hubMoved = fromDoors.map((each) => each[i]!);
-      const tried = [leg, ...spokeMoved, ...hubMoved];
-      for (const sign of [-1, 1]) {
-        const [byHub, bySpoke] = [extreme(leg, hubMoved, sign), extreme(leg, spokeMoved, sign)];
-        if (this.differ(byHub, leg) && this.differ(bySpoke, leg)) {
-          bothMoved.push({ hub: byHub.hub, spoke: bySpoke.spoke, tried });
-        }
-      }
-      return tried;
-    });
-    await Promise.all(
-      [...Map.groupBy(bothMoved, ({ hub }) => hub)].map(async ([hub, wanted]) => {
-        const found = await this.measure(
-          hub,
-          wanted.map(({ spoke }) => spoke),
-        );
-        for (const [i, { tried }] of wanted.entries()) tried.push(found[i]!);
-      }),
+    const hubMoved = legs.map((_, i) => fromDoors.map((each) => each[i]!));
+    const bothMoved = await this.measureEach(
+      legs.map((leg, i) =>
+        [SHORTEST, LONGEST].flatMap((sign) => {
+          const [byHub, bySpoke] = [extreme(leg, hubMoved[i]!, sign), extreme(leg, spokeMoved[i]!, sign)];
+          return this.differ(byHub, leg) && this.differ(bySpoke, leg) ? { hub: byHub.hub, spoke: bySpoke.spoke } : [];
+        }),
+      ),
     );
-    return triedPerLeg.map((tried) => this.rangeOver(tried));
+    return legs.map((leg, i) => this.rangeOver(leg, [...spokeMoved[i]!, ...hubMoved[i]!, ...bothMoved[i]!]));
   }
 
-  private doorsOfSpoke({ spoke, spot }: Leg): Point[] {
-    return isCoarse(spoke) ? cellAround(spoke, this.pinMeters) : acrossTheRoad(spoke, spot, this.pinMeters);
+  /** Tries doors for each leg's spoke. Where one of them leads elsewhere, roads lie close together, so it tries more. */
+  private async moveSpokes(legs: readonly Leg[]): Promise<Leg[][]> {
+    const { pinMeters } = this;
+    const toEach = (doorsOf: (leg: Leg, i: number) => Point[]): Promise<Leg[][]> =>
+      this.measureEach(legs.map((leg, i) => doorsOf(leg, i).map((spoke) => ({ hub: leg.hub, spoke }))));
+    const first = await toEach(({ spoke, spot }) =>
+      isCoarse(spoke) ? cellAround(spoke, pinMeters) : acrossTheRoad(spoke, spot, pinMeters),
+    );
+    const closer = await toEach((leg, i) =>
+      !isCoarse(leg.spoke) && first[i]!.some(({ meters }) => Math.abs(meters - leg.meters) > DETOUR_METERS)
+        ? ringAround(leg.spoke, pinMeters / 2, RING_DOORS)
+        : [],
+    );
+    return first.map((tried, i) => [...tried, ...closer[i]!]);
+  }
+
+  /** Measures several lists of trips, with one call for each hub among them. */
+  private async measureEach(lists: readonly Trip[][]): Promise<Leg[][]> {
+    const byHub = [...Map.groupBy(lists.flat(), ({ hub }) => hub)];
+    const measured = await Promise.all(
+      byHub.map(([hub, trips]) =>
+        this.measure(
+          hub,
+          trips.map(({ spoke }) => spoke),
+        ),
+      ),
+    );
+    const inTurn = new Map(byHub.map(([hub], i) => [hub, measured[i]!.values()]));
+    return lists.map((trips) => trips.map(({ hub }) => inTurn.get(hub)!.next().value!));
   }
 
   private differ(a: Leg, b: Leg): boolean {
@@ -105,15 +124,15 @@ export class RangeFinder {
   }
 
   /** The margin stands for a door that lies further along the same road. */
-  private rangeOver(tried: Leg[]): Range | null {
-    if (tried.some(({ owed }) => owed)) return null;
-    const [shortest, longest] = [extreme(tried[0]!, tried, -1), extreme(tried[0]!, tried, 1)];
+  private rangeOver(leg: Leg, others: readonly Leg[]): Range | null {
+    if (others.some(({ owed }) => owed)) return null;
+    const [shortest, longest] = [extreme(leg, others, SHORTEST), extreme(leg, others, LONGEST)];
     const margin = this.pinMeters;
     return { low: Math.max(0, shortest.meters - margin), high: longest.meters + margin, shortest, longest };
   }
 }
 
-/** Returns the longest leg, or with a `sign` of -1 the shortest. A leg without a route is never chosen. */
+/** Returns the `SHORTEST` or the `LONGEST` leg. A leg without a route is never chosen. */
 function extreme(first: Leg, others: readonly Leg[], sign: number): Leg {
   return others.reduce((best, leg) => (sign * leg.meters > sign * best.meters ? leg : best), first);
 }

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { newJob, orders, set } from "../support/orders.ts";
 
 const REPLACE = set({ "input.on_change": "replace" });
-const CENTRE = { order_longitude: -51.2, order_latitude: -30.03 };
+const CENTRE = { order_longitude: -51.200123, order_latitude: -30.030456 };
 
 async function warningsAfter(rows, { firstNight = true } = {}) {
   const job = await newJob();

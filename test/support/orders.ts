@@ -10,8 +10,8 @@ import { newSite } from "./stores.ts";
 export function order(n: number, changes = {}, stores = 7) {
   return {
     order_number: `K${n}`,
-    poc_longitude: -51.21 + (n % stores) * 0.004,
-    poc_latitude: -30.04 - (n % stores) * 0.003,
+    poc_longitude: -51.210013 + (n % stores) * 0.004,
+    poc_latitude: -30.040017 - (n % stores) * 0.003,
     order_longitude: -51.22 + ((n * 7919) % 60_000) / 1e6,
     order_latitude: -30.02 - ((n * 104_729) % 50_021) / 1e6,
     ...changes,
