@@ -18,7 +18,7 @@ const FEWEST_ROWS_TO_WARN = 100;
 const SHARE_TO_WARN = 0.1;
 
 /** Answers with the degrees that they were asked for. */
-type Measured = Answers & { degrees: Float64Array };
+export type Measured = Answers & { degrees: Float64Array };
 
 /** Returns the step that a point was rounded to, in millionths of a degree, or 0 if it has over three decimals. */
 export function roundingOf(longitude: number, latitude: number): number {

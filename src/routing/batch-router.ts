@@ -43,6 +43,7 @@ export interface WorkerSetup extends ClientPolicy {
 export interface Batch {
   pairs: Pairs;
   inbound: boolean;
+  withEnds: boolean;
   mapVersion: MapVersion;
 }
 

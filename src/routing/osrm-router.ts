@@ -16,6 +16,7 @@ import {
   type MapInfo,
   type MapVersion,
   noTraffic,
+  type RangeEnds,
   type Routed,
   type RouteOptions,
   type Router,
@@ -84,12 +85,13 @@ export class OsrmRouter implements Router {
     return { version: this.mapVersion ?? null };
   }
 
-  async route(pairs: Pairs, { signal, onProgress }: RouteOptions = {}): Promise<Routed> {
+  async route(pairs: Pairs, { signal, onProgress, withEnds = false }: RouteOptions = {}): Promise<Routed> {
     const answers = emptyAnswers(pairs.length / 4);
     this.cache?.fill(pairs, answers);
     const plan = planPairs(pairs, (row) => answers.verdicts[row] === Verdict.pending);
     const { firsts, order, inbound } = plan;
     const traffic = noTraffic();
+    const ends = new Map<number, RangeEnds>();
     const failing = new AbortController();
     const ending = signal ? AbortSignal.any([signal, failing.signal]) : failing.signal;
     let answered = 0;
@@ -106,13 +108,14 @@ export class OsrmRouter implements Router {
         onProgress?.(Math.floor((answered / order.length) * firsts.length));
       };
       const report = await this.pool.run(
-        () => ({ pairs: asked.slice(), inbound, mapVersion: this.mapVersion }),
+        () => ({ pairs: asked.slice(), inbound, withEnds, mapVersion: this.mapVersion }),
         ending,
         count,
       );
       addTraffic(traffic, report.traffic);
       this.expectSameMap(report.mapVersion);
       for (let i = 0; i < report.answers.verdicts.length; i++) copyAnswer(report.answers, i, answers, rows[i]!);
+      for (const [i, found] of report.ends ?? []) ends.set(rows[i]!, found);
       this.cache ??= new PairCache(CACHED_BLOCKS * this.parts.settings.run.block_rows);
       this.cache.keep(asked, report.answers);
       owedCause ??= report.owedCause;
@@ -129,7 +132,7 @@ export class OsrmRouter implements Router {
 
     for (let row = 0; row < firsts.length; row++)
       if (firsts[row] !== row) copyAnswer(answers, firsts[row]!, answers, row);
-    return { answers, traffic, unfinished: answers.verdicts.includes(Verdict.pending) ? ending.reason : null };
+    return { answers, ends, traffic, unfinished: answers.verdicts.includes(Verdict.pending) ? ending.reason : null };
   }
 
   ask<T>(query: Query<T>, signal?: AbortSignal): Promise<Reply<T>> {

@@ -2,6 +2,7 @@ import { personal } from "../core/personal.ts";
 import { type Answers, emptyAnswers, type Pairs, Verdict } from "../core/rows.ts";
 import type { Client, Sender } from "./client.ts";
 import { type Route, routeQuery, type Spot } from "./queries.ts";
+import type { RangeEnds } from "./router.ts";
 
 const ROUTES_AT_A_TIME = 32;
 
@@ -19,6 +20,7 @@ export interface Findings {
   answered: number;
   /** What OSRM did with a route that it failed on. */
   owedCause: string | null;
+  ends?: Map<number, RangeEnds>;
 }
 
 /** Holds the answers of one batch, and asks for single pairs by /route. */

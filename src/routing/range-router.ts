@@ -23,7 +23,7 @@ export class RangeRouter {
     private readonly sender: Sender,
     pinMeters: number,
   ) {
-    this.findings = { answers: emptyAnswers(batch.pairs.length / 4), answered: 0, owedCause: null };
+    this.findings = { answers: emptyAnswers(batch.pairs.length / 4), answered: 0, owedCause: null, ends: new Map() };
     this.finder = new RangeFinder(pinMeters, (hub, spokes) => this.measure(hub, spokes));
     this.hubAt = batch.inbound ? 2 : 0;
   }
@@ -62,6 +62,10 @@ export class RangeRouter {
       const range = ranges[i];
       if (range) [answers.lows[row], answers.highs[row]] = [range.low, range.high];
       else answers.verdicts[row] = Verdict.owed;
+      if (range && this.batch.withEnds) {
+        const [low, high] = [range.shortest, range.longest].map((leg) => this.pairsOf(leg.hub, [leg.spoke]));
+        this.findings.ends!.set(from + row, { low: low!, high: high! });
+      }
     }
     for (const row of spokes.keys()) copyAnswer(answers, row, this.findings.answers, from + row);
     this.findings.answered += to - from;
@@ -77,13 +81,17 @@ export class RangeRouter {
   }
 
   private async measure(hub: Point, spokes: readonly Point[]): Promise<Leg[]> {
+    const routed = await this.route(this.pairsOf(hub, spokes));
+    return spokes.map((spoke, row) => this.legOf(routed, row, hub, spoke));
+  }
+
+  private pairsOf(hub: Point, spokes: readonly Point[]): Pairs {
     const pairs = new Int32Array(spokes.length * 4);
     for (const [row, spoke] of spokes.entries()) {
       pairs.set(hub, row * 4 + this.hubAt);
       pairs.set(spoke, row * 4 + 2 - this.hubAt);
     }
-    const routed = await this.route(pairs);
-    return spokes.map((spoke, row) => this.legOf(routed, row, hub, spoke));
+    return pairs;
   }
 
   private async route(pairs: Pairs): Promise<PairRouter> {

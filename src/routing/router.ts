@@ -15,7 +15,12 @@ export interface Traffic {
   statuses: Record<string, number>;
 }
 
+/** The pairs of doors whose routes give the two sides of a range. */
+export type RangeEnds = Record<"low" | "high", Pairs>;
+
 export interface Routed {
+  /** With `withEnds`, by row. Only the first row of each pair that is new to this router has them. */
+  ends?: Map<number, RangeEnds>;
   answers: Answers;
   traffic: Traffic;
   /**
@@ -29,6 +34,8 @@ export interface RouteOptions {
   signal?: AbortSignal;
   /** Called now and then with the number of pairs answered so far. */
   onProgress?(pairs: number): void;
+  /** Also returns the ends of each range. It is meant for a few pairs. */
+  withEnds?: boolean;
 }
 
 export interface Router {

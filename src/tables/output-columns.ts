@@ -89,7 +89,7 @@ const COLUMNS: Record<"leading" | "trailing", Column[]> = {
       routed: ({ destinationSnaps }, rows) => takeNumbers(destinationSnaps, rows).map(toDecimeters),
     },
     { name: "straight_line_meters", type: "double", when: quality, routed: straightLines },
-    { name: "map_version", type: "string", when: quality, routed: ({ mapVersion }) => mapVersion },
+    { name: "map_version", type: "string", when: quality, explained: true, routed: ({ mapVersion }) => mapVersion },
     {
       name: "distance_low",
       type: "double",

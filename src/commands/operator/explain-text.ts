@@ -1,7 +1,8 @@
 import { counted } from "../../core/words.ts";
 import type { Explanation } from "../../inspect/explain/explain-key.ts";
 import type { KeyInMonth, Result, SourceRow } from "../../inspect/explain/fates.ts";
-import type { FreshAnswer } from "../../inspect/explain/today.ts";
+import type { Bound, FreshAnswer, Roads } from "../../inspect/explain/today.ts";
+import { nameOfMap } from "../../state/month-maps.ts";
 import { firstFew, layOut, type Section } from "../terminal.ts";
 
 export interface Today {
@@ -100,7 +101,9 @@ function describeResult(result: Result): string[] {
   const when = result.processing_timestamp ? `, routed ${result.processing_timestamp.slice(0, 10)}` : "";
   const by = result.router === "builtin" ? ", by the built-in router, not OSRM" : "";
   const pair = result.routed_pair ? `routed ${pairOf(result.routed_pair)}` : "the pair that was routed is unknown";
-  return [`${result.file}, row ${result.row}: ${measures(result)}${when}${by}`, `  ${pair}`];
+  const { map_version: version, map_options: options } = result;
+  const map = version === null && options === null ? "" : `, on ${nameOfMap({ version, options: options ?? "" })}`;
+  return [`${result.file}, row ${result.row}: ${measures(result)}${when}${by || map}`, `  ${pair}`, ...rangeOf(result)];
 }
 
 function describeToday({ router, map_version, answers, error }: Today): Section {
@@ -110,9 +113,39 @@ function describeToday({ router, map_version, answers, error }: Today): Section 
   const lines = answers.flatMap((answer) => {
     const { status, origin_snap_meters: origin, destination_snap_meters: destination } = answer;
     const snaps = origin === null ? "" : `; the origin is ${origin} m from a road, the destination ${destination} m`;
-    return [pairOf(answer), `  ${status === "ok" ? measures(answer) : status}${snaps}`];
+    return [
+      pairOf(answer),
+      `  ${status === "ok" ? measures(answer) : status}${snaps}`,
+      ...roadsOf(answer, "  "),
+      ...rangeOf(answer),
+      ...describeBound("shortest", answer.low),
+      ...describeBound("longest", answer.high),
+    ];
   });
   return [`Today, from ${from}`, lines];
+}
+
+function rangeOf(row: Pick<Result, "distance_low" | "distance_high" | "doubts">): string[] {
+  return [
+    ...(row.distance_low === null ? [] : [`  from door to door: ${row.distance_low} to ${row.distance_high} m`]),
+    ...(row.doubts ? [`  doubts: ${row.doubts.replaceAll(",", ", ")}`] : []),
+  ];
+}
+
+function describeBound(which: string, bound: Bound | null): string[] {
+  if (!bound) return [];
+  const length = bound.distance === null ? "" : ` is ${bound.distance} m,`;
+  return [`  the ${which} route${length} ${pairOf(bound)}`, ...roadsOf(bound, "    ")];
+}
+
+function roadsOf({ origin_road, destination_road, ferries }: Roads, indent: string): string[] {
+  const road = (name: string | null): string => (name === null ? "a road without a name" : JSON.stringify(name));
+  const ends =
+    (origin_road ?? destination_road) ? [`begins on ${road(origin_road)} and ends on ${road(destination_road)}`] : [];
+  const crossings = ferries.map(
+    ({ name, meters }) => `takes ${name === null ? "a ferry" : `the ferry ${JSON.stringify(name)}`} for ${meters} m`,
+  );
+  return [...ends, ...crossings].map((line) => indent + line);
 }
 
 function measures({ distance, duration }: Pick<Result, "distance" | "duration">): string {

@@ -2,10 +2,8 @@ import { BUILTIN, LOCAL, routerKind } from "../../config/osrm.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { personal } from "../../core/personal.ts";
 import { explainKey } from "../../inspect/explain/explain-key.ts";
-import { featuresOf, type Path, pathQuery } from "../../inspect/explain/geojson.ts";
-import { askRouter, type Trip, tripsOf } from "../../inspect/explain/today.ts";
-import type { Reply } from "../../routing/exchange.ts";
-import type { Router } from "../../routing/router.ts";
+import { featuresOf } from "../../inspect/explain/geojson.ts";
+import { askRouter, type Evidence, type Trip, tripsOf } from "../../inspect/explain/today.ts";
 import type { Call, Command, Outcome } from "../command.ts";
 import { openRouter } from "../open-router.ts";
 import { openInspection } from "../stores.ts";
@@ -20,7 +18,7 @@ export const explain: Command<Flags> = {
   flags: {
     "--month <YYYY-MM>": "search that month alone",
     "--offline": "do not ask the router for today's answer",
-    "--geojson": "print its points, where they meet the road, and its route, for a map viewer",
+    "--geojson": "print its points, where they meet the road, and its routes, for a map viewer",
   },
   examples: [
     "explain A1234567 --config config/production.yaml",
@@ -34,51 +32,57 @@ export const explain: Command<Flags> = {
     await using inspection = openInspection(call);
     const explanation = await explainKey(key, only, inspection);
     const trips = explanation.forgotten ? [] : tripsOf(explanation.months);
+    const hasRange = explanation.months.some(({ results }) => results.some((each) => each.distance_low !== null));
+    const asked = call.flags.offline || trips.length === 0 ? null : await tryRouter(trips, hasRange, call);
     if (call.flags.geojson) {
       for (const { error } of explanation.unreadable) call.log.warn(`Not searched: ${error}`);
-      return asGeoJson(key, trips, call);
+      return asGeoJson(key, trips, asked, call);
     }
-    const today = call.flags.offline || trips.length === 0 ? null : await askToday(trips, call);
+    const today: Today | null = asked && {
+      router: routerKind(call.settings.osrm),
+      map_version: asked.mapVersion,
+      answers: asked.evidence.map(({ answer }) => answer),
+      error: asked.error,
+    };
+    for (const { answer, problem } of asked?.evidence ?? []) {
+      if (problem && answer.status === "ok") call.log.warn(`Roads and ferries may be missing: the router ${problem}.`);
+    }
     return { status: "success", json: { ...explanation, today }, text: describeKey(explanation, today) };
   },
 };
 
-async function askToday(trips: readonly Trip[], call: Call<Flags>): Promise<Today> {
-  const { value, error } = await tryRouter(call, (router) => askRouter(trips, router, call.stop));
-  return { router: routerKind(call.settings.osrm), map_version: null, answers: [], ...value, error };
+interface Asked {
+  mapVersion: string | null;
+  /** One for each trip, or none if there is an `error`. */
+  evidence: Evidence[];
+  error: string | null;
 }
 
-async function asGeoJson(key: string, trips: readonly Trip[], call: Call<Flags>): Promise<Outcome> {
-  const { log, stop, flags, settings } = call;
-  const askPaths = async (router: Router): Promise<(Reply<Path> | undefined)[]> => {
-    await router.ready(stop);
-    return Promise.all(trips.map((trip) => router.ask?.(pathQuery(trip), stop)));
-  };
-  const asked = flags.offline || trips.length === 0 ? null : await tryRouter(call, askPaths);
-  const replies = asked?.value ?? [];
+function asGeoJson(key: string, trips: readonly Trip[], asked: Asked | null, { log, settings }: Call<Flags>): Outcome {
+  const { mapVersion = null, evidence = [], error } = asked ?? {};
   if (trips.length === 0) log.warn(`No two valid points are known for ${personal(key)}. See why without --geojson.`);
-  if (asked?.error) log.warn(`Only the points are given. ${asked.error}`);
-  for (const reply of replies) if (reply && reply.kind !== "answer") log.warn(`No route: the router ${reply.problem}.`);
-  if (replies.length > 0 && settings.osrm.url === BUILTIN) {
+  if (error) log.warn(`Only the points are given. ${error}`);
+  for (const { problem } of evidence) if (problem) log.warn(`No route: the router ${problem}.`);
+  if (evidence.length > 0 && settings.osrm.url === BUILTIN) {
     log.warn("The built-in router does not give a route's shape. For that, use --map FILE --engine osrm.");
   }
-  const json = { type: "FeatureCollection", features: trips.flatMap((trip, at) => featuresOf(key, trip, replies[at])) };
+  const features = trips.flatMap((trip, at) => featuresOf(key, trip, mapVersion, evidence[at]));
+  const json = { type: "FeatureCollection", features };
   return { status: "success", json, text: JSON.stringify(json) };
 }
 
 /** The router is a bonus: a server is not waited for, and without it the rest still stands. */
-async function tryRouter<T>(
-  call: Call<Flags>,
-  work: (router: Router) => Promise<T>,
-): Promise<{ value?: T; error: string | null }> {
+async function tryRouter(trips: readonly Trip[], hasRange: boolean, call: Call<Flags>): Promise<Asked> {
   const once = { method: "route", attempts: 1, timeout_seconds: 5, container: null } as const;
   const { url, ready_seconds } = call.settings.osrm;
   const osrm = { ...call.settings.osrm, ...once, ready_seconds: url === LOCAL ? ready_seconds : 0 };
+  const output = { ...call.settings.output, range_columns: hasRange || call.settings.output.range_columns };
   try {
-    const router = await openRouter({ ...call, settings: { ...call.settings, osrm } });
-    return { value: await work(router).finally(() => router.close()), error: null };
+    const router = await openRouter({ ...call, settings: { ...call.settings, osrm, output } });
+    return { ...(await askRouter(trips, router, call.stop).finally(() => router.close())), error: null };
   } catch (error) {
     call.stop.throwIfAborted();
-    return { error: messageOf(error).replace(/ was not ready within 0 s: it (.*?)\. [A-Z].*/, " $1.") };
+    const message = messageOf(error).replace(/ was not ready within 0 s: it (.*?)\. [A-Z].*/, " $1.");
+    return { mapVersion: null, evidence: [], error: message };
   }
 }

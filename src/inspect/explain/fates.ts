@@ -6,6 +6,7 @@ import { checkCoordinates, isKnownPair, type Pairs, samePair, takePairs, Verdict
 import { decide, Held } from "../../rules/decide.ts";
 import { type SourceStatus, statusOf } from "../../rules/source-status.ts";
 import { Layout } from "../../sources/layout.ts";
+import { mapOfResult } from "../../state/month-maps.ts";
 import { rejectsPrefix } from "../../state/names.ts";
 import type { MonthFiles } from "../inspection.ts";
 import type { Hits, SourceHit, StoredHit } from "./find-rows.ts";
@@ -18,6 +19,13 @@ export interface Result {
   router: "builtin" | "osrm";
   distance: number | null;
   duration: number | null;
+  /** Null without `output.range_columns`. */
+  distance_low: number | null;
+  distance_high: number | null;
+  doubts: string | null;
+  /** The map that gave the figures, and the routing options of `osrm.url`. Each is null where it is unknown. */
+  map_version: string | null;
+  map_options: string | null;
   source_file: string | null;
   processing_timestamp: string | null;
   /** Null for a row of release 1.0 or of the previous pipeline. */
@@ -63,8 +71,8 @@ export interface KeyInMonth {
 
 export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings): KeyInMonth {
   const results = [
-    ...hits.published.map((hit) => toResult(hit, true)),
-    ...hits.unpublished.map((hit) => toResult(hit, false)),
+    ...hits.published.map((hit) => toResult(hit, true, files)),
+    ...hits.unpublished.map((hit) => toResult(hit, false, files)),
   ];
   const [result] = results;
   const rejectOf = ({ file, row }: SourceHit): Reject | undefined =>
@@ -140,10 +148,16 @@ function whyUnread({ row }: SourceHit, { state, record, inherited, late }: Sourc
     : { fate: late ? "late" : "waiting" };
 }
 
-function toResult({ file, row, columns, builtin, pair }: StoredHit, published: boolean): Result {
+function toResult(
+  { file, row, columns, builtin, pair }: StoredHit,
+  published: boolean,
+  { ledger }: MonthFiles,
+): Result {
   const number = (name: string): number | null => (columns[name] == null ? null : Number(columns[name]));
   const text = (name: string): string | null => (typeof columns[name] === "string" ? columns[name] : null);
   const degrees = Array.from(pair, (millionths) => millionths / 1e6);
+  // The ledger knows only our own maps, and only our own rows have a pair.
+  const map = isKnownPair(pair, 0) ? mapOfResult(ledger?.maps ?? [], text("processing_timestamp")) : undefined;
   return {
     file: file.key,
     row,
@@ -151,6 +165,11 @@ function toResult({ file, row, columns, builtin, pair }: StoredHit, published: b
     router: builtin ? "builtin" : "osrm",
     distance: number("distance"),
     duration: number("duration"),
+    distance_low: number("distance_low"),
+    distance_high: number("distance_high"),
+    doubts: text("doubts"),
+    map_version: text("map_version") ?? map?.version ?? null,
+    map_options: map?.options ?? null,
     source_file: text("source_file"),
     processing_timestamp: text("processing_timestamp"),
     routed_pair: isKnownPair(pair, 0) ? { origin: degrees.slice(0, 2), destination: degrees.slice(2) } : null,

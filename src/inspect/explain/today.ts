@@ -1,33 +1,71 @@
 // What the router says now about the rows of a key.
+import { DOUBT_CODES, doubtsOf, highOf, lowOf, type Measured } from "../../core/doubts.ts";
 import { toDecimeters } from "../../core/geometry.ts";
 import { checkCoordinates, type Pairs, reasonOf, takePairs, Verdict } from "../../core/rows.ts";
 import type { Router } from "../../routing/router.ts";
 import type { KeyInMonth, SourceRow } from "./fates.ts";
+import { type Ferry, type Path, pathQuery } from "./path.ts";
 
-export interface FreshAnswer {
-  origin: SourceRow["origin"];
-  destination: SourceRow["destination"];
+type Ends = Pick<SourceRow, "origin" | "destination">;
+
+interface Figures {
   /** `ok`, a reason, or `no_answer` where OSRM fails on the pair. */
   status: string;
   distance: number | null;
   duration: number | null;
   origin_snap_meters: number | null;
   destination_snap_meters: number | null;
+  /** Null without a range. */
+  distance_low: number | null;
+  distance_high: number | null;
+  doubts: string | null;
+}
+
+export interface Roads {
+  origin_road: string | null;
+  destination_road: string | null;
+  ferries: Ferry[];
+}
+
+/** The doors that give one side of a range, and the length of the route between them. */
+export interface Bound extends Ends, Roads {
+  distance: number | null;
+}
+
+export interface FreshAnswer extends Ends, Figures, Roads {
+  low: Bound | null;
+  high: Bound | null;
+}
+
+export interface Evidence {
+  answer: FreshAnswer;
+  paths: Record<"route" | "low" | "high", Path | null>;
+  /** Why a path is missing. It completes "the router …". */
+  problem: string | null;
 }
 
 const MOST_PAIRS = 10;
 
 /** A pair of points that a key has, and what is known of it. */
-export interface Trip extends Pick<SourceRow, "origin" | "destination"> {
+export interface Trip extends Ends {
   about: Record<string, unknown>;
 }
 
 /** Each distinct pair that a router would take, those that gave a result first. */
 export function tripsOf(months: readonly KeyInMonth[]): Trip[] {
   const trips = months.flatMap(({ month, rows, results }) => [
-    ...results.flatMap(({ routed_pair, source_file, distance }) =>
+    ...results.flatMap(({ routed_pair, source_file, distance, map_version }) =>
       routed_pair
-        ? { ...routed_pair, about: { month, pair: "routed", source_file, published_distance: distance } }
+        ? {
+            ...routed_pair,
+            about: {
+              month,
+              pair: "routed",
+              source_file,
+              published_distance: distance,
+              published_map_version: map_version,
+            },
+          }
         : [],
     ),
     ...rows
@@ -47,29 +85,60 @@ export async function askRouter(
   trips: readonly Trip[],
   router: Router,
   signal: AbortSignal,
-): Promise<{ map_version: string | null; answers: FreshAnswer[] }> {
+): Promise<{ mapVersion: string | null; evidence: Evidence[] }> {
   const { version } = await router.ready(signal);
-  const { answers, unfinished } = await router.route(pairsOf(trips), { signal });
+  const { answers, ends, unfinished } = await router.route(pairsOf(trips), { signal, withEnds: true });
   if (unfinished) throw unfinished;
-  const decimeters = (meters: number): number | null => (Number.isNaN(meters) ? null : toDecimeters(meters));
+  const evidence: Evidence[] = [];
+  for (const [row, trip] of trips.entries()) {
+    const problems: string[] = [];
+    const pathOf = async (pair?: Pairs): Promise<Path | null> => {
+      const reply = pair && (await router.ask?.(pathQuery(pair), signal));
+      if (reply && reply.kind !== "answer") problems.push(reply.problem);
+      return reply?.kind === "answer" ? reply.answer : null;
+    };
+    const own = ends?.get(row);
+    const paths = { route: await pathOf(pairsOf([trip])), low: await pathOf(own?.low), high: await pathOf(own?.high) };
+    const answer = {
+      origin: trip.origin,
+      destination: trip.destination,
+      ...figuresOf({ ...answers, degrees: degreesOf(trips) }, row),
+      ...roadsOf(paths.route),
+      low: own ? boundOf(own.low, paths.low) : null,
+      high: own ? boundOf(own.high, paths.high) : null,
+    };
+    evidence.push({ answer, paths, problem: problems[0] ?? null });
+  }
+  return { mapVersion: version, evidence };
+}
+
+function figuresOf(block: Measured, row: number): Figures {
+  const reason = block.verdicts[row] === Verdict.owed ? "no_answer" : reasonOf(block.verdicts[row]!);
+  const known = (meters: number): number | null => (Number.isNaN(meters) ? null : toDecimeters(meters));
   return {
-    map_version: version,
-    answers: trips.map(({ origin, destination }, i) => {
-      const reason = answers.verdicts[i] === Verdict.owed ? "no_answer" : reasonOf(answers.verdicts[i]!);
-      return {
-        origin,
-        destination,
-        status: reason ?? "ok",
-        distance: reason ? null : answers.distances[i]!,
-        duration: reason ? null : answers.durations[i]!,
-        origin_snap_meters: decimeters(answers.originSnaps[i]!),
-        destination_snap_meters: decimeters(answers.destinationSnaps[i]!),
-      };
-    }),
+    status: reason ?? "ok",
+    distance: reason ? null : block.distances[row]!,
+    duration: reason ? null : block.durations[row]!,
+    origin_snap_meters: known(block.originSnaps[row]!),
+    destination_snap_meters: known(block.destinationSnaps[row]!),
+    distance_low: known(lowOf(block, row)),
+    distance_high: known(highOf(block, row)),
+    doubts: (!reason && DOUBT_CODES[doubtsOf(block, row)]!.join()) || null,
   };
 }
 
-export function pairsOf(trips: readonly Trip[]): Pairs {
+function roadsOf(path: Path | null): Roads {
+  const [origin_road = null, destination_road = null] = path?.roads ?? [];
+  return { origin_road, destination_road, ferries: path?.ferries ?? [] };
+}
+
+function boundOf(pair: Pairs, path: Path | null): Bound {
+  const degrees = Array.from(pair, (millionths) => millionths / 1e6);
+  const distance = path?.distance ?? null;
+  return { origin: degrees.slice(0, 2), destination: degrees.slice(2), distance, ...roadsOf(path) };
+}
+
+function pairsOf(trips: readonly Trip[]): Pairs {
   return takePairs(degreesOf(trips), Uint32Array.from(trips.keys()));
 }
 

@@ -4,17 +4,16 @@ import type { Answers } from "../../core/rows.ts";
 import { connect } from "../../core/workers.ts";
 import { type Batch, BatchRouter, type Shared, TableLimit, type WorkerSetup } from "../batch-router.ts";
 import { Client } from "../client.ts";
+import type { Findings } from "../pair-router.ts";
 import { RangeRouter } from "../range-router.ts";
 import { type MapVersion, noTraffic, type Traffic } from "../router.ts";
 
 declare const self: Worker;
 
-export interface Report {
+export interface Report extends Partial<Findings> {
   answers: Answers;
   traffic: Traffic;
   mapVersion?: MapVersion;
-  /** Why OSRM left some answers owed. */
-  owedCause?: string | null;
   /** Why OSRM left some answers pending. */
   failure: string | null;
 }
@@ -56,8 +55,8 @@ const calls = {
     clearInterval(ticker);
     endings.delete(id);
     const failure = signal.aborted && signal.reason !== STOPPED ? messageOf(signal.reason) : null;
-    const { answers, owedCause } = router.findings;
-    return { answers, traffic: sender.traffic, mapVersion: sender.mapVersion, owedCause, failure };
+    const { answers, owedCause, ends }: Findings = router.findings;
+    return { answers, ends, traffic: sender.traffic, mapVersion: sender.mapVersion, owedCause, failure };
   },
 
   /** Makes `route` return at once, with the answers so far. */
