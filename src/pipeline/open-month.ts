@@ -29,6 +29,8 @@ export class OpenMonth implements MonthView, Disposable {
   emptied: Entry[] = [];
   /** A commit failed, so `keys` may hold some that the store does not. */
   mustReopen = false;
+  /** Every row that this run lands is processed after this time, and every earlier row before it. */
+  readonly opened: Date;
   private nextFile: number;
 
   private constructor(
@@ -39,6 +41,7 @@ export class OpenMonth implements MonthView, Disposable {
     public files: MonthListing,
     readonly writer: Writer,
   ) {
+    this.opened = writer.clock.now();
     this.keys = new MonthKeys(forgotten, writer);
     // A ledger that was deleted or restored has forgotten numbers that are in use.
     const numbers = [...this.parts, ...files.rejects].map(fileNumberOf);

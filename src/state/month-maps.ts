@@ -7,7 +7,7 @@ export const monthMap = z.object({
   version: z.string().nullable(),
   /** The `routingOptions` of `osrm.url`. */
   options: z.string(),
-  /** When the run began that first used it. Null if the month has no older results. */
+  /** When the month was opened by the run that first used it. Null if the month has no older results. */
   since: z.iso.datetime().nullable(),
 });
 

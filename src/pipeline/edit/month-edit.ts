@@ -120,8 +120,8 @@ const VOID: Record<MonthEdit["kind"], (month: string) => Failure> = {
 };
 
 /** Returns the map that this run routes on. `alone` says that the month will have no results but this run's. */
-export function mapOfRun({ writer: { tally, settings } }: OpenMonth, alone: boolean): MonthMap {
-  const since = alone ? null : tally.started.toISOString();
+export function mapOfRun({ opened, writer: { tally, settings } }: OpenMonth, alone: boolean): MonthMap {
+  const since = alone ? null : opened.toISOString();
   return { version: tally.mapVersion, options: routingOptions(settings.osrm.url), since };
 }
 

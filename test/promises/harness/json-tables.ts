@@ -98,17 +98,18 @@ export const jsonTables: Tables = {
       names.map((name) => arrayOf(rows.map((row) => row[name]))),
     );
   },
-  encodeResults: async ({ keys, leading: { distance, duration, source_file }, carried }) =>
+  encodeResults: async ({ keys, leading: { distance, duration, source_file, processing_timestamp }, carried }) =>
     encode(
       Array.from(distance, (_, row) => ({
         order_number: keyAt(keys, row),
         distance: distance[row],
         duration: duration[row],
+        processing_timestamp,
         source_file: typeof source_file === "string" ? source_file : keyAt(source_file, row),
         ...(carried && rowsOf(carried)[row]),
       })),
     ),
-  encodeRejects: async ({ keys, reasons, sourceFile, sourceRows, coordinates, coordinateNames }) =>
+  encodeRejects: async ({ keys, reasons, sourceFile, sourceRows, carried, coordinates, coordinateNames }) =>
     encode(
       reasons.map((reason, row) => ({
         order_number: keyAt(keys, row),
@@ -116,6 +117,7 @@ export const jsonTables: Tables = {
         source_file: sourceFile,
         source_row: sourceRows[row],
         id: idAt(coordinates.degrees[row * 4 + 2]),
+        ...(carried && rowsOf(carried)[row]),
         ...Object.fromEntries(coordinateNames.map((name) => [name, "-"])),
       })),
     ),

@@ -55,6 +55,7 @@ export class Run {
   readonly opened = new Set<SourceFile>();
   readonly ended: Promise<Summary>;
   readonly map: number;
+  readonly mapVersion: string;
   readonly replacing: boolean;
   /** The source files as this run listed them. */
   listing: SourceFile[] = [];
@@ -79,6 +80,7 @@ export class Run {
     readonly options: RunOptions,
   ) {
     this.map = world.map;
+    this.mapVersion = world.mapVersion;
     this.replacing = world.settings.input.on_change === "replace";
     this.stepsLeft = options.freezeAfter ?? Number.POSITIVE_INFINITY;
     this.clock = new VirtualClock(() => new Date(world.time));
@@ -133,7 +135,7 @@ export class Run {
       tally: new Tally("run", log, clock),
     };
     const router = {
-      ready: () => this.gate("ready", [], () => ({ version: null })),
+      ready: () => this.gate("ready", [], () => ({ version: this.mapVersion })),
       route: (pairs, { signal }) => this.route(pairs, signal),
     };
     const routing = (run) => ({ ...run, router: new BlockRouter(router, run) });

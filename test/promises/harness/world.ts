@@ -13,6 +13,8 @@ import { type Call, Run, type RunOptions } from "./run.ts";
 export class World implements Disposable {
   time = Date.parse("2025-12-10T04:00:00Z");
   map = 1;
+  /** The `data_version` that the router gives. It changes no answer. */
+  mapVersion = "first";
   readonly input = new MemoryStore("memory://input");
   readonly output = new MemoryStore("memory://output", () => this.time);
   readonly workDir = scratch();

@@ -32,6 +32,7 @@ export class CrossedHistory extends History {
       [2, () => this.backfill()],
       [1, () => this.damagePart()],
       [2, () => this.ask()],
+      [1, () => this.changeMap()],
       [chance.pick([0, 1]), () => this.changeCarry()],
       [chance.pick([0, 0, 1]), () => this.changePolicy(world.settings.input.on_change === "keep" ? "replace" : "keep")],
     ];
@@ -174,6 +175,11 @@ export class CrossedHistory extends History {
     world.arrive(key, this.ordersFor(month), { columns: [] });
     await world.run();
     this.arrive(world.sources.get(key));
+  }
+
+  private changeMap() {
+    this.count("changes of map");
+    this.world.mapVersion = this.chance.pick(["first", "second", "third"]);
   }
 
   /** A night under `replace` takes up what `keep` passed over, but only in open months. */

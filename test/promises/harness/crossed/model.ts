@@ -96,7 +96,7 @@ export class CrossedModel {
     else checkRouting(this.world, run, before);
   }
 
-  private checkResult(name: string, { order_number, distance, duration: _, source_file, ...carried }) {
+  private checkResult(name: string, { order_number, distance, duration: _, source_file, processing_timestamp, ...carried }) {
     const isOwn = (row) => row.id === distance && row.key === order_number && routes(row);
     const sourced = this.rowsEverIn(source_file).some(isOwn);
     this.world.require(sourced, `${name} has order ${distance} for ${order_number}, which ${source_file} may not give`);
@@ -108,7 +108,8 @@ export class CrossedModel {
     }
   }
 
-  private checkReject(name: string, { id, reason, source_file, source_row }) {
+  private checkReject(name: string, { id, reason, source_file, source_row, city }) {
+    this.world.require(!city || city === cellOf("city", id), `${name} gives order ${id} the city ${city}`);
     const isOwn = (row) => row.id === id && row.row === source_row && verdictOf(row) === reason;
     this.world.require(this.rowsEverIn(source_file).some(isOwn), `${name} wrongly rejects order ${id} as ${reason}`);
   }

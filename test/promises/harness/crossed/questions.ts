@@ -1,6 +1,7 @@
 // The commands that only read: `verify`, `explain` and the dry runs. They must agree with the model and with each other.
 
 import { Tally } from "../../../../src/runs/tally.ts";
+import { mapOfResult } from "../../../../src/state/month-maps.ts";
 import { RunLog } from "../../../../src/telemetry/run-log.ts";
 import { DAMAGED, jsonTables } from "../json-tables.ts";
 import { inOrder } from "../orders.ts";
@@ -67,6 +68,7 @@ export async function verifyAndExplain(world: World, keys: string[]) {
       continue;
     }
     checkAudit(world, month, verified);
+    checkMaps(world, month, reader.log.warnings);
     for (const { key, forgotten, months } of explanations) {
       world.requireSame(forgotten, world.model.forgotten.has(key), `Whether explain calls ${key} forgotten`);
       const explained = months.find((each) => each.month === month.name) ?? { rows: [], results: [], rejects: [] };
@@ -74,6 +76,21 @@ export async function verifyAndExplain(world: World, keys: string[]) {
       checkAgreement(world, month, key, verified, explained);
     }
   }
+}
+
+/** A row's duration is the number of the run that routed it. A reprocess may keep rows whose map is then unknown. */
+function checkMaps(world: World, { name, landed }: MonthView, warnings) {
+  const maps = world.ledgerOf(name)?.maps ?? [];
+  const known = new Set();
+  for (const { order_number, duration, processing_timestamp } of landed.values()) {
+    const recorded = mapOfResult(maps, processing_timestamp)?.version;
+    if (recorded === undefined && maps[0]?.since) continue;
+    const { mapVersion } = world.runs.find(({ number }) => number === duration);
+    world.requireSame(recorded, mapVersion, `The map on record for ${order_number} in ${name}`);
+    known.add(recorded);
+  }
+  const warned = warnings.some(({ code, message }) => code === "map_changed" && message.startsWith(name));
+  world.require(warned || known.size <= 1, `verify does not name the maps of ${name}`);
 }
 
 function checkAudit(world: World, month: MonthView, audit) {
