@@ -1,5 +1,6 @@
-// Profiles a run's distances, detours and places, from samples of a fixed size.
+// Profiles a run's distances, detours, ranges and places, from samples of a fixed size.
 import { z } from "zod";
+import { highOf, lowOf } from "../core/doubts.ts";
 import { straightLineMeters } from "../core/geometry.ts";
 import { isPlace, type Judged, REASONS, reasonOf, Verdict } from "../core/rows.ts";
 import type { Block } from "../tables/tables.ts";
@@ -26,6 +27,8 @@ export const profileSchema = z.object({
   distance: histogramSchema.nullable(),
   /** Road distance over straight-line distance. */
   detour: histogramSchema.nullable(),
+  /** `distance_high` minus `distance_low`. Null for a run without the range. */
+  range_width: histogramSchema.nullable().default(null),
   routed_places: places,
   rejected_places: z.partialRecord(z.enum(REASONS), places),
 });
@@ -39,17 +42,26 @@ interface Commonest {
   share: number;
 }
 
+interface SampledRoute {
+  meters: number;
+  straight: number;
+  /** NaN without the range. */
+  width: number;
+  destination: Place;
+}
+
 export class Profiler {
-  private readonly routes = new Reservoir<{ meters: number; straight: number; destination: Place }>(SAMPLED_ROUTES);
+  private readonly routes = new Reservoir<SampledRoute>(SAMPLED_ROUTES);
   private readonly routed = new Reservoir<Place | null>(PLOTTED_ROUTES);
   /** Each reason has its own sample, so that a rare reason still shows. */
   private readonly rejected = REASONS.map(() => new Reservoir<Place | null>(PLOTTED_PER_REASON));
 
   observe({ coordinates: { degrees } }: Block, { winners, verdicts, answers, unfinished }: Judged): void {
     this.routes.offer(winners.length, (i) => {
-      const at = winners[i]! * 4;
+      const [row, at] = [winners[i]!, winners[i]! * 4];
       const straight = straightLineMeters(degrees[at]!, degrees[at + 1]!, degrees[at + 2]!, degrees[at + 3]!);
-      return { meters: answers.distances[winners[i]!]!, straight, destination: [degrees[at + 2]!, degrees[at + 3]!] };
+      const width = highOf(answers, row) - lowOf(answers, row);
+      return { meters: answers.distances[row]!, straight, width, destination: [degrees[at + 2]!, degrees[at + 3]!] };
     });
     this.routed.offer(winners.length, (i) => placeAt(degrees, winners[i]! * 4 + 2));
     if (unfinished) return;
@@ -78,10 +90,12 @@ export class Profiler {
     const detours = routes
       .filter(({ straight }) => straight >= SHORTEST_DETOUR_METERS)
       .map(({ meters, straight }) => meters / straight);
+    const widths = routes.map(({ width }) => width).filter(Number.isFinite);
     const known = ({ items }: Reservoir<Place | null>): Place[] => items.filter((place) => place !== null);
     return {
       distance: histogramOf(distances, { from: 0, leastSpan: 100 }),
       detour: histogramOf(detours, { from: 1, leastSpan: 1 }),
+      range_width: histogramOf(widths, { from: 0, leastSpan: 100 }),
       routed_places: known(this.routed),
       rejected_places: Object.fromEntries(REASONS.map((reason, i) => [reason, known(this.rejected[i]!)])),
     };

@@ -5,7 +5,7 @@ import { seededRandom } from "../../src/engines/builtin/random.ts";
 import { histogramOf, Reservoir } from "../../src/runs/profile.ts";
 import { FAR_FROM_ROAD, NO_ROUTE } from "../support/fake-osrm.ts";
 import { available } from "../support/needs.ts";
-import { newJob, order, orders } from "../support/orders.ts";
+import { newJob, order, orders, set } from "../support/orders.ts";
 import { scratch } from "../support/scratch.ts";
 import type { Job } from "./harness.ts";
 
@@ -29,7 +29,7 @@ beforeAll(async () => {
   );
   // Its key does not fit the month's integers, so its name reaches the page in an error.
   await job.add(`2025-12/${MARKUP}.parquet`, [order(0, { order_number: `<script>${MARKUP}</script>` })]);
-  second = (await job.run()).json;
+  second = (await job.run(...set({ "output.range_columns": true }))).json;
 });
 
 describe.if(available("Chromium (on the PATH)", !!executablePath, { essential: true }))("in a browser", () => {
@@ -60,6 +60,16 @@ describe.if(available("Chromium (on the PATH)", !!executablePath, { essential: t
     expect(await card("Recent runs").locator("tbody tr").count()).toBe(2);
     expect(await page.getByText("built-in router").count()).toBe(0);
     expect(noise).toEqual([]);
+  });
+
+  test("it plots the widths of the ranges and counts the doubts, if the run had the range", async () => {
+    const { card } = await open(second.report);
+    const rows = (await job.published()).filter((row) => "distance_high" in row);
+    const widths = rows.map((row) => row.distance_high - row.distance_low).sort((a, b) => a - b);
+    expect(await card("Width of the range").innerText()).toContain(`Median ${Math.round(widths[98])} m;`);
+    const coarse = rows.filter(({ doubts }) => doubts?.includes("coarse")).length;
+    expect(await card("Doubts").getByRole("row", { name: "coarse" }).innerText()).toContain(`\t${coarse}\t`);
+    expect(await (await open(first.report)).card("Width of the range").count()).toBe(0);
   });
 
   test("a file name or a map version that holds markup shows as text, and a key does not show", async () => {

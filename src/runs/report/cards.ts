@@ -1,3 +1,4 @@
+import { DOUBTS, type Doubt } from "../../core/doubts.ts";
 import { REASONS, type Reason } from "../../core/rows.ts";
 import { counted, formatCount, formatMeters, formatSeconds, formatShare } from "../../core/words.ts";
 import type { Histogram } from "../profile.ts";
@@ -14,6 +15,13 @@ const MEANINGS: Record<Reason, string> = {
   far_from_road: "no road near a point",
   no_route: "no road joins the two",
   missing_date: "no date in input.month_column",
+};
+
+const DOUBT_MEANINGS: Record<Doubt, string> = {
+  coarse_coordinates: "three decimals or fewer",
+  moved_far: "a point far from its road",
+  shorter_than_straight_line: "as where the map ends",
+  ambiguous_road: "a wide range",
 };
 
 export function toneOf(status: string): "good" | "warn" | "bad" {
@@ -51,6 +59,19 @@ export function rejectsByReason({ rejects, rows }: RunRecord): Markup {
   return card("Rejects by reason", "Rows, and their share of those read.", barTable(lines));
 }
 
+/** Without the range, a run looks for only some doubts, so the card lists those that it found. */
+export function doubts({ doubts, rows }: RunRecord, hasRange: boolean): Content {
+  const lines = DOUBTS.filter((doubt) => hasRange || doubts[doubt]).map((doubt) => {
+    const value = doubts[doubt] ?? 0;
+    const label = html`${doubt}<small>${DOUBT_MEANINGS[doubt]}</small>`;
+    return { label, tone: "routed", value, figures: [formatCount(value), formatShare(value, rows.routed)] };
+  });
+  return (
+    lines.length > 0 &&
+    card("Doubts", "Rows, and their share of those routed. A row may have several.", barTable(lines))
+  );
+}
+
 export function stageTimes({ stage_seconds, traffic }: RunRecord): Markup {
   const lines = Object.entries(stage_seconds)
     .sort(([a], [b]) => STAGE_ORDER.indexOf(a) - STAGE_ORDER.indexOf(b))
@@ -69,6 +90,10 @@ export function distances(histogram: Histogram): Markup {
 export function detours(histogram: Histogram): Markup {
   const format = (ratio: number): string => `${Number(ratio.toFixed(ratio < 2 ? 2 : 1))}×`;
   return distribution("Detour: road over straight line", histogram, format);
+}
+
+export function rangeWidths(histogram: Histogram): Markup {
+  return distribution("Width of the range: high minus low", histogram, formatMeters);
 }
 
 function distribution(title: string, histogram: Histogram, format: (value: number) => string): Markup {

@@ -88,6 +88,7 @@ function sections({ run, profile, earlier }: Report): Content {
   const read = run.rows.read > 0;
   const sideBySide = (pair: Content[]): Content => pair.some(Boolean) && html`<div class="cards">${pair}</div>`;
   const stages = Object.keys(run.stage_seconds).length > 0 && cards.stageTimes(run);
+  const widths = profile?.range_width;
   const plots = profile && run.rows.rejected > 0 ? rejectPlots(profile) : [];
   return [
     read && cards.accounting(run),
@@ -95,6 +96,7 @@ function sections({ run, profile, earlier }: Report): Content {
     read &&
       profile?.distance &&
       sideBySide([cards.distances(profile.distance), profile.detour && cards.detours(profile.detour)]),
+    sideBySide([widths && cards.rangeWidths(widths), cards.doubts(run, Boolean(widths))]),
     plots.length === 1
       ? sideBySide([plots, html`<div class="stack">${cards.rejectsByReason(run)}${stages}</div>`])
       : [sideBySide([read && cards.rejectsByReason(run), stages]), sideBySide(plots)],

@@ -89,6 +89,7 @@ dl + .bar { height: 14px }
   dd small { display: block; margin: 0 }
   table { font-size: 13px }
   th, td { padding-right: 10px }
+  .bars th { white-space: normal; overflow-wrap: anywhere; min-width: 9em }
   .trend { font-size: 11.5px }
   .trend th, .trend td { padding-right: 4px; white-space: normal; overflow-wrap: normal }
   .trend th small { overflow-wrap: anywhere }
