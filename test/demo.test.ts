@@ -55,6 +55,22 @@ test("each night does what the story says", () => {
   expect(quiet.rows.read).toBe(0);
 });
 
+test("the range clears the courier who claims the way to the door, and not the one who pads it", async () => {
+  expect(demo.claims).toMatchObject([
+    { order_number: "202601-00011", suspect_by_distance: true, suspect_by_range: false },
+    { order_number: "202601-00012", suspect_by_distance: true, suspect_by_range: true },
+  ]);
+  const door = join(scratch(), "door.csv");
+  writeFileSync(
+    door,
+    "poc_longitude,poc_latitude,order_longitude,order_latitude\n-51.179666,-30.047,-51.177807,-30.054144\n",
+  );
+  expect((await cli(["route", door, "-o", `${door}.csv`, "--config", demo.config])).code).toBe(0);
+  const meters = Number((await Bun.file(`${door}.csv`).text()).split("\n")[1].split(",")[4]);
+  expect(Math.abs(meters - demo.claims[0].claimed_meters)).toBeLessThan(20);
+  expect(demo.nights.flatMap(({ warnings }) => warnings)).toEqual([]);
+});
+
 test("every row is accounted for, and each order is published once", () => {
   let routed = 0;
   for (const { rows, arrivals } of demo.nights) {
@@ -72,9 +88,10 @@ test("without OSRM the demo says so, and its suggestions work as printed from a 
   expect(stdout).toContain("built-in router, not OSRM");
   expect(stdout).toContain("pip install");
   expect(stdout).not.toContain("\x1b");
+  expect(stdout).toMatch(/C11 +1,825 +9\d\d +suspect +1,8\d\d +cleared\n.*C12 .* suspect .* suspect\n/);
   expect(await Bun.file(stdout.trimEnd().split("\n").at(-1)!.trim()).text()).toContain("<html");
   const commands = stdout.split("\n").filter((line) => line.includes("--config"));
-  expect(commands).toHaveLength(3);
+  expect(commands).toHaveLength(4);
   for (const command of commands) {
     const shell = Bun.spawn(["sh", "-c", command], { cwd, env: process.env, stdout: "ignore" });
     expect({ command, code: await shell.exited }).toEqual({ command, code: 0 });

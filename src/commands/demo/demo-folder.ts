@@ -14,6 +14,7 @@ import { FolderStore } from "../../store/folder-store.ts";
 import { sourceOf } from "../../store/store.ts";
 import { numberArray, textsArray } from "../../tables/columns/arrays.ts";
 import type { Tables } from "../../tables/tables.ts";
+import { withCourier } from "./demo-claims.ts";
 
 export interface DemoFolder {
   folder: string;
@@ -43,8 +44,8 @@ export async function createFolder(
   const map = join(folder, "town.osm");
   if (programs) await writeFile(map, townExtract());
   const settings = {
-    input: { url: input },
-    output: { url: output },
+    input: { url: input, carry: ["courier_id", "claimed_meters"] },
+    output: { url: output, range_columns: true },
     osrm: programs ? { url: LOCAL, map, programs } : { url: BUILTIN },
     run: { work_dir: join(folder, "work"), min_free_disk_gb: 0.05 },
   };
@@ -71,7 +72,7 @@ function refuseOverlap(folder: string, configured: Settings): void {
 }
 
 export async function deliver({ month, file, rows }: Arrival, { input }: Settings, tables: Tables): Promise<void> {
-  const orders = generateOrders(month, rows);
+  const orders = generateOrders(month, rows).map(withCourier);
   const degrees = (end: "store" | "customer", axis: 0 | 1): Vector =>
     new Vector([numberArray(Float64Array.from(orders, (order) => order[end][axis]))]);
   const columns = {
@@ -80,6 +81,8 @@ export async function deliver({ month, file, rows }: Arrival, { input }: Setting
     [input.origin[1]]: degrees("store", 1),
     [input.destination[0]]: degrees("customer", 0),
     [input.destination[1]]: degrees("customer", 1),
+    courier_id: new Vector([textsArray(orders.map((order) => order.courier))]),
+    claimed_meters: new Vector([numberArray(Float64Array.from(orders, (order) => order.claimed))]),
   };
   await new FolderStore(input.url!).put(file, await tables.encodeTables([new Table(columns)], {}));
 }
@@ -123,19 +126,19 @@ export function storyFor(today: Date): Scene[] {
       title: "A backlog",
       lesson: "Four months wait. The newest goes first; the two oldest are closed for good.",
       date: day(-1),
-      arrivals: [4, 3, 2, 1].map((monthsAgo) => arrival(monthsAgo, "export-1", 3000)),
+      arrivals: [4, 3, 2, 1].map((monthsAgo) => arrival(monthsAgo, "export-1", 1500)),
     },
     {
       title: "A re-export",
       lesson: "The whole month comes again, with a day more. Known orders cost no routing.",
       date: day(0),
-      arrivals: [arrival(1, "export-2", 3500)],
+      arrivals: [arrival(1, "export-2", 2000)],
     },
     {
       title: "The turn of the month",
       lesson: "Last month stays open for its final orders, and the one before it is closed.",
       date: day(1),
-      arrivals: [arrival(1, "export-3", 4000), arrival(0, "export-1", 1500)],
+      arrivals: [arrival(1, "export-3", 2500), arrival(0, "export-1", 500)],
     },
     {
       title: "Nothing new",

@@ -3,6 +3,7 @@ import { counted, formatCount, formatSeconds, printable } from "../../core/words
 import type { RowCounts, Summary } from "../../runs/summary.ts";
 import { BOOKMARK, LANDING, REJECTS, SUCCESS_LOGS } from "../../state/names.ts";
 import { align, layOut, type Section } from "../terminal.ts";
+import type { Claim } from "./demo-claims.ts";
 import type { DemoFolder, Row, Scene } from "./demo-folder.ts";
 
 export interface Night extends Omit<Scene, "date">, Summary {
@@ -18,6 +19,7 @@ export interface Demo extends DemoFolder {
   /** Counted in the published files. */
   published: { rows: number; keys: number };
   samples: { results: Row[]; rejects: Row[] };
+  claims: Claim[];
   /** The first night's, which has the most to show. */
   report: string | null;
 }
@@ -29,6 +31,7 @@ export function narrate(demo: Demo, program: string, emphasize: (text: string) =
     ["osrm-distance: four nights of the real job", ["Made-up orders in a made-up town.", demo.router_note]],
     ...demo.nights.map(tellNight),
     ["Results: one row per order, in metres and seconds", sampleResults(demo.samples.results)],
+    ["Claims: the range clears a courier whom the distance would accuse", tellClaims(demo.claims)],
     ["Rejects: a row without a distance says why", sampleRejects(demo.samples.rejects)],
     ["Every row is accounted for", accounting(demo)],
     [`The files are in ${demo.folder}`, whereabouts()],
@@ -58,18 +61,36 @@ function tellNight(night: Night, index: number): Section {
 }
 
 function sampleResults(rows: Row[]): string[] {
+  const figures = ["distance", "duration", "distance_low", "distance_high"];
   const cells = rows.map((row) => [
     String(row.order_number),
-    Number(row.distance).toFixed(1),
-    Number(row.duration).toFixed(1),
-    String(row.ingestion_date),
-    String(row.source_file),
+    ...figures.map((name) => Number(row[name]).toFixed(1)),
+    String(row.doubts ?? ""),
   ]);
-  return align([["order_number", "distance", "duration", "ingestion_date", "source_file"], ...cells], [1, 2]);
+  return align([["order_number", ...figures, "doubts"], ...cells], [1, 2, 3, 4]);
+}
+
+function tellClaims(claims: Claim[]): string[] {
+  const head = ["order_number", "courier_id", "claimed", "distance", "by distance", "distance_high", "by the range"];
+  const cells = claims.map((claim) => [
+    claim.order_number,
+    claim.courier_id,
+    formatCount(claim.claimed_meters),
+    formatCount(claim.distance),
+    claim.suspect_by_distance ? "suspect" : "cleared",
+    formatCount(claim.distance_high),
+    claim.suspect_by_range ? "suspect" : "cleared",
+  ]);
+  return [
+    "Two couriers made the same trip. The pin lies 10 m from the door, and nearer to another street.",
+    "One claims the way to the door, and one half as much again. A claim is suspect if it is 300 m and 20% over.",
+    "",
+    ...align([head, ...cells], [2, 3, 5]),
+  ];
 }
 
 function sampleRejects(rows: Row[]): string[] {
-  const names = ["order_number", "reason", "detail"];
+  const names = ["order_number", "courier_id", "reason", "detail"];
   return align([names, ...rows.map((row) => names.map((name) => String(row[name] ?? "")))]);
 }
 
@@ -97,7 +118,7 @@ function whereabouts(): string[] {
   ]);
 }
 
-function suggestions({ config, samples }: Demo, program: string): string[] {
+function suggestions({ config, samples, claims }: Demo, program: string): string[] {
   const island = samples.rejects.find((row) => row.reason === "no_route");
   const command = (...words: string[]): string => [program, ...words, "--config", config].map(quote).join(" ");
   return [
@@ -105,6 +126,8 @@ function suggestions({ config, samples }: Demo, program: string): string[] {
     command("status"),
     "# Why has this order no distance?",
     command("explain", String(island?.order_number)),
+    "# Why is that courier cleared?",
+    command("explain", claims[0]!.order_number),
     "# Is any order missing, or published twice?",
     command("verify"),
   ];

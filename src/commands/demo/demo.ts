@@ -11,6 +11,7 @@ import { RunLog } from "../../telemetry/run-log.ts";
 import type { Call, Command } from "../command.ts";
 import { callNight } from "../run.ts";
 import { openReader } from "../stores.ts";
+import { judgeClaim } from "./demo-claims.ts";
 import { createFolder, type DemoFolder, deliver, readRows, storyFor } from "./demo-folder.ts";
 import { type Demo, type Night, narrate } from "./demo-text.ts";
 
@@ -74,7 +75,7 @@ async function playNights(call: Call, folder: DemoFolder, tables: Tables): Promi
   return nights;
 }
 
-async function readBack(folder: DemoFolder, tables: Tables): Promise<Pick<Demo, "published" | "samples">> {
+async function readBack(folder: DemoFolder, tables: Tables): Promise<Pick<Demo, "published" | "samples" | "claims">> {
   const results = await readRows(folder, LANDING, tables);
   const rejects = await readRows(folder, REJECTS, tables);
   const oneOfEach = REASONS.flatMap((reason) => rejects.filter((row) => row.reason === reason).slice(0, 1));
@@ -82,8 +83,18 @@ async function readBack(folder: DemoFolder, tables: Tables): Promise<Pick<Demo, 
     published: { rows: results.length, keys: new Set(results.map((row) => row.order_number)).size },
     samples: {
       results: results.slice(0, SAMPLE_ROWS),
-      rejects: oneOfEach.map(({ order_number, reason, detail }) => ({ order_number, reason, detail })),
+      rejects: oneOfEach.map(({ order_number, courier_id, reason, detail }) => ({
+        order_number,
+        courier_id,
+        reason,
+        detail,
+      })),
     },
+    // Every month has the same two claims, and the newest month is read last.
+    claims: results
+      .filter((row) => row.claimed_meters !== null)
+      .slice(-2)
+      .map(judgeClaim),
   };
 }
 
