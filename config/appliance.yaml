@@ -13,6 +13,9 @@ output:
   # Results, rejects, state and logs go under it. Terraform sets it from `output`.
   # url: s3://results-bucket/osrm_distance
   file_rows: 1000000
+  # true adds distance_low, distance_high and doubts. It is off because the previous pipeline's loaders expect the
+  # default columns, and the night takes longer with it: see "Turning the range on" in docs/deployment.md.
+  range_columns: false
 
 osrm:
   url: http://127.0.0.1:5000

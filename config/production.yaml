@@ -20,6 +20,9 @@ output:
   # The folder above osrm_landing/, which the previous pipeline wrote to as well.
   url: s3://results-bucket/osrm_distance
   # kms_key_id: alias/osrm-distance
+  # true adds distance_low, distance_high and doubts. It is off because the previous pipeline's loaders expect the
+  # default columns, and the night takes longer with it: see "Turning the range on" in docs/deployment.md.
+  range_columns: false
 
 osrm:
   url: http://127.0.0.1:5000
