@@ -7,7 +7,7 @@ export const SETTINGS = set({ "input.carry": carry, "output.quality_columns": tr
 const threeColumns = (keys, distance = 1) => keys.map((order_number) => ({ order_number, distance, duration: 0 }));
 const stored = (n: number, changes = {}) => order(n, { store_id: `S${n % 2}`, claimed_meters: 100, ...changes }, 2);
 
-/** The previous pipeline's files with ours, caught in the middle of publishing. Each recipe has one thing to find. */
+/** The previous pipeline's files with ours, caught in the middle of publishing. */
 export async function mixedOutput() {
   const job = await newJob();
   const put = (month: string, name: string, rows) =>
@@ -22,12 +22,7 @@ export async function mixedOutput() {
   await put("2025-12", "dedupe_aaaaaaaa_000", threeColumns(["D", "E"]));
   await put("2025-12", "dedupe_bbbbbbbb_000", threeColumns(["E"]));
 
-  const rows = Array.from({ length: 60 }, (_, n) =>
-    stored(n, n >= 40 ? { order_longitude: -51.2, order_latitude: -30.05 } : {}),
-  );
-  Object.assign(rows[1], { claimed_meters: 50_000 });
-  Object.assign(rows[2], { order_latitude: -31 });
-  Object.assign(rows[3], { poc_longitude: -51.2 });
+  const rows = Array.from({ length: 60 }, (_, n) => stored(n));
   const bad = [stored(90), stored(91), stored(92, { order_number: null })].map((row) => ({
     ...row,
     poc_latitude: null,

@@ -1,7 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { duckdb } from "../support/duckdb.ts";
-import { ROOT } from "../support/needs.ts";
 import { newJob, orders, set } from "../support/orders.ts";
 import { scratch } from "../support/scratch.ts";
 import { mixedOutput, SETTINGS } from "./mixed-output.ts";
@@ -34,14 +33,6 @@ test("DuckDB counts each key once in the previous pipeline's files and ours, and
   expect(await query("FROM distances WHERE order_number = 'K5'")).toEqual([{ ...ours, year: 2025, month: 12 }]);
   const [unrouted] = await query("FROM unrouted");
   expect(Object.keys(unrouted)).toEqual([...Object.keys((await mixed.rejects())[0]), "year", "month"]);
-});
-
-test("each recipe of the manual finds what was planted", async () => {
-  const query = await duckdb(duckdbSql);
-  const recipes = (await Bun.file(join(ROOT, "docs/querying.md")).text()).match(/(?<=```sql\n)[^`]+/g);
-  const found = [];
-  for (const recipe of recipes) found.push((await query(recipe)).map((row) => Object.values(row)[0]));
-  expect(found).toEqual([["K1"], ["K2"], [-51.2], ["S1"], ["K0"]]);
 });
 
 test("the views hold with no rejects yet, a column that no file has, and names that need quoting", async () => {

@@ -96,7 +96,10 @@ export class CrossedModel {
     else checkRouting(this.world, run, before);
   }
 
-  private checkResult(name: string, { order_number, distance, duration: _, source_file, processing_timestamp, ...carried }) {
+  private checkResult(
+    name: string,
+    { order_number, distance, duration: _, source_file, processing_timestamp, ...carried },
+  ) {
     const isOwn = (row) => row.id === distance && row.key === order_number && routes(row);
     const sourced = this.rowsEverIn(source_file).some(isOwn);
     this.world.require(sourced, `${name} has order ${distance} for ${order_number}, which ${source_file} may not give`);
