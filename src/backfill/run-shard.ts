@@ -7,6 +7,7 @@ import { counted } from "../core/words.ts";
 import { MonthKeys } from "../keys/month-keys.ts";
 import { planNight, type Request } from "../pipeline/plan-night.ts";
 import type { Routing } from "../pipeline/read/block-router.ts";
+import { recallDeletes } from "../pipeline/read/change-log.ts";
 import type { SourceBlock } from "../pipeline/read/read-blocks.ts";
 import { type Ask, type Decided, readPass } from "../pipeline/read/read-pass.ts";
 import { Reading } from "../pipeline/read/reading.ts";
@@ -111,5 +112,6 @@ async function answerMonth(
     onBadFile: async (_: Reading, error: FileError) => passOver(error),
   };
   const readings = files.map((file, rank) => new Reading(file, rank));
+  await recallDeletes(readings, keys, run);
   await readPass(readings, pass, run);
 }

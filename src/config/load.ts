@@ -107,7 +107,17 @@ function validate(assignments: readonly Assignment[]): Settings {
     const [section, name] = path.split(".") as [string, string];
     tree[section] = { ...tree[section], [name]: value };
   }
-  return settingsSchema.parse(tree);
+  const settings = settingsSchema.parse(tree);
+  requireFollowable(settings.input);
+  return settings;
+}
+
+function requireFollowable({ follow, carry, on_change }: Settings["input"]): void {
+  const uncarried = follow.find((name) => !carry.includes(name));
+  if (uncarried)
+    throw new UsageError(`input.follow names "${uncarried}", which is not carried. Add it to input.carry.`);
+  if (follow.length > 0 && on_change !== "replace")
+    throw new UsageError("input.follow rewrites published rows, so it needs input.on_change: replace. Set that too.");
 }
 
 function unknownName(path: string, origin: string, known: readonly string[]): UsageError {

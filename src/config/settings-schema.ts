@@ -73,6 +73,12 @@ const input = z.strictObject({
     .enum(["keep", "replace"])
     .default("keep")
     .describe("When a later file has another pair for a published key: keep the distance, or replace it."),
+  operation_column: optionalName.describe("A change log's column of I, U and D, such as Op."),
+  on_delete: z
+    .enum(["keep", "remove"])
+    .default("keep")
+    .describe("When a Delta table or a change log deletes an order: keep its result, or remove it."),
+  follow: z.array(name).default([]).describe("Carried columns that are kept up to date; needs on_change: replace."),
   region: optionalName.describe("The source bucket's region, when it differs from the environment's."),
   role_arn: optionalName.describe("A role to assume for reading, in another account."),
   external_id: optionalName.describe("The ExternalId that this role asks for."),

@@ -44,9 +44,13 @@ export interface RowMarks {
   elsewhere?: Uint8Array;
   /** The row has no date in `input.month_column`. */
   undated?: Uint8Array;
+  /** A change log's row that has no say: its file has a later row of the key, or `input.on_delete` is `keep` and it deletes. */
+  inert?: Uint8Array;
+  /** The last row of its key in a change log's file, which takes the key out of this month. */
+  deletes?: Uint8Array;
 }
 
-export const ROW_MARKS = ["skipped", "elsewhere", "undated"] as const satisfies (keyof RowMarks)[];
+export const ROW_MARKS = ["skipped", "elsewhere", "undated", "inert", "deletes"] as const satisfies (keyof RowMarks)[];
 
 /** Whether the row counts in the month that its block was read for. */
 export function isOwnRow({ skipped, elsewhere }: RowMarks, row: number): boolean {

@@ -3,7 +3,7 @@ import { UsageError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import { type Month, newestFirst } from "../core/months.ts";
 import { unlessOutage } from "../runs/run-records.ts";
-import { listSources, recogniseRetracted, type SourceMonth, type Sources } from "../sources/source-files.ts";
+import { listSources, recogniseRetracted, type SourceMonth, type Sources, unreadIn } from "../sources/source-files.ts";
 import { readLedger } from "../state/ledger.ts";
 import { isRejects, PAIRS, REJECTS } from "../state/names.ts";
 import { listByMonth, type OutputMonth, readSnapshot } from "../state/snapshot.ts";
@@ -45,7 +45,7 @@ export async function listMonths(only: Month | null, inspection: Inspection, lis
   await recogniseRetracted(sources.values(), state, input);
   return chooseMonths([...sources.keys(), ...state.landed], only, [input, output]).map((month) => ({
     ...state.month(month),
-    source: sources.get(month) ?? { files: [], excluded: [] },
+    source: sources.get(month) ?? { files: [], excluded: [], unread: unreadIn(sources, month) },
     rejects: (rejects.get(month) ?? []).filter(isRejects),
     pairs: pairs.get(month) ?? [],
   }));

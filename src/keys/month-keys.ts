@@ -1,6 +1,7 @@
 import { isMissingKey, type Keys, type KeyType, takeKeys } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, type Coordinates, type Pairs, rowsWhere, takePairs } from "../core/rows.ts";
-import { type ChangedKeys, Held } from "../rules/decide.ts";
+import { type Changes, matchPairs } from "../rules/changed-keys.ts";
+import { Held } from "../rules/decide.ts";
 import type { Forgotten } from "../state/forgotten.ts";
 import { pairFileOf, readPairs } from "../state/pair-files.ts";
 import type { Entry } from "../store/store.ts";
@@ -34,6 +35,8 @@ export class MonthKeys implements Disposable {
   readonly index: KeyIndex;
   /** Rejected keys that have no result, each with the rank of the last source file that rejected it. */
   readonly rejected: KeyIndex;
+  /** The keys that a change log deletes, each with the rank of the last source file that does. */
+  readonly deleted: KeyIndex;
   /** The result files, in the order of their places. */
   readonly files: PlacedFile[] = [];
   /** Four integers for each place. Check them with `isKnownPair`. */
@@ -51,6 +54,7 @@ export class MonthKeys implements Disposable {
   ) {
     this.index = new KeyIndex(stored.workDir);
     this.rejected = new KeyIndex(stored.workDir);
+    this.deleted = new KeyIndex(stored.workDir);
     this.pairs = new RowValues(COORDINATES_PER_ROW, this.files, (file) => this.fetchPairs(file), stored.workDir);
   }
 
@@ -100,8 +104,8 @@ export class MonthKeys implements Disposable {
   lookUp({ keys, coordinates }: { keys: Keys; coordinates?: Coordinates }, ranked: readonly Ranked[] = []): Lookup {
     const { known: held, places, firstOf } = this.index.sift(keys);
     for (let row = 0; row < held.length; row++) if (!held[row]) places[row] = -1;
-    if (this.rejected.size > 0 && ranked.length > 0) {
-      const { known, places: ranks } = this.rejected.sift(keys);
+    for (const overruling of [this.rejected, this.deleted].filter(({ size }) => size > 0 && ranked.length > 0)) {
+      const { known, places: ranks } = overruling.sift(keys);
       for (const { start, rows, rank } of ranked) {
         for (let row = start; row < start + rows; row++)
           if (known[row] && ranks[row]! > rank) held[row] ||= Held.overruled;
@@ -121,10 +125,20 @@ export class MonthKeys implements Disposable {
   }
 
   /** Compares the rows of a source file's block with the pairs that were routed for their keys. */
-  async compare(file: Entry, block: Block, changes: ChangedKeys, lookup = this.lookUp(block)): Promise<void> {
-    const rows = rowsWhere(block.rows, (row) => lookup.held[row] === Held.result);
+  async compare(file: Entry, block: Block, changes: Changes, lookup?: Lookup): Promise<void> {
+    const { places, matches } = await this.match(block, lookup);
+    changes.compare(file.key, places, matches);
+  }
+
+  /** Returns the block's rows that have a say on a result, each with the place of that result and a `Match`. */
+  async match(
+    block: Block,
+    lookup = this.lookUp(block),
+  ): Promise<{ rows: Uint32Array; places: Int32Array; matches: Uint8Array }> {
+    const rows = rowsWhere(block.rows, (row) => lookup.held[row] === Held.result && !block.inert?.[row]);
     const places = placesOf(rows, lookup.places);
-    changes.compare(file.key, places, takePairs(block.coordinates.degrees, rows), await this.pairs.get(places));
+    const [own, routed] = [takePairs(block.coordinates.degrees, rows), await this.pairs.get(places)];
+    return { rows, places, matches: matchPairs(rows, own, routed, block.deletes) };
   }
 
   fileAt(place: number): PlacedFile {
@@ -138,7 +152,7 @@ export class MonthKeys implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    for (const scratch of [this.index, this.rejected, this.pairs]) scratch[Symbol.dispose]();
+    for (const scratch of [this.index, this.rejected, this.deleted, this.pairs]) scratch[Symbol.dispose]();
   }
 
   private place(entry: Entry, rows: number): PlacedFile {

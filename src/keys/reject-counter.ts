@@ -12,6 +12,8 @@ export class RejectAccount implements NewRows {
   keyless = 0;
   /** The file repeats keys, as an export of the month so far does. */
   repeats = false;
+  /** The file may hold the rows of several earlier ones, as a Delta table's rewrite does. */
+  merges = false;
   /** The file has failed for its rejects, which therefore excuse no later ones. */
   refused = false;
 }
@@ -23,7 +25,8 @@ export class RejectCounter implements Disposable {
   /** Each key is stored with the position in `accounts` of the first file that rejected it, or with `EXCUSED`. */
   private readonly index: KeyIndex;
   private readonly accounts: RejectAccount[] = [];
-  private mostStoredKeyless = 0;
+  /** How many rows without a key each stored export had. */
+  private storedKeyless: number[] = [];
 
   constructor(workDir: string) {
     this.index = new KeyIndex(workDir);
@@ -40,7 +43,7 @@ export class RejectCounter implements Disposable {
       }
       this.excuse(cells);
     }
-    this.mostStoredKeyless = Math.max(this.mostStoredKeyless, ...keyless.values());
+    this.storedKeyless = [...this.storedKeyless, ...keyless.values()];
   }
 
   /** From now on, rejects of these keys are not new. */
@@ -58,7 +61,9 @@ export class RejectCounter implements Disposable {
     index.admit(keys, () => accounts.length - 1);
     // Rows without a key cannot be told apart, so a re-export may repeat as many as an earlier export had.
     const accepted = accounts.slice(0, -1).filter(({ refused }) => !refused);
-    const repeatable = account.repeats ? Math.max(this.mostStoredKeyless, ...accepted.map((each) => each.keyless)) : 0;
+    const earlier = [...this.storedKeyless, ...accepted.map((each) => each.keyless)];
+    const combine = (a: number, b: number): number => (account.merges ? a + b : Math.max(a, b));
+    const repeatable = account.repeats || account.merges ? earlier.reduce(combine, 0) : 0;
     return rows.filter((_, i) => {
       if (isMissingKey(keys, i)) return ++account.keyless > repeatable;
       const owner = known[i] ? accounts[owners[i]!] : account;

@@ -5,10 +5,12 @@ import { newestFields } from "../keys/scan-rows.ts";
 import { statusOf } from "../rules/source-status.ts";
 import { listSourceMonth } from "../sources/source-files.ts";
 import { writeClaim } from "../state/bookmark.ts";
-import { type LedgerState, readLedger } from "../state/ledger.ts";
+import { EVERY_FILE, type LedgerState, readLedger } from "../state/ledger.ts";
 import { differingMeasure, type Measures, measuresOf } from "../state/measures.ts";
 import { isPart, isRejects, landingFolder } from "../state/names.ts";
 import { coordinateNames, fold } from "../tables/columns/column-names.ts";
+import { deletesFrom } from "./edit/deletes.ts";
+import { dropDepartedRejects, noteDepartures } from "./edit/departures.ts";
 import { applyEdit } from "./edit/month-edit.ts";
 import { publishFreshParts, publishLeftParts } from "./edit/publish.ts";
 import { Replacement } from "./edit/replace.ts";
@@ -16,7 +18,7 @@ import { reprocessMonth } from "./edit/reprocess.ts";
 import { Landing } from "./land/landing.ts";
 import { MonthColumns } from "./land/month-columns.ts";
 import { OpenMonth } from "./open-month.ts";
-import { awaitsReplacing, claimOf, filesToRead, type MonthPlan } from "./plan-night.ts";
+import { awaitsReplacing, claimOf, filesToRead, followsDepartures, type MonthPlan } from "./plan-night.ts";
 import type { Night } from "./read/block-router.ts";
 
 /** Whatever ends the routing, what was landed is published, and only then does the bookmark move. */
@@ -42,8 +44,10 @@ async function landAndPublish(plan: MonthPlan, month: OpenMonth, night: Night): 
 
 async function landAndReplace(plan: MonthPlan, month: OpenMonth, night: Night): Promise<boolean> {
   const { settings, router } = night;
+  if (plan.named || followsDepartures(plan.input, month.within(plan), settings)) await noteDepartures(plan, month);
   // Since the plan was made, an overtaken run may have finished files, and a damaged part may have undone some.
   const files = filesToRead(plan, month.within(plan));
+  if (files.length === 0) await dropDepartedRejects(plan, month);
   if (files.length === 0 && !awaitsReplacing(month.state, settings)) return true;
   await requireSameMeasures(month);
   if (!plan.named) requireNothingRemoved(month);
@@ -60,8 +64,13 @@ async function landAndReplace(plan: MonthPlan, month: OpenMonth, night: Night): 
         kind: "land",
         countedKeys: month.keys.index.size,
         excusedKeys: Number.POSITIVE_INFINITY,
+        // A table's files may have left before any run looked for that.
+        facts: plan.input.files.some(({ table }) => table)
+          ? { deletes: deletesFrom(EVERY_FILE, month.state, settings) }
+          : {},
       });
     }
+    await dropDepartedRejects(plan, month);
     if (settings.input.on_change === "keep") await landing.watch.recount();
     if (!awaitsReplacing(month.state, settings)) return sound;
     using replacement = new Replacement(plan, month, columns, landing, night);

@@ -3,13 +3,14 @@
 
 import type { Settings } from "../config/settings-schema.ts";
 import { type Month, newestFirst } from "../core/months.ts";
-import { type MonthState, statusOf } from "../rules/source-status.ts";
+import { departedFiles, type MonthState, statusOf } from "../rules/source-status.ts";
 import {
   type Input,
   recogniseRetracted,
   type SourceFile,
   type SourceMonth,
   type Sources,
+  unreadIn,
 } from "../sources/source-files.ts";
 import { type Claim, withClaim } from "../state/bookmark.ts";
 import type { LedgerState } from "../state/ledger.ts";
@@ -51,15 +52,16 @@ export async function planNight(
 ): Promise<Plan> {
   await recogniseRetracted(sources.values(), state, input);
   const plan: Plan = { months: [], bookmarksDue: new Map(), lateFiles: [], behindBookmark: [] };
-  for (const month of only ? [only] : newestFirst([...sources.keys(), ...state.landed])) {
+  for (const month of only ? [only] : newestFirst([...sources.keys(), ...state.months])) {
     const stored = state.month(month);
     const { standing, checkpoint, ledger } = stored;
-    const source = sources.get(month) ?? { files: [], excluded: [] };
+    const source = sources.get(month) ?? { files: [], excluded: [], unread: unreadIn(sources, month) };
     const scope = { month, standing, checkpoint, input: source, named: only !== null };
     const [files, parts] = [filesToRead(scope, stored), partsToPublish(stored, scope.named)];
     const claim = claimOf(standing, source, ledger);
-    if (files.length > 0 || parts > 0 || isDueForReplacing(stored, settings))
-      plan.months.push({ ...scope, files, parts });
+    const hasDepartures = ledger?.departed || departedFiles(source, ledger).length > 0;
+    const isDue = isDueForReplacing(stored, settings) || (hasDepartures && followsDepartures(source, stored, settings));
+    if (files.length > 0 || parts > 0 || isDue) plan.months.push({ ...scope, files, parts });
     else if (claim !== null && withClaim(state.bookmark, month, claim)) plan.bookmarksDue.set(month, claim);
 
     for (const file of source.files) {
@@ -78,13 +80,25 @@ export function filesToRead({ input, named }: Pick<MonthPlan, "input" | "named">
   });
 }
 
-/** Whether the next night replaces changed keys in this month. */
+/** A closed month follows its table only where results may change by that, and once it has no late file. */
+export function followsDepartures({ files }: SourceMonth, month: MonthState, { input }: Settings): boolean {
+  if (month.standing !== "closed") return true;
+  return (
+    (input.on_change === "replace" || input.on_delete === "remove") && !files.some((file) => statusOf(file, month).late)
+  );
+}
+
+/** Whether the next night replaces changed keys, or removes deleted ones, in this month. */
 export function isDueForReplacing({ standing, ledger }: MonthState, settings: Settings): boolean {
   return (standing !== "closed" || ledger?.reopened === true) && awaitsReplacing(ledger, settings);
 }
 
 export function awaitsReplacing(ledger: LedgerState | undefined, { input }: Settings): boolean {
-  return input.on_change === "replace" && ledger !== undefined && ledger.changes_from !== null;
+  if (!ledger) return false;
+  return (
+    (input.on_change === "replace" && ledger.changes_from !== null) ||
+    (input.on_delete === "remove" && ledger.deletes !== null)
+  );
 }
 
 /** A closed month's parts stay as they are, unless we left them or the month is `named`. */

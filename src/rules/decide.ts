@@ -1,20 +1,17 @@
-// Which row of a key wins, and whether a published key has changed. Every command gets its answer here.
+// Which row of a key wins. Every command gets its answer here, and asks changed-keys.ts whether a result is outdated.
 //
 // Under `keep`, the first row that routes wins. Under `replace`, the last file that holds the key decides: the key is
 // unchanged if that file has the routed pair, gets the file's first row that routes otherwise, and is withdrawn if none does.
-import { Bitset } from "../core/bitset.ts";
+import type { Bitset } from "../core/bitset.ts";
 import { isMissingKey, type Keys, keyCount } from "../core/keys.ts";
 import {
   type Answers,
   type Coordinates,
   checkCoordinates,
   emptyAnswers,
-  isKnownPair,
   isOwnRow,
-  type Pairs,
   type RowMarks,
   reasonOf,
-  samePair,
   Verdict,
 } from "../core/rows.ts";
 
@@ -22,7 +19,7 @@ import {
 export const Held = {
   nothing: 0,
   result: 1,
-  /** The key has no result, because a later file than the row's has rejected it. */
+  /** The key has no result, because a later file than the row's has rejected or deleted it. */
   overruled: 2,
   forgotten: 3,
 } as const;
@@ -84,67 +81,13 @@ export function decideRows({ own, held, firstOf, pieces }: Evidence, policy: Pol
 
 /** Returns the verdicts that need no router. The other rows are `pending`. */
 export function screenRows(block: { keys: Keys; coordinates: Coordinates } & RowMarks): Answers {
-  const { keys, coordinates, undated } = block;
+  const { keys, coordinates, undated, inert, deletes } = block;
   const answers = emptyAnswers(keyCount(keys));
   for (let row = 0; row < answers.verdicts.length; row++) {
     if (!isOwnRow(block, row)) answers.verdicts[row] = Verdict.skipped;
+    else if (inert?.[row] || deletes?.[row]) answers.verdicts[row] = Verdict.duplicate;
     else if (isMissingKey(keys, row)) answers.verdicts[row] = Verdict.missing_key;
     else answers.verdicts[row] = undated?.[row] ? Verdict.missing_date : checkCoordinates(coordinates.degrees, row);
   }
   return answers;
-}
-
-/** Collects the published keys whose last source file has no row with the pair that was routed. Keys are given as places. */
-export class ChangedKeys {
-  readonly changed = new Bitset();
-  /** The keys that any row holds with another pair, whatever their last file has. */
-  readonly differing = new Bitset();
-  /** The keys whose routed pair was never recorded. */
-  readonly unknown = new Bitset();
-  /** The keys that any of the files holds. */
-  readonly seen = new Bitset();
-  private file = "";
-  private confirmedInFile = new Bitset();
-  private firstSeenInFile = new Bitset();
-
-  constructor(private readonly newestFirst = false) {}
-
-  /** Compares rows of a file with the pairs that were routed for their keys. One file's rows must come together. */
-  compare(file: string, places: Int32Array, own: Pairs, routed: Pairs): void {
-    this.turnTo(file);
-    for (let i = 0; i < places.length; i++) {
-      const place = places[i]!;
-      if (this.seen.add(place) && this.newestFirst) this.firstSeenInFile.add(place);
-      if (this.newestFirst && !this.firstSeenInFile.has(place)) continue;
-      if (!isKnownPair(routed, i)) this.unknown.add(place);
-      else if (samePair(own, routed, i)) this.confirm(place);
-      else this.contradict(place);
-    }
-  }
-
-  /** Notes that the results from place `from` up to `to` were routed from this file. */
-  landed(file: string, from: number, to: number): void {
-    this.turnTo(file);
-    for (let place = from; place < to; place++) this.confirm(place);
-  }
-
-  /** When the newest file is read first: whether the file just compared decides this key, and it needs routing. */
-  isOutdated(place: number): boolean {
-    return this.firstSeenInFile.has(place) && (this.changed.has(place) || this.unknown.has(place));
-  }
-
-  private confirm(place: number): void {
-    this.confirmedInFile.add(place);
-    this.changed.delete(place);
-  }
-
-  private contradict(place: number): void {
-    this.differing.add(place);
-    if (!this.confirmedInFile.has(place)) this.changed.add(place);
-  }
-
-  private turnTo(file: string): void {
-    if (file !== this.file)
-      [this.file, this.confirmedInFile, this.firstSeenInFile] = [file, new Bitset(), new Bitset()];
-  }
 }

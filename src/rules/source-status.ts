@@ -11,13 +11,14 @@ interface Source extends Entry {
   month: Month;
   /** The ETag under which the ledger knows the same content. */
   knownAs?: string;
+  table?: object;
 }
 
 export interface SourceStatus {
   /** The ledger's record of exactly this version of the file. */
   record: FileRecord | undefined;
   /** A `refused` file has failed for its rejects. */
-  state: FileRecord["state"] | "new" | "refused";
+  state: Exclude<FileRecord["state"], "gone"> | "new" | "refused";
   /** No run needs to read the file any more. */
   finished: boolean;
   /** The next night reads the file. */
@@ -36,8 +37,11 @@ export interface SourceStatus {
 
 export function statusOf(file: Source, { ledger, standing, checkpoint }: MonthState): SourceStatus {
   const anyVersion = ledger?.files[file.key];
-  const record = anyVersion && [file.etag, file.knownAs].includes(anyVersion.etag) ? anyVersion : undefined;
-  const state = stateOf(file, record, ledger);
+  const isCurrent = anyVersion && anyVersion.state !== "gone" && [file.etag, file.knownAs].includes(anyVersion.etag);
+  const record = isCurrent ? anyVersion : undefined;
+  // A closed month passes over a Delta table's compaction of finished files. An open one reads it, for its rejects.
+  const isCopy = !record && standing === "closed" && file.copiesOnly?.((key) => ledger?.files[key]?.state === "done");
+  const state = isCopy ? "done" : stateOf(file, record, ledger);
   const finished = state === "done" || state === "retracted";
   // A closed month reads only the files whose rows a `retract` or a damaged part may have taken from it.
   const owed = (ledger?.reopened ? ["again", "landing", "failed"] : ["again"]).includes(anyVersion?.state ?? "");
@@ -59,11 +63,25 @@ export function statusOf(file: Source, { ledger, standing, checkpoint }: MonthSt
 }
 
 function stateOf(file: Source, record: FileRecord | undefined, ledger: LedgerState | undefined): SourceStatus["state"] {
-  // A Delta table's compaction of finished files is finished.
-  if (!record) return file.copiesOnly?.((key) => ledger?.files[key]?.state === "done") ? "done" : "new";
+  if (!record || record.state === "gone") return "new";
   return record.state === "failed" && ledger!.refused.includes(rejectsPrefix(file.month, file))
     ? "refused"
     : record.state;
+}
+
+/** Returns the paths that have left the month's Delta table since a run recorded them, or have another deletion vector. */
+export function departedFiles(
+  { files, excluded, unread = [] }: { files: readonly Source[]; excluded: readonly Source[]; unread?: unknown[] },
+  ledger: LedgerState | undefined,
+): string[] {
+  const isTable = files.some(({ table }) => table);
+  // A table that cannot be read seems to have no files.
+  if (files.some(({ table, fault }) => fault && !table) || (!isTable && unread.length > 0)) return [];
+  const [etags, hidden] = [new Map(files.map(({ key, etag }) => [key, etag])), new Set(excluded.map(({ key }) => key))];
+  return Object.entries(ledger?.files ?? {})
+    .filter(([, { state, table }]) => (isTable || table) && state !== "gone" && state !== "retracted")
+    .filter(([key, { etag }]) => etags.get(key) !== etag && !hidden.has(key))
+    .map(([key]) => key);
 }
 
 /** Gives a rejects file the position of its source among the month's `files`, or -1 if that source decides nothing. */
@@ -77,7 +95,7 @@ export function rankOfRejects(files: readonly Source[], month: MonthState): (rej
 
 /** Returns records that have every file read from its start, since rows that it took for duplicates may be missing. */
 export function toReadAgain(files: LedgerState["files"]): LedgerState["files"] {
-  const live = Object.entries(files).filter(([, { state }]) => state !== "retracted");
+  const live = Object.entries(files).filter(([, { state }]) => state !== "retracted" && state !== "gone");
   return Object.fromEntries(
     live.map(([path, record]) => {
       const state = record.state === "done" ? "again" : record.state;

@@ -13,6 +13,8 @@ export function closingLines(summary: Summary): string[] {
     ...(summary.changed > 0
       ? [`Changed: ${summary.changed} rows have another pair than their key was published for`]
       : []),
+    ...(summary.removed > 0 ? [`Removed: ${summary.removed} results of deleted orders`] : []),
+    ...(summary.followed > 0 ? [`Followed: ${summary.followed} results have new carried values`] : []),
     ...summary.failed_files.map((file) => `Failed file: ${file}`),
     ...summary.late_files.map((file) => `Late file: ${file}`),
     ...summary.warnings.map(({ code, message }) => `Warning: ${code}: ${message}`),

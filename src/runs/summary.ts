@@ -35,6 +35,10 @@ export const summarySchema = z.object({
   doubts: z.partialRecord(z.enum(DOUBTS), z.number()).default({}),
   /** Rows whose key was published for another pair. */
   changed: z.number().default(0),
+  /** Results that `input.on_delete: remove` took away. */
+  removed: z.number().default(0),
+  /** Results whose `input.follow` columns were updated. */
+  followed: z.number().default(0),
   /** The rejected rows that no earlier export had. Format 1 lacks it. */
   new_rejects: z.number().optional(),
   months: z.array(monthSchema),

@@ -58,6 +58,8 @@ export class Tally {
   readonly traffic = noTraffic();
   nightly = false;
   changed = 0;
+  removed = 0;
+  followed = 0;
   newRejects = 0;
   mapVersion: string | null = null;
   recorder?: Recorder;
@@ -158,6 +160,8 @@ export class Tally {
       rejects: Object.fromEntries(reasons.filter(([, rows]) => rows > 0)),
       doubts: rowsPerDoubt(this.doubts),
       changed: this.changed,
+      removed: this.removed,
+      followed: this.followed,
       new_rejects: this.newRejects,
       months: [...this.months.values()].sort((a, b) => b.month.localeCompare(a.month)),
       closed_months: this.closedMonths,

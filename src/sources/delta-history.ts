@@ -1,4 +1,5 @@
 // What a Delta table's commits tell of each file: when its rows were written, and which files they may come from.
+import type { Ages } from "../rules/live-rows.ts";
 import type { Action } from "./delta-log.ts";
 
 type FileAction = Pick<NonNullable<Action["add"]>, "path" | "partitionValues">;
@@ -12,6 +13,7 @@ export interface Lineage {
    * a deletion vector, is among its own origins. Null if the log no longer tells.
    */
   readonly origins: string[] | null;
+  ages: Ages;
 }
 
 /** One adding of a file. */
@@ -20,6 +22,7 @@ interface Birth {
   /** The position of the commit that wrote its rows, or -1 if that is gone. */
   commit: number;
   time?: number;
+  ages: Ages;
   partition?: string;
   /** The files that it may take rows from. Null if the log no longer tells. */
   parents: Birth[] | null;
@@ -29,7 +32,12 @@ interface Birth {
   restored?: boolean;
 }
 
+/** Rows whose commit is gone are older than all others. */
+const LONG_AGO: Ages = { oldest: 0, newest: 0, written: 0 };
+
 export class History {
+  /** The time of the last commit so far. It always advances, whatever the writers' clocks say. */
+  private clock = 0;
   private readonly births = new Map<string, Birth>();
 
   /** `commits` are oldest first. */
@@ -51,6 +59,7 @@ export class History {
     let origins: Lineage["origins"] | undefined;
     return {
       rewrite: birth.parents?.length !== 0,
+      ages: birth.ages,
       // Few callers ask, and a long history makes long lists.
       get origins(): Lineage["origins"] {
         origins ??= originsOf(birth);
@@ -75,7 +84,7 @@ export class History {
   }
 
   private birthOf(key: string): Birth {
-    return this.births.get(key) ?? { key, commit: -1, parents: null };
+    return this.births.get(key) ?? { key, commit: -1, ages: LONG_AGO, parents: null };
   }
 
   private apply(actions: readonly Action[], commit: number): void {
@@ -85,9 +94,13 @@ export class History {
     );
     const removedKeys = new Set(removed.map(({ key }) => key));
     const byPartition = Map.groupBy(removed, ({ partition }) => partition);
-    for (const add of actions.flatMap((action) => action.add ?? [])) {
+    const adds = actions.flatMap((action) => action.add ?? []);
+    const now = adds.reduce((latest, add) => Math.max(latest, add.modificationTime), this.clock + 1);
+    const ages = { ...(removed.length > 0 ? agesOf(removed) : { oldest: now, newest: now }), written: now };
+    this.clock = now;
+    for (const add of adds) {
       const [key, partition] = [this.keyOf(add), partitionOf(add)];
-      const own = { key, partition, commit, time: add.modificationTime };
+      const own = { key, partition, commit, ages, time: add.modificationTime };
       const earlier = this.birthOf(key);
       if (operation === "RESTORE" || removedKeys.has(key)) {
         const restored = operation === "RESTORE" || earlier.restored;
@@ -98,10 +111,17 @@ export class History {
         // Copied rows stay in their partition, whatever their folder is called.
         const parents = (byPartition.has(undefined) ? undefined : byPartition.get(partition)) ?? removed;
         const last = parents.reduce((a, b) => (b.commit > a.commit ? b : a));
-        this.births.set(key, { ...own, commit: last.commit, time: last.time ?? own.time, parents, copies: true });
+        const place = { commit: last.commit, time: last.time ?? own.time, ages: agesOf(parents) };
+        this.births.set(key, { ...own, ...place, parents, copies: true });
       }
     }
   }
+}
+
+function agesOf(parents: readonly Birth[]): Ages {
+  const of = (age: keyof Ages, pick: typeof Math.max): number =>
+    parents.reduce((found, { ages }) => pick(found, ages[age]), parents[0]!.ages[age]);
+  return { oldest: of("oldest", Math.min), newest: of("newest", Math.max), written: of("written", Math.max) };
 }
 
 function originsOf({ parents }: Birth): string[] | null {

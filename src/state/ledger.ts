@@ -15,8 +15,11 @@ export const EVERY_FILE = 0;
 
 const fileRecord = z.object({
   etag: z.string(),
-  /** An `again` file was done, but its keys may have gone from the results. A `retracted` one is never read. */
-  state: z.enum(["landing", "done", "failed", "again", "retracted"]),
+  /**
+   * An `again` file was done, but its keys may have gone from the results. A `retracted` one is never read. A `gone` one
+   * has left its Delta table.
+   */
+  state: z.enum(["landing", "done", "failed", "again", "retracted", "gone"]),
   /** Every row before this one is landed, a duplicate or rejected. */
   next_row: count,
   /** How many of those were rejected. */
@@ -27,6 +30,10 @@ const fileRecord = z.object({
   error: z.string().optional(),
   /** A retracted file's size and SHA-256, by which it is recognised under another ETag. */
   content: z.string().optional(),
+  /** The file is a Delta table's. */
+  table: z.literal(true).optional(),
+  /** A rejected row of this table's file may keep another file's row from being published. */
+  withdrew: z.literal(true).optional(),
 });
 
 /** What the ledger knows of a month. */
@@ -49,6 +56,13 @@ const facts = z.object({
   changes_from: z.number().nullable(),
   /** The month's rows were taken back or routed anew. Nights then replace its changed keys, even if it is closed. */
   reopened: z.boolean(),
+  /**
+   * Null unless the source may have deleted keys that still have a result. `from` is the time of the oldest file that
+   * may tell, and `among` is how many keys the month had before, or 0 if that is unknown.
+   */
+  deletes: z.object({ from: z.number(), among: count }).nullable(),
+  /** Files have left the month's Delta table, and their rejects are still there. */
+  departed: z.boolean(),
 });
 
 /** A file to delete, unless it has been written anew since. */
@@ -84,8 +98,10 @@ const ledgerSchema = facts.extend({
   refused: facts.shape.refused.default([]),
   changes_from: facts.shape.changes_from.default(EVERY_FILE),
   reopened: facts.shape.reopened.default(false),
-  // Nor does format 2 have this one.
+  // Nor does format 2 have these.
   maps: facts.shape.maps.default([]),
+  deletes: facts.shape.deletes.default(null),
+  departed: facts.shape.departed.default(false),
   /** The run that fenced the month last, and a number that makes every write a new ETag. */
   writer: z.string(),
   revision: count,
@@ -116,6 +132,8 @@ export const EMPTY_LEDGER: LedgerState = {
   refused: [],
   changes_from: null,
   reopened: false,
+  deletes: null,
+  departed: false,
   intent: null,
   garbage: [],
 };

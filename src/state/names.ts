@@ -34,6 +34,9 @@ export const stagingFolder = (month: Month): string => `${STAGING}${month}/`;
 export const pairsFolder = (month: Month): string => `${PAIRS}${month}/`;
 export const landingFolder = (month: Month): string => LANDING + partition(month);
 export const rejectsFolder = (month: Month): string => REJECTS + partition(month);
+export const retractedFolder = (month: Month): string => `control/retracted/${month}/`;
+export const retractedKey = (month: Month, path: string): string =>
+  `${retractedFolder(month)}${digest(path).slice(0, 12)}.hashes`;
 export const jobFolder = (job: string): string => `${JOBS}${job}/`;
 export const answersFolder = (job: string): string => `${jobFolder(job)}answers/`;
 export const runFolder = (runId: string): string => `${RUNS}${runId}/`;

@@ -22,6 +22,7 @@ export type PackedBlock = Omit<Block, "carried"> & { carried: Uint8Array | null 
 interface Orders {
   file: string;
   rows: number | null;
+  names: readonly string[];
   key: Field;
   keyType: KeyType;
   carried: Field[];
@@ -58,6 +59,7 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
   return {
     file,
     rows: sheet.rows,
+    names: sheet.names,
     key: key!,
     readEnds: endsReader(ends, fields.slice(columns.carry.length), file),
     readMonths: dateField && monthsReader(dateField, isInstant(dateField, own), time_zone, file),

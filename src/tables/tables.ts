@@ -64,6 +64,8 @@ export interface Block extends RowMarks {
 export interface OrderFile {
   /** An integer column keeps its type; every other kind of key is text. */
   keyType: KeyType;
+  /** The names of all its columns. */
+  columns?: readonly string[];
   /** Null when only reading tells, as with CSV. */
   rows: number | null;
   /**

@@ -58,7 +58,7 @@ function headline({ rows, results, rejects }: KeyInMonth): string {
   const published = results.filter((result) => result.published);
   if (published.length > 0 && rows[0]?.fate === "forgotten") return "is still published. Erase it again with forget";
   if (published.length > 1) return `is published ${published.length} times`;
-  const newest = rows.filter(({ fate }) => fate !== "excluded" && fate !== "retracted");
+  const newest = rows.filter(({ fate }) => !["excluded", "retracted", "superseded"].includes(fate));
   const changed = newest.length > 0 && newest.every((row) => row.file !== newest.at(-1)!.file || row.changed);
   if (published[0])
     return `is published: ${measures(published[0])}${changed ? ", for another pair than its last source file has" : ""}`;
@@ -78,6 +78,14 @@ function fateOf(row: SourceRow, month: string): string {
     }
     case "replaced":
       return `replaced by ${row.replaced_by.file}, row ${row.replaced_by.row}`;
+    case "deleted": {
+      const { file, row: number } = row.deleted_by;
+      return file === row.file && number === row.row
+        ? `takes the key out of ${month}`
+        : `deleted by ${file}, row ${number}`;
+    }
+    case "superseded":
+      return "has no say: its file has a later row of the key, or it deletes and input.on_delete is keep";
     case "retracted":
       return "its file is retracted";
     case "forgotten":

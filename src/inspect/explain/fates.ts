@@ -4,6 +4,7 @@ import type { Settings } from "../../config/settings-schema.ts";
 import type { Month } from "../../core/months.ts";
 import { checkCoordinates, isKnownPair, type Pairs, samePair, takePairs, Verdict } from "../../core/rows.ts";
 import { decide, Held } from "../../rules/decide.ts";
+import { agesOf, isRewrite } from "../../rules/live-rows.ts";
 import { type SourceStatus, statusOf } from "../../rules/source-status.ts";
 import { Layout } from "../../sources/layout.ts";
 import { mapOfResult } from "../../state/month-maps.ts";
@@ -47,6 +48,10 @@ export type Fate =
   | { fate: "duplicate"; duplicate_of: { file: string | null; row: number | null } }
   /** Under `input.on_change: replace`, a later file has another pair for the key. */
   | { fate: "replaced"; replaced_by: { file: string; row: number } }
+  /** A change log's row deletes the key, or moves it to another month. It may be this row. */
+  | { fate: "deleted"; deleted_by: { file: string; row: number } }
+  /** A change log's row that has no say: its file has a later row of the key, or `input.on_delete` is `keep` and it deletes. */
+  | { fate: "superseded" }
   | { fate: "rejected"; reason: string; detail: string }
   | { fate: "failed"; error: string | null }
   | { fate: "waiting" | "late" | "excluded" | "retracted" | "forgotten" | "missing" };
@@ -85,17 +90,26 @@ export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings)
     routed && isKnownPair(routed, 0) ? !samePair(pairOf(hit), routed, 0) : null;
   const all = [...hits.source, ...hits.excluded];
   const layout = new Layout(input.layout, input.month_column);
-  const named = all
-    .filter((hit) => !rejectOf(hit) && statusOf(hit.file, files).state !== "retracted")
-    .filter(({ file }) => result && (result.source_file === null || layout.names(result.source_file, file)));
-  const winner = findWinner(named, isChanged);
+  const able = all.filter(
+    (hit) => result && !hit.inert && !hit.deletes && !rejectOf(hit) && statusOf(hit.file, files).state !== "retracted",
+  );
+  const named = able.filter(({ file }) => result!.source_file === null || layout.names(result!.source_file, file));
+  // A table's rewrite may have carried the routed row into another file.
+  const carried = able.find((hit) => isRewrite(hit.file) && isChanged(hit) === false);
+  const winner = findWinner(named, isChanged) ?? carried;
   // Without a result, the last file that rejected the key overrules the earlier ones.
   const last = result ? winner : hits.source.findLast((hit) => rejectOf(hit) && statusOf(hit.file, files).decides);
+
+  const isBefore = (a: SourceHit, b: SourceHit): boolean =>
+    isRewrite(a.file) || isRewrite(b.file)
+      ? agesOf(a.file).newest < agesOf(b.file).oldest
+      : all.indexOf(a) < all.indexOf(b);
 
   const fateOf = (hit: SourceHit): Fate => {
     const status = statusOf(hit.file, files);
     if (hit.forgotten) return { fate: "forgotten" };
     if (status.state === "retracted") return { fate: "retracted" };
+    if (hit.inert && !rejectOf(hit)) return { fate: "superseded" };
     // No run reads a Delta table's compaction, so the reject of the row that it copies stands for it.
     const isCopy = !result && status.state === "done" && hit.row >= (status.record?.next_row ?? 0);
     const reject = rejectOf(hit) ?? (isCopy ? hits.rejects.map(toReject).at(-1) : undefined);
@@ -107,7 +121,11 @@ export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings)
     if (hits.excluded.includes(hit)) return { fate: "excluded" };
     const unread = whyUnread(hit, status);
     if (unread) return unread;
-    const isEarlier = last !== undefined && last.file !== hit.file && all.indexOf(hit) < all.indexOf(last);
+    const deleting = hits.source
+      .slice(all.indexOf(hit))
+      .find((each) => each.deletes && statusOf(each.file, files).decides);
+    if (deleting) return { fate: "deleted", deleted_by: { file: deleting.file.key, row: deleting.row } };
+    const isEarlier = last !== undefined && last.file !== hit.file && isBefore(hit, last);
     const held = result ? Held.result : isEarlier ? Held.overruled : Held.nothing;
     if (decide(Verdict.pending, held, false) === Verdict.pending) return { fate: "missing" };
     const differsFrom = (other: SourceHit): boolean => isChanged(hit) ?? !samePair(pairOf(hit), pairOf(other), 0);
@@ -124,7 +142,7 @@ export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings)
     row: hit.row,
     origin: hit.forgotten ? [] : hit.cells.slice(0, 2),
     destination: hit.forgotten ? [] : hit.cells.slice(2),
-    changed: isChanged(hit),
+    changed: hit.deletes ? null : isChanged(hit),
     ...fateOf(hit),
   }));
   return { month: files.month, rows, results, rejects: hits.rejects.map(toReject) };

@@ -2,9 +2,10 @@
 
 import { FileError } from "../../core/errors.ts";
 import type { Keys } from "../../core/keys.ts";
-import type { Pairs } from "../../core/rows.ts";
+import { isOwnRow, type Pairs } from "../../core/rows.ts";
 import { findRows } from "../../keys/scan-rows.ts";
-import { readSource, type SourceFile } from "../../sources/source-files.ts";
+import { readRows } from "../../pipeline/read/change-log.ts";
+import type { SourceFile } from "../../sources/source-files.ts";
 import type { Forgotten } from "../../state/forgotten.ts";
 import { isBuiltinStamp } from "../../state/measures.ts";
 import { pairFileOf, readPairs } from "../../state/pair-files.ts";
@@ -18,6 +19,9 @@ export interface SourceHit {
   degrees: Float64Array;
   /** The row is kept out for its key, or because a cell has swallowed the line of a forgotten key. */
   forgotten: boolean;
+  /** The row's `RowMarks` of these names. */
+  inert: boolean;
+  deletes: boolean;
   /** The four coordinates as read: a number, the text of a cell that is none, or null. */
   cells: (number | string | null)[];
 }
@@ -91,8 +95,10 @@ export async function searchMonth(
 }
 
 async function* findInSource(file: SourceFile, terms: Search): AsyncGenerator<SourceHit> {
-  for await (const { keys, firstRow, coordinates } of readSource(file, terms)) {
-    const rows = rowsWith(terms.wanted, keys);
+  for await (const block of readRows(file, terms)) {
+    const { keys, firstRow, coordinates } = block;
+    // A row of another month matters here only if it takes the key away.
+    const rows = rowsWith(terms.wanted, keys).filter((row) => isOwnRow(block, row) || block.deletes?.[row]);
     const forgotten = rows.length > 0 ? terms.forgotten.rowsIn(keys, coordinates) : [];
     for (const row of rows) {
       const degrees = coordinates.degrees.slice(row * 4, row * 4 + 4);
@@ -100,7 +106,8 @@ async function* findInSource(file: SourceFile, terms: Search): AsyncGenerator<So
         degrees,
         (value, i) => coordinates.unreadable.get(row * 4 + i) ?? (Number.isFinite(value) ? value : null),
       );
-      yield { file, row: firstRow + row, degrees, cells, forgotten: forgotten.includes(row) };
+      const marks = { inert: block.inert?.[row] === 1, deletes: block.deletes?.[row] === 1 };
+      yield { file, row: firstRow + row, degrees, cells, ...marks, forgotten: forgotten.includes(row) };
     }
   }
 }

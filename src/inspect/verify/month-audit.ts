@@ -1,4 +1,5 @@
 import { FileError } from "../../core/errors.ts";
+import { type Keys, keyAt } from "../../core/keys.ts";
 import type { Month } from "../../core/months.ts";
 import type { Entry } from "../../store/store.ts";
 import type { Unreadable } from "../inspection.ts";
@@ -14,11 +15,39 @@ export const COUNTS = [
   "published",
   "rejected",
   "changed",
+  "undecided",
+  "stale",
   "unknown_pairs",
   "orphans",
+  "deleted",
   "forgotten",
   "forgotten_published",
 ] as const;
+
+/** The counts whose keys `verify --list` prints. */
+export const LISTS = [
+  "missing",
+  "unpublished",
+  "duplicated",
+  "changed",
+  "undecided",
+  "stale",
+  "unknown_pairs",
+  "orphans",
+  "deleted",
+  "forgotten_published",
+] as const satisfies (typeof COUNTS)[number][];
+
+/** Collects the keys behind one count. */
+export class KeyList {
+  readonly keys: string[] = [];
+
+  constructor(readonly count: (typeof LISTS)[number] | null) {}
+
+  add(count: (typeof LISTS)[number], keys: Keys, row: number): void {
+    if (count === this.count) this.keys.push(keyAt(keys, row));
+  }
+}
 
 /** A key, and the published file that holds it. */
 export interface Sample {

@@ -5,36 +5,49 @@ import type { Warning } from "../../core/log.ts";
 import type { Month } from "../../core/months.ts";
 import { isOwnRow, reasonOf, rowsWhere, Verdict } from "../../core/rows.ts";
 import { counted, formatShare } from "../../core/words.ts";
+import { FollowedValues } from "../../keys/followed-values.ts";
 import { KeyIndex } from "../../keys/key-index.ts";
 import type { Lookup, MonthKeys } from "../../keys/month-keys.ts";
 import { RejectAccount, RejectCounter } from "../../keys/reject-counter.ts";
 import { rejectedRows } from "../../keys/scan-rows.ts";
-import { ChangedKeys, decide, Held } from "../../rules/decide.ts";
+import { readRows } from "../../pipeline/read/change-log.ts";
+import { changesFor } from "../../pipeline/read/survey.ts";
+import type { Changes } from "../../rules/changed-keys.ts";
+import { decide, Held } from "../../rules/decide.ts";
+import { isRewrite } from "../../rules/live-rows.ts";
 import { addUp, isMostlyRejected, type NewRows } from "../../rules/reject-share.ts";
 import type { SourceStatus } from "../../rules/source-status.ts";
-import { readSource, type SourceFile } from "../../sources/source-files.ts";
+import type { SourceFile } from "../../sources/source-files.ts";
 import type { Entry } from "../../store/store.ts";
 import type { Block } from "../../tables/tables.ts";
-import type { Inspection } from "../inspection.ts";
-import { addSample, type MonthAudit } from "./month-audit.ts";
+import type { Inspection, MonthFiles } from "../inspection.ts";
+import { addSample, type KeyList, type MonthAudit } from "./month-audit.ts";
 
 type FileRows = NewRows & { file: string };
 
 export class SourceCheck implements Disposable {
-  readonly changes = new ChangedKeys();
+  readonly changes: Changes;
+  /** The same for the `input.follow` columns. */
+  readonly followed: Changes;
   readonly newRows: FileRows[] = [];
   /** The places of the published keys that a row so far could have landed. */
   private readonly landed = new Bitset();
   /** The missing and forgotten keys so far, so that each counts once. */
   private readonly counted: KeyIndex;
   private readonly counter: RejectCounter;
+  private readonly values: FollowedValues;
 
   constructor(
     private readonly audit: MonthAudit,
+    private readonly list: KeyList,
+    private readonly files: MonthFiles,
     private readonly published: MonthKeys,
     private readonly inParts: KeyIndex,
     private readonly inspection: Inspection,
   ) {
+    this.changes = changesFor(files.source, published.places, false);
+    this.followed = changesFor(files.source, published.places, false);
+    this.values = new FollowedValues(published, (file) => file, inspection);
     this.counted = new KeyIndex(inspection.workDir);
     this.counter = new RejectCounter(inspection.workDir);
   }
@@ -42,11 +55,18 @@ export class SourceCheck implements Disposable {
   /** Files come oldest first. `rejects` are the file's own. */
   async read(file: SourceFile, rank: number, status: SourceStatus, rejects: readonly Entry[]): Promise<void> {
     const { audit, published, changes } = this;
-    const account = { ...new RejectAccount(), file: file.key, refused: status.state === "refused" };
+    const account = {
+      ...new RejectAccount(),
+      file: file.key,
+      merges: isRewrite(file),
+      refused: status.state === "refused",
+    };
     const [missingBefore, stored] = [audit.missing, await rejectedRows(rejects, this.inspection)];
-    for await (const block of readSource(file, this.inspection)) {
+    const follows = status.decides && this.inspection.settings.input.follow.length > 0;
+    for await (const block of readRows(file, this.inspection, follows ? "optional" : "none")) {
       const lookup = published.lookUp(block, [{ start: 0, rows: block.rows, rank }]);
       if (status.decides) await published.compare(file, block, changes, lookup);
+      if (follows) await this.values.compare(file, block, this.files.ledger?.carried ?? {}, this.followed);
       const verdicts = this.verdictsOf(block, lookup, stored, status.record?.next_row ?? 0);
       this.countNewRows(block, lookup, verdicts, account);
       this.countAbsentKeys(file, block, lookup, verdicts);
@@ -58,8 +78,7 @@ export class SourceCheck implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.counted[Symbol.dispose]();
-    this.counter[Symbol.dispose]();
+    for (const scratch of [this.counted, this.counter, this.values]) scratch[Symbol.dispose]();
   }
 
   /**
@@ -71,6 +90,7 @@ export class SourceCheck implements Disposable {
     const hasReject = firstRow + rows > nextRow ? this.published.rejected.sift(keys).known : null;
     return held.map((holding, row) => {
       if (!isOwnRow(block, row)) return Verdict.skipped;
+      if (block.inert?.[row] || block.deletes?.[row]) return Verdict.duplicate;
       if (isMissingKey(keys, row)) return Verdict.missing_key;
       const wasRejected = stored.has(firstRow + row);
       const isRejected =
@@ -110,10 +130,13 @@ export class SourceCheck implements Disposable {
     };
     const missing = firstOfEach((row) => verdicts[row] === Verdict.pending);
     audit.missing += missing.length;
-    audit.unpublished += this.inParts.sift(takeKeys(keys, missing)).known.reduce((sum, known) => sum + known, 0);
+    const { known: inParts } = this.inParts.sift(takeKeys(keys, missing));
+    audit.unpublished += inParts.reduce((sum, known) => sum + known, 0);
     audit.forgotten += firstOfEach((row) => held[row] === Held.forgotten && places[row]! < 0).length;
     audit.keyless_rows += rowsWhere(rows, (row) => verdicts[row] === Verdict.missing_key).length;
-    for (const row of missing) {
+    for (const [at, row] of missing.entries()) {
+      this.list.add("missing", keys, row);
+      if (inParts[at]) this.list.add("unpublished", keys, row);
       addSample(audit.missing_samples, () => ({ key: keyAt(keys, row), file: file.key, row: firstRow + row }));
     }
   }

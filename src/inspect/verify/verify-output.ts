@@ -7,16 +7,26 @@ import type { Month } from "../../core/months.ts";
 import { KeyIndex } from "../../keys/key-index.ts";
 import { MonthKeys } from "../../keys/month-keys.ts";
 import { scanRows } from "../../keys/scan-rows.ts";
-import type { ChangedKeys } from "../../rules/decide.ts";
+import { isSnapshot, unreadOf } from "../../pipeline/edit/deletes.ts";
+import { recallDeletes } from "../../pipeline/read/change-log.ts";
+import { twoLiveRows } from "../../rules/live-rows.ts";
 import { rankOfRejects, statusOf } from "../../rules/source-status.ts";
-import { listSources, unreadIn } from "../../sources/source-files.ts";
+import { listSources, type SourceFile, unreadIn } from "../../sources/source-files.ts";
 import { Forgotten } from "../../state/forgotten.ts";
 import { describeMaps } from "../../state/month-maps.ts";
 import { rejectsFrom } from "../../state/names.ts";
 import type { Entry } from "../../store/store.ts";
 import { type Inspection, listMonths, type MonthFiles } from "../inspection.ts";
 import { checkOneMeasure, checkOneTable, type FileColumns, readColumns } from "./file-columns.ts";
-import { addSample, emptyAudit, type MonthAudit, noteUnreadable, type Sample } from "./month-audit.ts";
+import {
+  addSample,
+  emptyAudit,
+  KeyList,
+  type LISTS,
+  type MonthAudit,
+  noteUnreadable,
+  type Sample,
+} from "./month-audit.ts";
 import { DamagedKeys } from "./published-keys.ts";
 import { checkRejects, SourceCheck } from "./source-check.ts";
 
@@ -27,7 +37,11 @@ export interface Audit {
 }
 
 /** What is wrong though no key is missing goes to the log, as warnings. */
-export async function verifyOutput(only: Month | null, inspection: Inspection): Promise<Audit> {
+export async function verifyOutput(
+  only: Month | null,
+  inspection: Inspection,
+  list = new KeyList(null),
+): Promise<Audit> {
   const { log, settings } = inspection;
   const sources = await listSources(inspection);
   const forgotten = await Forgotten.read(inspection.output);
@@ -36,7 +50,7 @@ export async function verifyOutput(only: Month | null, inspection: Inspection): 
   for (const files of await listMonths(only, inspection, sources)) {
     const { month, published, rejects } = files;
     log.info(`Verifying ${month}.`);
-    const { audit, warnings } = await verifyMonth(files, forgotten, inspection);
+    const { audit, warnings } = await verifyMonth(files, forgotten, list, inspection);
     const own = await readColumns(published, month, inspection);
     warnings.push(...checkOneMeasure(files, own, await readColumns(rejects, month, inspection), settings));
     const maps = files.ledger?.maps ?? [];
@@ -52,6 +66,7 @@ export async function verifyOutput(only: Month | null, inspection: Inspection): 
 async function verifyMonth(
   files: MonthFiles,
   forgotten: Forgotten,
+  list: KeyList,
   inspection: Inspection,
 ): Promise<{ audit: MonthAudit; warnings: Warning[] }> {
   const { month, source } = files;
@@ -63,45 +78,83 @@ async function verifyMonth(
     damaged.observe(cells);
     for (const row of forgotten.rowsIn(cells)) {
       audit.forgotten_published++;
+      list.add("forgotten_published", cells, row);
       addSample(audit.forgotten_samples, () => ({ key: keyAt(cells, row), file: locate(row).file.key }));
     }
   }
   using published = new MonthKeys(forgotten, inspection);
   await published.read(files.published.filter(isReadable), files.pairs);
   await published.readRejects(files.rejects, rankOfRejects(source.files, files), scan);
+  const ranked = source.files.map((file, rank) => ({ file, rank }));
+  await recallDeletes(
+    ranked.filter(({ file }) => statusOf(file, files).decides),
+    published,
+    inspection,
+  );
   using inParts = new KeyIndex(inspection.workDir);
   for await (const { cells } of scanRows(files.unpublished, inspection, scan)) inParts.admit(cells);
 
-  using sources = new SourceCheck(audit, published, inParts, inspection);
-  for (const [rank, file] of source.files.entries()) {
+  using sources = new SourceCheck(audit, list, files, published, inParts, inspection);
+  for (const { file, rank } of ranked) {
     const [status, rejects] = [statusOf(file, files), rejectsFrom(file, files.rejects).filter(isReadable)];
     if (status.state === "retracted") audit.retracted.push(file.key);
     else await sources.read(file, rank, status, rejects).catch((error) => noteUnreadable(audit, file, error));
   }
-  const { changed, unknown, seen } = sources.changes;
+  const isCompared = (file: SourceFile): boolean => isReadable(file) && statusOf(file, files).state !== "refused";
+  for (const changes of [sources.changes, sources.followed]) {
+    for (const file of [...source.excluded, ...source.files.filter((each) => !isCompared(each))])
+      changes.passOver(file);
+    changes.conclude();
+  }
+  const { changed, undecided, unknown, deleted, seen } = sources.changes;
+  const isWholeTable =
+    (await isSnapshot(source, files.ledger, inspection.input)) && unreadOf(source, isCompared).length === 0;
+  const tests: PlaceTests = {
+    changed: (place) => changed.has(place) || undecided.has(place),
+    undecided: (place) => undecided.has(place),
+    stale: (place) => sources.followed.changed.has(place) && !changed.has(place) && !deleted.has(place),
+    unknown_pairs: (place) => unknown.has(place),
+    orphans: (place) => !seen.has(place) || deleted.has(place),
+    deleted: (place) => (isWholeTable && !seen.has(place)) || deleted.has(place),
+  };
   audit.excluded = source.excluded.map(({ key }) => key);
-  [audit.published, audit.rejected] = [published.index.size, published.rejected.size];
-  [audit.orphans, audit.changed, audit.unknown_pairs] = [published.index.size - seen.size, changed.size, unknown.size];
+  [audit.published, audit.rejected, audit.unknown_pairs] = [
+    published.index.size,
+    published.rejected.size,
+    unknown.size,
+  ];
 
-  if (published.repeating.size + audit.orphans + audit.changed > 0 || published.hasFloatKeys) {
-    await nameOddKeys(published, sources.changes, damaged, audit, inspection);
+  const odd = [changed, undecided, deleted, sources.followed.changed, published.repeating].some(({ size }) => size > 0);
+  if (odd || seen.size < published.index.size || published.hasFloatKeys || list.count === "unknown_pairs") {
+    audit.unknown_pairs = 0;
+    await countOddKeys(published, tests, damaged, audit, list, inspection);
   }
   const warnings = [
     ...checkRejects(month, sources.newRows, inspection.settings.run.max_reject_share),
+    ...(audit.undecided > 0 ? [{ code: "two_live_rows", message: twoLiveRows(month, audit.undecided) }] : []),
     ...damaged.warnings((keys) => published.index.sift(keys).places.map((place) => Number(seen.has(place)))),
   ];
   return { audit, warnings };
 }
 
-/** Reads the published keys again, to name those that something is wrong with. */
-async function nameOddKeys(
+/** For some of the counts, whether a published key belongs to it. */
+type PlaceTests = Partial<Record<(typeof LISTS)[number], (place: number) => boolean>>;
+
+/** Reads the published keys again, to count and name those that something is wrong with. */
+async function countOddKeys(
   published: MonthKeys,
-  { seen, changed }: ChangedKeys,
+  tests: PlaceTests,
   damaged: DamagedKeys,
   audit: MonthAudit,
+  list: KeyList,
   inspection: Inspection,
 ): Promise<void> {
   const repeated = new Bitset();
+  const counts = Object.keys(tests) as (keyof PlaceTests)[];
+  const samples: Partial<Record<keyof PlaceTests, Sample[]>> = {
+    changed: audit.changed_samples,
+    orphans: audit.orphan_samples,
+  };
   let place = 0;
   for await (const { cells, locate } of scanRows(published.files, inspection)) {
     const { known, places } = published.index.sift(cells);
@@ -111,9 +164,17 @@ async function nameOddKeys(
     for (; row < known.length; row++, place++) {
       if (!known[row]) continue;
       if (places[row] !== place) {
-        if (repeated.add(places[row]!)) addSample(audit.duplicated_samples, sample);
-      } else if (!seen.has(place)) addSample(audit.orphan_samples, sample);
-      else if (changed.has(place)) addSample(audit.changed_samples, sample);
+        if (!repeated.add(places[row]!)) continue;
+        addSample(audit.duplicated_samples, sample);
+        list.add("duplicated", cells, row);
+        continue;
+      }
+      for (const count of counts) {
+        if (!tests[count]!(place)) continue;
+        audit[count]++;
+        if (samples[count]) addSample(samples[count], sample);
+        list.add(count, cells, row);
+      }
     }
   }
   audit.duplicated = repeated.size;

@@ -39,7 +39,12 @@ export interface MonthEdit {
   sources?: Record<string, FileRecord>;
   /** The `rejectsPrefix` of each source file that has just failed for its rejects. */
   refused?: string[];
-  facts?: Partial<Pick<LedgerState, "key_type" | "carried" | "measures" | "maps" | "changes_from" | "reopened">>;
+  facts?: Partial<
+    Pick<
+      LedgerState,
+      "key_type" | "carried" | "measures" | "maps" | "changes_from" | "reopened" | "deletes" | "departed"
+    >
+  >;
   /** The keys that the month holds afterwards, if the plan has counted them. */
   countedKeys?: number;
   /** How many keys the month may lack, besides those that the cuts take, though nobody has removed any. */

@@ -97,6 +97,19 @@ export class Publication {
     if (evenIfEmpty && none && first === found.size) this.waiting.push(none);
   }
 
+  /** Takes what `edit` makes of each stretch of a file: tables whose rows are edited copies of the stretch's `rows`. */
+  async addEdited(
+    file: Entry,
+    edit: (table: Table, firstRow: number) => Iterable<{ table: Table; rows: Uint32Array }>,
+  ): Promise<void> {
+    let first = 0;
+    for await (const all of this.read([this.month.entryOf(file)])) {
+      for (const { table, rows } of edit(all.table, first))
+        await this.append({ ...all, table, pairs: pickPairs(all.pairs, rows) });
+      first += all.table.numRows;
+    }
+  }
+
   async finish(): Promise<StagedResults[]> {
     await this.flush();
     return this.staged;

@@ -1,4 +1,5 @@
-// `input.on_change: replace` gives each key the distance of the last source file that holds it.
+// Brings published results in line with their source, in one edit. `input.on_change: replace` gives each key the distance
+// of the file that decides it, `input.follow` updates carried values, and `input.on_delete: remove` takes results away.
 import { Bitset } from "../../core/bitset.ts";
 import { countDoubts } from "../../core/doubts.ts";
 import { Failure, type FileError } from "../../core/errors.ts";
@@ -9,16 +10,18 @@ import { counted, formatCount } from "../../core/words.ts";
 import { type Lookup, placesOf } from "../../keys/month-keys.ts";
 import { type PlacedFile, RowValues } from "../../keys/row-values.ts";
 import { type Batch, type FoundRows, findRows, rejectedRows } from "../../keys/scan-rows.ts";
-import { ChangedKeys, Held } from "../../rules/decide.ts";
+import type { Changes } from "../../rules/changed-keys.ts";
+import { Held } from "../../rules/decide.ts";
+import { isRewrite, LiveRows, twoLiveRows } from "../../rules/live-rows.ts";
 import { manyChanged } from "../../rules/many-changed.ts";
 import { addUp, isMostlyRejected, type NewRows } from "../../rules/reject-share.ts";
 import { addCounts } from "../../runs/tally.ts";
+import type { SourceFile } from "../../sources/source-files.ts";
 import { type StagedResults, stage } from "../../state/commit.ts";
-import type { Move } from "../../state/ledger.ts";
+import { EVERY_FILE, type LedgerState, type Move } from "../../state/ledger.ts";
 import { rejectsFrom } from "../../state/names.ts";
 import { newPairsKey, pairFileOf, pairsAsBytes } from "../../state/pair-files.ts";
 import { sourceOf } from "../../store/store.ts";
-import { compareFile, type DecidingFile, decidingFiles } from "../land/change-watch.ts";
 import type { Landing } from "../land/landing.ts";
 import type { MonthColumns } from "../land/month-columns.ts";
 import { prepareParts, prepareRejects } from "../land/stage-rows.ts";
@@ -28,6 +31,9 @@ import type { Night } from "../read/block-router.ts";
 import type { SourceBlock } from "../read/read-blocks.ts";
 import { type Decided, readPass, rejectsIn } from "../read/read-pass.ts";
 import { Reading } from "../read/reading.ts";
+import { changesFor, compareFile, type DecidingFile, filesFrom, survey, undecidingFiles } from "../read/survey.ts";
+import { findDeleted, NOTHING_DELETED } from "./deletes.ts";
+import { addUpdated, findUpdates, type Update } from "./follow.ts";
 import { applyEdit, type MonthEdit } from "./month-edit.ts";
 import { Publication } from "./publication.ts";
 
@@ -43,7 +49,13 @@ class Correction extends Reading implements NewRows {
 
 /** Runs between landing and publishing, so that a row which is outdated already never reaches a loader. */
 export class Replacement implements Disposable {
-  private readonly changes = new ChangedKeys(true);
+  private readonly changes: Changes;
+  /** The table's rewrites that could not be compared. Until they can, some keys may not be replaced. */
+  private readonly unread: SourceFile[] = [];
+  private removal = NOTHING_DELETED;
+  private updates: Update[] = [];
+  /** The places that `updates` have values for. */
+  private readonly updated = new Bitset();
   private readonly corrections: Correction[] = [];
   /** The places of the keys that a row of their last file has decided. */
   private readonly settled = new Bitset();
@@ -51,7 +63,7 @@ export class Replacement implements Disposable {
   private readonly outdated = new Bitset();
   private readonly parts: StagedResults[] = [];
   private readonly rejects: Move[] = [];
-  private readonly withdrawn: number[] = [];
+  private readonly withdrawn = new Bitset();
   /** The result files with a key whose pair was unknown, and has proved to give the same distance. */
   private readonly confirmed = new Set<PlacedFile>();
   private readonly decimeters: RowValues;
@@ -65,46 +77,87 @@ export class Replacement implements Disposable {
     private readonly landing: Landing,
     private readonly night: Night,
   ) {
+    this.changes = changesFor(plan.input, month.keys.places, true);
     this.decimeters = new RowValues(1, month.keys.files, (file) => this.readDistances(file), night.workDir);
   }
 
   /** If the run reaches its deadline or fails, it saves the corrections found so far, and the next run continues. */
   async run(): Promise<void> {
     const { month, night, outdated, corrections } = this;
-    const from = month.state.changes_from!;
-    const files = decidingFiles(this.plan, month).filter(({ file }) => file.modified >= from);
+    const facts = { changes_from: month.state.changes_from, deletes: month.state.deletes };
     await month.listLanded();
-    night.log.info(`${month.name}: looking for changed keys in ${counted(files.length, "file")}.`);
-    let unfinished: unknown = null;
-    try {
-      for (const file of files.toReversed()) await this.correctFrom(file);
-    } catch (error) {
-      unfinished = error;
-    }
+    const unfinished = await this.findWork(facts).catch((error) => error ?? new Error("No reason was given."));
     this.judgeWithdrawals();
-    unfinished ??= this.failure;
+    if (!unfinished && !this.failure && this.unread.length === 0 && this.isReplacing) facts.changes_from = null;
 
     if (this.confirmed.size > 0) await applyEdit(month, await this.planConfirmedPairs());
     await night.tally.timed("publish", { month: month.name, rows: outdated.size }, async () =>
-      applyEdit(month, { ...(await this.planReplace()), facts: { changes_from: unfinished ? from : null } }),
+      applyEdit(month, { ...(await this.planReplace()), facts }),
     );
     this.warnOfMany();
     for (const each of corrections) this.landing.amend(each, each.recounted.routed + each.recounted.rejected);
-    night.tally.changed += outdated.size;
-    if (unfinished) throw unfinished;
+    night.tally.changed += outdated.size + this.reportUndecided();
+    night.tally.removed += this.removal.keys;
+    night.tally.followed += this.updated.size;
+    if (this.removal.failure) night.tally.fail(this.removal.failure);
+    if (unfinished ?? this.failure) throw unfinished ?? this.failure;
   }
 
   [Symbol.dispose](): void {
     this.decimeters[Symbol.dispose]();
   }
 
-  private async correctFrom(deciding: DecidingFile): Promise<void> {
-    const { month, columns, night, changes } = this;
-    const { file, rank, failed, carry } = deciding;
-    const before = changes.changed.size + changes.unknown.size;
-    await compareFile(deciding, changes, month, night);
-    if (changes.changed.size + changes.unknown.size === before) return;
+  private get isReplacing(): boolean {
+    return this.night.settings.input.on_change === "replace";
+  }
 
+  /** Stages the corrections, and finds the results to update and to remove. Clears `facts.deletes` if none will be left. */
+  private async findWork(facts: Pick<LedgerState, "changes_from" | "deletes">): Promise<void> {
+    const { plan, month, columns, night, changes, isReplacing } = this;
+    const { on_delete, follow } = night.settings.input;
+    const deletes = on_delete === "remove" ? facts.deletes : null;
+    const from = Math.min((isReplacing ? facts.changes_from : null) ?? Infinity, deletes?.from ?? Infinity);
+    const files = filesFrom(from, plan, month);
+    night.log.info(`${month.name}: looking for changed keys in ${counted(files.length, "file")}.`);
+    const compare = async (file: DecidingFile): Promise<void> => {
+      if (!(await compareFile(file, changes, month, night))) this.passOver(file.file);
+    };
+    for (const file of undecidingFiles(plan, month)) this.passOver(file);
+    for await (const file of survey(files, changes, compare)) if (isReplacing) await this.correctFrom(file);
+
+    if (deletes) {
+      this.removal = await findDeleted(changes, deletes.from === EVERY_FILE, plan, month, night);
+      if (this.removal.isComplete) facts.deletes = null;
+    }
+    if (follow.length === 0) return;
+    const rule = changesFor(plan.input, month.keys.places, true);
+    for (const file of this.unread) rule.passOver(file);
+    const stays = (place: number): boolean =>
+      !changes.changed.has(place) &&
+      !this.outdated.has(place) &&
+      !this.removal.places.has(place) &&
+      !this.withdrawn.has(place);
+    this.updates = await findUpdates(files, rule, stays, { month, columns, night });
+    for (const { places } of this.updates) for (const place of places) this.updated.add(place);
+  }
+
+  private passOver(file: SourceFile): void {
+    this.changes.passOver(file);
+    if (isRewrite(file)) this.unread.push(file);
+  }
+
+  /** Warns of the undecided keys that tonight's files have a row of, and returns their number. */
+  private reportUndecided(): number {
+    const { changes, month, landing } = this;
+    if (!(changes instanceof LiveRows) || !this.isReplacing) return 0;
+    const read = new Set(landing.readings.map(({ file }) => file.key));
+    const places = [...changes.undecided].filter((place) => changes.filesOf(place).some((file) => read.has(file)));
+    if (places.length > 0) this.night.log.warn(twoLiveRows(month.name, places.length), "two_live_rows");
+    return places.length;
+  }
+
+  private async correctFrom({ file, rank, failed, carry }: DecidingFile): Promise<void> {
+    const { month, columns, night } = this;
     const correction = new Correction(file, rank, carry, month.takeFileNumber());
     correction.rejectedBefore = await rejectedRows(rejectsFrom(file, month.files.rejects), night);
     this.corrections.push(correction);
@@ -120,13 +173,13 @@ export class Replacement implements Disposable {
     // No row of these keys routes in their last file, so their distances are for an address that is gone.
     const lost = correction.rejectedPlaces.splice(0).filter((place) => this.settled.add(place));
     correction.rejected = lost.length;
-    for (const place of lost) this.withdrawn.push(place);
+    for (const place of lost) this.withdrawn.add(place);
   }
 
   /** Treats the outdated keys as if they had no result, and all other keys as if they had one. */
   private lookUp(block: SourceBlock): Lookup {
-    const lookup = this.month.keys.lookUp(block);
-    const isOpen = (place: number): boolean => this.changes.isOutdated(place) && !this.settled.has(place);
+    const [lookup, { file }] = [this.month.keys.lookUp(block), block.pieces[0]!.reading];
+    const isOpen = (place: number): boolean => this.changes.isOutdated(place, file.key) && !this.settled.has(place);
     const held = lookup.held.map((each, row) =>
       each === Held.result && isOpen(lookup.places[row]!) ? Held.nothing : Held.result,
     );
@@ -240,7 +293,9 @@ export class Replacement implements Disposable {
 
   /** A place names its file and its row. Only the files that repeat keys have to be read, to find their other rows. */
   private async planReplace(): Promise<MonthEdit> {
-    const { month, outdated } = this;
+    const { month, updated } = this;
+    const outdated = new Bitset();
+    for (const some of [this.outdated, this.removal.places, updated]) for (const place of some) outdated.add(place);
     const { files, repeating, index } = month.keys;
     if (this.confirmed.size > 0) await month.listLanded();
     const pickOutdated = ({ cells }: Batch): Uint32Array => {
@@ -258,7 +313,23 @@ export class Replacement implements Disposable {
     }
     const publication = new Publication(month);
     await publication.addFresh(this.parts);
+    for (const file of files) {
+      const isInFile = (place: number): boolean => place >= file.firstPlace && place < file.firstPlace + file.rows;
+      const updates = this.updates.filter(({ places }) => places.some(isInFile));
+      if (updates.length > 0) await addUpdated(file, updates, publication);
+    }
     const results = await publication.finish();
-    return { kind: "rewrite", results, others: this.rejects, cuts: cuts.filter(({ found }) => found.size > 0) };
+    // A key that a table's file has withdrawn may have another live row, which counts again once that file is gone.
+    const withdrawing = this.corrections.filter(({ file, rejected }) => file.table && rejected > 0);
+    const sources = Object.fromEntries(
+      withdrawing.map(({ file: { key } }) => [key, { ...month.state.files[key]!, withdrew: true as const }]),
+    );
+    return {
+      kind: "rewrite",
+      results,
+      sources,
+      others: this.rejects,
+      cuts: cuts.filter(({ found }) => found.size > 0),
+    };
   }
 }

@@ -1,19 +1,30 @@
 // Replaces a month's results. Everything is staged until one commit adds the new files and then deletes the old.
-import { Failure } from "../../core/errors.ts";
+import { Failure, ignoreFileError } from "../../core/errors.ts";
+import { takeKeys } from "../../core/keys.ts";
+import { rowsWhere } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";
+import { type Lookup, MonthKeys } from "../../keys/month-keys.ts";
 import { scanRows } from "../../keys/scan-rows.ts";
+import { Match } from "../../rules/changed-keys.ts";
+import { Held } from "../../rules/decide.ts";
+import { agesOf, isRewrite, LiveRows } from "../../rules/live-rows.ts";
 import { addUp } from "../../rules/reject-share.ts";
+import type { SourceFile } from "../../sources/source-files.ts";
 import { recover } from "../../state/commit.ts";
-import { EVERY_FILE } from "../../state/ledger.ts";
+import { EVERY_FILE, type LedgerState } from "../../state/ledger.ts";
 import { differingMeasure, measuresOf } from "../../state/measures.ts";
 import { baseName, rejectsFrom, replacedKey, stagingFolder } from "../../state/names.ts";
+import type { Entry } from "../../store/store.ts";
 import { rowsIn } from "../../tables/parquet/footer.ts";
-import { Landing } from "../land/landing.ts";
+import { Landing, type PreviousResults } from "../land/landing.ts";
 import { MonthColumns } from "../land/month-columns.ts";
 import type { OpenMonth } from "../open-month.ts";
 import { filesToRead, type MonthPlan } from "../plan-night.ts";
 import type { Night } from "../read/block-router.ts";
+import { readRows } from "../read/change-log.ts";
 import { setDamagedPartsAside } from "./damaged-parts.ts";
+import { deletesFrom, isSnapshot, refusalToRemove, unreadOf, warnOfWaiting } from "./deletes.ts";
+import { departedRejects, goneRecords } from "./departures.ts";
 import { applyEdit, type MonthEdit, mapOfRun } from "./month-edit.ts";
 import { Publication } from "./publication.ts";
 
@@ -24,12 +35,19 @@ export async function reprocessMonth(plan: MonthPlan, month: OpenMonth, night: N
   const columns = await MonthColumns.of(month, plan.input.files, night, true);
   const blocks: MonthEdit[] = [];
   const files = filesToRead(plan, month.within(plan));
-  const landing = new Landing(files, "reprocess", plan, month, columns, night, async (edit) => void blocks.push(edit));
-  let edit: MonthEdit | undefined;
+  using old = new MonthKeys(month.forgotten, night);
+  const previous = files.some(isRewrite) ? await previousResults(old, files, plan, month, night) : undefined;
+  // A table's rewrite stands where the newest rows that it may carry were appended.
+  const input = { ...plan.input, files: plan.input.files.toSorted((a, b) => agesOf(a).newest - agesOf(b).newest) };
+  const save = async (edit: MonthEdit): Promise<void> => void blocks.push(edit);
+  const landing = new Landing(files, "reprocess", { ...plan, input }, month, columns, night, save, previous);
+  let edit: (MonthEdit & { removed: number }) | undefined;
   try {
     if (!(await landing.run())) return false;
     requireSomeRouted(month, landing);
-    edit = await tally.timed("publish", { month: month.name }, () => planReprocess(month, columns, blocks));
+    edit = await tally.timed("publish", { month: month.name }, () =>
+      planReprocess(plan, month, columns, blocks, night),
+    );
   } finally {
     if (!edit) {
       log.warn(`${month.name} is not reprocessed: its results stay as they were.`);
@@ -38,7 +56,35 @@ export async function reprocessMonth(plan: MonthPlan, month: OpenMonth, night: N
   }
   await applyEdit(month, edit);
   landing.report();
+  tally.removed += edit.removed;
   return true;
+}
+
+/** Where a key has two live rows in a table, the one that is published is routed again, unless the other is certainly newer. */
+async function previousResults(
+  keys: MonthKeys,
+  files: readonly SourceFile[],
+  plan: MonthPlan,
+  month: OpenMonth,
+  night: Night,
+): Promise<PreviousResults> {
+  await keys.read([...month.published, ...month.parts], month.files.pairs);
+  const live = new LiveRows(plan.input.files, keys.places);
+  const compare = async (file: SourceFile): Promise<void> => {
+    for await (const block of readRows(file, night)) await keys.compare(file, block, live);
+  };
+  // A bad file ends the reprocess in its own turn.
+  for (const file of files) await compare(file).catch(ignoreFileError);
+  live.conclude();
+  return {
+    keys,
+    async lookUp(block): Promise<Lookup> {
+      const [lookup, { rows, places, matches }] = [month.keys.lookUp(block, block.pieces), await keys.match(block)];
+      for (const [i, row] of rows.entries())
+        if (matches[i] === Match.other && live.stands(places[i]!)) lookup.held[row] = Held.result;
+      return lookup;
+    },
+  };
 }
 
 /** The reject guard lets a handful of rows pass, but a wrong map must not erase even a month that small. */
@@ -50,12 +96,14 @@ function requireSomeRouted({ name, files }: OpenMonth, { readings }: Landing): v
   );
 }
 
-/** The month gets the new rows, and keeps those old ones whose keys no source holds any more. */
+/** The month gets the new rows, and keeps those old ones whose keys no source holds any more, unless they are deleted. */
 async function planReprocess(
+  plan: MonthPlan,
   month: OpenMonth,
   columns: MonthColumns,
   blocks: readonly MonthEdit[],
-): Promise<MonthEdit> {
+  night: Night,
+): Promise<MonthEdit & { removed: number }> {
   const { name, keys, writer } = month;
   const { output, settings, log, runId } = writer;
   const old = [...month.published, ...month.parts];
@@ -66,6 +114,7 @@ async function planReprocess(
   const rejects = new Set(others.map(({ from }) => from));
   const staged = (await output.list(stagingFolder(name))).filter(({ key }) => rejects.has(key));
   for await (const { cells } of scanRows(staged, writer)) keys.admit(cells);
+  const { removed, deletes } = await keepDeletedOut(old, plan, month, night);
   const held = keys.index.size;
   await publication.addUnknown(old, keys, columns.types);
   const setting = differingMeasure(month.state.measures, settings);
@@ -80,9 +129,14 @@ async function planReprocess(
 
   const setAside = month.published.filter(({ key }) => baseName(key).startsWith("consolidated-"));
   for (const { key } of setAside) log.info(`${key} was merged by hand, so a copy stays at ${replacedKey(runId, key)}.`);
-  const sources: NonNullable<MonthEdit["sources"]> = Object.assign({}, ...blocks.map((block) => block.sources));
-  // The rejects of the files' earlier versions go too. A file that is gone keeps its rejects, as it keeps its rows.
-  const oldRejects = Object.keys(sources).flatMap((key) => rejectsFrom({ key, month: name }, month.files.rejects));
+  const gone = goneRecords(plan, month);
+  const hasDepartures = month.state.departed || Object.keys(gone).length > 0;
+  const sources: NonNullable<MonthEdit["sources"]> = Object.assign(gone, ...blocks.map((block) => block.sources));
+  // The rejects of the files' earlier versions go too. A plain file that is gone keeps its rejects, as it keeps its rows.
+  const oldRejects = new Set([
+    ...Object.keys(sources).flatMap((key) => rejectsFrom({ key, month: name }, month.files.rejects)),
+    ...(hasDepartures ? departedRejects(plan, month) : []),
+  ]);
   const facts = {
     key_type: columns.keyType,
     carried: columns.carried,
@@ -90,7 +144,48 @@ async function planReprocess(
     maps: [mapOfRun(month, keys.index.size === held)],
     changes_from: settings.input.on_change === "replace" ? null : EVERY_FILE,
     reopened: true,
+    deletes,
+    departed: false,
   };
   const count = { countedKeys: rowsIn(results), excusedKeys: Number.POSITIVE_INFINITY };
-  return { kind: "rewrite", results, others, drop: [...old, ...oldRejects], setAside, sources, facts, ...count };
+  return {
+    kind: "rewrite",
+    results,
+    others,
+    drop: [...old, ...oldRejects],
+    setAside,
+    sources,
+    facts,
+    removed,
+    ...count,
+  };
+}
+
+/** Adds the deleted keys of the `old` results to the month's index, so that their rows are not carried over. */
+async function keepDeletedOut(
+  old: readonly Entry[],
+  plan: MonthPlan,
+  month: OpenMonth,
+  night: Night,
+): Promise<{ removed: number; deletes: LedgerState["deletes"] }> {
+  const [{ keys, state }, { settings }] = [month, night];
+  const isTable = await isSnapshot(plan.input, state, night.input);
+  const mayDelete = isTable || settings.input.operation_column !== null;
+  const waiting = { removed: 0, deletes: mayDelete ? deletesFrom(EVERY_FILE, state, settings) : null };
+  if (settings.input.on_delete === "keep" || !mayDelete) return waiting;
+  const unread = isTable ? unreadOf(plan.input, () => true) : [];
+  if (unread.length > 0) {
+    warnOfWaiting(month.name, unread, night.log);
+    return waiting;
+  }
+  let [removed, total] = [0, 0];
+  for await (const { cells } of scanRows(old, night)) {
+    const { known } = keys.deleted.sift(cells);
+    const deleted = rowsWhere(known.length, (row) => isTable || known[row] === 1);
+    removed += keys.admit(takeKeys(cells, deleted)).reduce((sum, isNew) => sum + isNew, 0);
+    total += known.length;
+  }
+  const refusal = refusalToRemove(removed, total, month, settings);
+  if (refusal) throw refusal;
+  return { removed, deletes: null };
 }

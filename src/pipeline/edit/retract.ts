@@ -7,36 +7,40 @@ import { statusOf, toReadAgain } from "../../rules/source-status.ts";
 import type { Session } from "../../runs/session.ts";
 import { Layout } from "../../sources/layout.ts";
 import { contentOf, type Input, listSourceMonth, recogniseRetracted } from "../../sources/source-files.ts";
-import type { LedgerState } from "../../state/ledger.ts";
+import { EVERY_FILE, type LedgerState } from "../../state/ledger.ts";
 import { isPart, isResult, rejectsFrom } from "../../state/names.ts";
 import type { Snapshot } from "../../state/snapshot.ts";
 import type { MonthView } from "../open-month.ts";
 import { withoutDamagedParts } from "./damaged-parts.ts";
+import { deletesFrom } from "./deletes.ts";
 import { keysAfter, type MonthEdit } from "./month-edit.ts";
-import { type Removal, readOutput, search } from "./removal.ts";
+import { type Removal, readOutput, search, writerOf } from "./removal.ts";
+import { rememberRows } from "./retracted-rows.ts";
 
 export async function retractFile(path: string, removal: Removal, session: Session & Input): Promise<void> {
   const { settings, log } = session;
   const state = await readOutput(session);
-  const name =
-    state.months.find((each) => state.ledgers.get(each)?.files[path]) ??
-    new Layout(settings.input.layout).place(path)?.month;
-  if (!name) {
+  // Under `input.month_column` a file may have rows in several months.
+  const recorded = state.months.filter((each) => state.ledgers.get(each)?.files[path]);
+  const names = recorded.length > 0 ? recorded : [new Layout(settings.input.layout).place(path)?.month ?? []].flat();
+  if (names.length === 0) {
     throw new UsageError(
       `${path} lies in no month. Name the file by its path under input.url, as in 2025-12/orders.parquet.`,
     );
   }
-  if (state.month(name).published.some(isPart)) {
-    const news = `${name} still lies in the previous pipeline's parts. Once a file is retracted, the next run publishes`;
-    log.warn(`${news} them as dedupe_* files, so loaders get the whole month.`, "month_delivered");
-  }
   let isNeeded = false;
-  await removal.edit(state.month(name), session, async (month) => {
-    const edit = await planRetract(path, month, state, session);
-    isNeeded = edit !== null;
-    if (isNeeded) await removal.record(session);
-    return edit;
-  });
+  for (const name of names) {
+    if (state.month(name).published.some(isPart)) {
+      const news = `${name} still lies in the previous pipeline's parts. Once a file is retracted, the next run publishes`;
+      log.warn(`${news} them as dedupe_* files, so loaders get the whole month.`, "month_delivered");
+    }
+    await removal.edit(state.month(name), session, async (month) => {
+      const edit = await planRetract(path, month, state, session);
+      isNeeded ||= edit !== null;
+      if (edit) await removal.record(session);
+      return edit;
+    });
+  }
   if (isNeeded) await removal.record(session, true);
   else log.info(`${path} is retracted already.`);
 }
@@ -74,7 +78,23 @@ async function planRetract(
       "file_changed",
     );
   }
-  if (cuts.length + damaged.length === 0 && recorded?.state === "retracted") return null;
+  const table = recorded?.table ?? (source.files.some((file) => file.table) || undefined);
+  if (cuts.length + damaged.length === 0 && recorded?.state === "retracted" && recorded.table === table) return null;
+  if (table) {
+    if (writerOf(session))
+      await rememberRows(
+        path,
+        source.files.find((file) => file === present),
+        cuts,
+        month,
+        session,
+      );
+    log.warn(
+      `${path} belongs to a Delta table, whose rewrites carry its rows into other files. Delete those rows in the ` +
+        "table too: a run fails on any such file that would publish them again.",
+      "retracted_in_table",
+    );
+  }
 
   // A month that the previous pipeline closed has no records, yet its other files must be read too.
   const unrecorded = Object.keys(ledger.files).length === 0 ? source.files : [];
@@ -83,11 +103,13 @@ async function planRetract(
   const sources: LedgerState["files"] = {
     ...Object.fromEntries(unrecorded.map((file) => [file.key, { ...blank, etag: file.etag, state: "again" }])),
     ...toReadAgain(ledger.files),
-    [path]: { ...blank, etag, state: "retracted", content },
+    [path]: { ...blank, etag, state: "retracted", content, table },
   };
   const edit: MonthEdit = { kind: "rewrite", cuts, sources };
   // A month that is empty again is not bound to the wrong export's types.
   edit.facts = { reopened: true, ...(keysAfter(edit, ledger) === 0 && { key_type: null, carried: {} }) };
+  if (table)
+    Object.assign(edit.facts, { changes_from: EVERY_FILE, deletes: deletesFrom(EVERY_FILE, ledger, session.settings) });
   return withoutDamagedParts(edit, damaged, ledger);
 }
 

@@ -5,6 +5,7 @@ import { type Judged, Verdict } from "../../core/rows.ts";
 import { counted } from "../../core/words.ts";
 import { RejectAccount } from "../../keys/reject-counter.ts";
 import { rejectedRows } from "../../keys/scan-rows.ts";
+import { isRewrite } from "../../rules/live-rows.ts";
 import type { SourceStatus } from "../../rules/source-status.ts";
 import { addCounts, countVerdicts, rejectedIn, type VerdictCounts } from "../../runs/tally.ts";
 import type { SourceFile } from "../../sources/source-files.ts";
@@ -46,10 +47,13 @@ export class FileReading extends Reading {
     { record, state, carry, behindBookmark }: SourceStatus,
     how: How,
     private readonly month: OpenMonth,
+    private readonly checkRewrite: (file: SourceFile) => Promise<void>,
   ) {
     super(file, rank, carry, month.takeFileNumber());
     const resumed = how === "resume" && record?.next_row ? record : null;
     this.record = { ...(record ?? { etag: file.etag, state: "landing", next_row: 0, rejected: 0 }) };
+    if (file.table) this.record.table = true;
+    this.account.merges = isRewrite(file);
     this.fromRow = this.nextRow = resumed?.next_row ?? 0;
     this.rejected = resumed?.rejected ?? 0;
     this.wasDone = record !== undefined && (state === "done" || state === "again");
@@ -62,6 +66,7 @@ export class FileReading extends Reading {
   }
 
   override async begin(): Promise<void> {
+    if (isRewrite(this.file)) await this.checkRewrite(this.file);
     this.rejectedBefore = await rejectedRows(this.earlierRejects ?? [], this.month.writer);
   }
 
@@ -84,6 +89,7 @@ export class FileReading extends Reading {
     if (judged.unfinished) return counts;
 
     this.rejected += rejectedIn(counts);
+    if (newestFirst && this.file.table && this.rejected > 0) this.record.withdrew = true;
     this.nextRow = firstRow + rows;
     const owed = verdicts.indexOf(Verdict.owed);
     if (owed >= 0) this.firstOwed ??= `row ${firstRow + owed}, key "${personal(keyAt(block.keys, start + owed))}"`;

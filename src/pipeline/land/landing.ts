@@ -4,6 +4,7 @@ import { type FileError, Stopped } from "../../core/errors.ts";
 import { inParallel } from "../../core/parallel.ts";
 import { Verdict } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";
+import type { Lookup, MonthKeys } from "../../keys/month-keys.ts";
 import { type Policy, policyOf } from "../../rules/decide.ts";
 import { rankOfRejects, statusOf } from "../../rules/source-status.ts";
 import { addCounts, countVerdicts, rejectedIn, type VerdictCounts } from "../../runs/tally.ts";
@@ -13,9 +14,11 @@ import type { Move } from "../../state/ledger.ts";
 import { measuresOf } from "../../state/measures.ts";
 import { rejectsPrefix } from "../../state/names.ts";
 import type { MonthEdit } from "../edit/month-edit.ts";
+import { RetractedRowError, retractionCheck } from "../edit/retracted-rows.ts";
 import type { OpenMonth } from "../open-month.ts";
 import type { MonthPlan } from "../plan-night.ts";
 import type { Night } from "../read/block-router.ts";
+import { recallDeletes } from "../read/change-log.ts";
 import type { SourceBlock } from "../read/read-blocks.ts";
 import { type Decided, readPass, rejectsIn } from "../read/read-pass.ts";
 import type { Piece, Reading } from "../read/reading.ts";
@@ -37,6 +40,12 @@ interface PreparedBlock {
   newRejects: number;
 }
 
+/** The results that a reprocess replaces, and what it makes of them when it looks a block up. */
+export interface PreviousResults {
+  keys: MonthKeys;
+  lookUp(block: SourceBlock): Promise<Lookup>;
+}
+
 export class Landing {
   readonly readings: FileReading[];
   readonly watch: ChangeWatch;
@@ -56,11 +65,13 @@ export class Landing {
     private readonly columns: MonthColumns,
     private readonly night: Night,
     private readonly save: (edit: MonthEdit) => Promise<void>,
+    private readonly previous?: PreviousResults,
   ) {
     const [state, chosen] = [month.within(plan), new Set(files)];
     this.policy = policyOf(night.settings.input.on_change, how === "reprocess");
+    const check = retractionCheck(month, previous?.keys ?? month.keys, night);
     this.readings = plan.input.files.flatMap((file, rank) =>
-      chosen.has(file) ? new FileReading(file, rank, statusOf(file, state), how, month) : [],
+      chosen.has(file) ? new FileReading(file, rank, statusOf(file, state), how, month, check) : [],
     );
     this.watch = new ChangeWatch(this.readings, plan, month, night);
   }
@@ -77,12 +88,17 @@ export class Landing {
     using guard = new RejectGuard(readings, month, policy.afresh, night);
     const onBlock = this.land.bind(this, guard);
     const onBadFile = (reading: FileReading, error: FileError): Promise<void> => {
-      reading.fail(error);
+      reading[error instanceof RetractedRowError ? "refuse" : "fail"](error);
       return this.record([reading]);
     };
     try {
       await this.recallLaterRejects();
-      await readPass(readings, { keys: month.keys, columns, policy, onBlock, onBadFile, isOver }, night);
+      await this.recallLaterDeletes();
+      await readPass(
+        readings,
+        { keys: month.keys, lookUp: this.previous?.lookUp, columns, policy, onBlock, onBadFile, isOver },
+        night,
+      );
       if (!isOver()) await this.record(guard.judgeSmallFiles());
       return isSound();
     } catch (error) {
@@ -128,6 +144,18 @@ export class Landing {
       month.files.rejects.filter((file) => rankOf(file) > readings[0]!.rank),
       rankOf,
     );
+  }
+
+  /** A reprocess needs the deletes of every file, because it must not carry their keys over. */
+  private async recallLaterDeletes(): Promise<void> {
+    const { readings, plan, month, policy, night } = this;
+    const files = plan.input.files
+      .map((file, rank) => ({ file, rank }))
+      .filter(
+        ({ file, rank }) =>
+          statusOf(file, month.within(plan)).decides && (policy.afresh || rank > (readings[0]?.rank ?? Infinity)),
+      );
+    await recallDeletes(files, month.keys, night);
   }
 
   private async land(guard: RejectGuard, block: SourceBlock<FileReading>, decided: Decided): Promise<void> {
@@ -193,7 +221,7 @@ export class Landing {
       results,
       others: released.flatMap((each) => each.rejects),
       drop: released.flatMap((each) => each.drop),
-      facts: { ...edit.facts, changes_from: this.watch.changesFrom },
+      facts: { ...edit.facts, ...this.watch.facts },
     });
     addCounts(this.counts, block.counts);
     addCounts(this.doubts, block.doubts);

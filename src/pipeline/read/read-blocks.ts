@@ -6,7 +6,6 @@ import { COORDINATES_PER_ROW, ROW_MARKS, type RowMarks } from "../../core/rows.t
 import { counted, formatCount } from "../../core/words.ts";
 import type { MonthKeys } from "../../keys/month-keys.ts";
 import type { Session } from "../../runs/session.ts";
-import { openOrders } from "../../sources/source-files.ts";
 import { fetchingAhead } from "../../store/store.ts";
 import { bytesOf, joinTables } from "../../tables/columns/arrays.ts";
 import { coordinateNames } from "../../tables/columns/column-names.ts";
@@ -17,6 +16,7 @@ import { BLOCK_BYTES } from "../../tables/limits.ts";
 import type { Block } from "../../tables/tables.ts";
 import type { MonthColumns } from "../land/month-columns.ts";
 import type { Routing } from "./block-router.ts";
+import { openRows, warnOfChangeLog } from "./change-log.ts";
 import type { Piece, Reading } from "./reading.ts";
 
 /** Bounds what one commit records, and what a crash reads again. */
@@ -48,7 +48,8 @@ export async function* readBlocks<R extends Reading>(
     stop.throwIfAborted();
     try {
       await reading.begin();
-      const orders = await openOrders(file, bytes, run, reading.carry);
+      const orders = await openRows(file, bytes, run, reading.carry);
+      if (!run.log.warnings.some(({ code }) => code === "change_log")) await warnOfChangeLog(file, bytes, orders, run);
       const size = orders.rows === null ? "" : `, ${counted(orders.rows, "row")}`;
       log.info(`Reading ${file.key}${size}${fromRow ? `, from row ${formatCount(fromRow)}` : ""}.`);
       reading.totalRows = orders.rows;

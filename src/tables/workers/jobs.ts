@@ -25,12 +25,12 @@ export const jobs = {
     source: ByteSource,
     columns: OrderColumns,
     wholeRows: number,
-  ): AsyncGenerator<{ keyType: KeyType; rows: number | null; whole: PackedBlock | null }> {
+  ): AsyncGenerator<{ keyType: KeyType; rows: number | null; names: readonly string[]; whole: PackedBlock | null }> {
     const orders = await openOrders(source, columns);
-    const { keyType, rows } = orders;
+    const { keyType, rows, names } = orders;
     const mayFit = wholeRows > 0 && (rows ?? 0) <= wholeRows;
     const first = mayFit ? await readBlocks(orders, 0, wholeRows).next().catch(leftToBlocks) : null;
-    yield { keyType, rows, whole: first?.value.last ? first.value : null };
+    yield { keyType, rows, names, whole: first?.value.last ? first.value : null };
   },
 
   async *blocks(
