@@ -1,4 +1,6 @@
 import { expect, test } from "bun:test";
+import { LogHistory } from "./harness/changing/log-history.ts";
+import { TableHistory } from "./harness/changing/table-history.ts";
 import { CrossedHistory } from "./harness/crossed/history.ts";
 import { NightHistory } from "./harness/night-history.ts";
 
@@ -7,6 +9,8 @@ const FIRST_SEED = Number(process.env.SEED ?? 1);
 for (const [name, History, usual] of [
   ["nights", NightHistory, 100],
   ["crossed features", CrossedHistory, 40],
+  ["a change log", LogHistory, 15],
+  ["a Delta table", TableHistory, 25],
 ] as const) {
   const histories = Number(process.env.HISTORIES ?? usual);
   test(

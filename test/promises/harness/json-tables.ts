@@ -54,7 +54,7 @@ export const jsonTables: Tables = {
     if (lacking && !optionalCarry) throw noColumn(source, lacking);
     const carriedIn = (rows, name: string) =>
       columns.includes(name)
-        ? textsArray(rows.map(({ id }) => cellOf(name, id)))
+        ? textsArray(rows.map(({ id, cells }) => cells?.[name] ?? cellOf(name, id)))
         : makeData({ type: new Null(), length: rows.length });
     const damage = new FileError(`${source.name} is damaged.`);
     if (damaged && orders.length === 0) throw damage;

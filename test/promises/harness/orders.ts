@@ -13,7 +13,8 @@ const LATITUDES = {
 };
 
 export type Fate = keyof typeof LATITUDES;
-export type Order = { id: number; key: string; fate: Fate };
+/** `cells` are its values in the columns that do not follow from its id. */
+export type Order = { id: number; key: string; fate: Fate; cells?: Record<string, string> };
 
 export interface SourceFile {
   key: string;

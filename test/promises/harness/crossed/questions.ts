@@ -15,7 +15,7 @@ import { type MonthView, rowsOf, type SourceRow } from "./month-view.ts";
 const OWING = ["missing", "waiting", "late", "failed"];
 
 /** A session without a lease, whose stores cannot be written to. */
-function readerOf(world: World) {
+export function readerOf(world: World) {
   const { settings, workDir } = world;
   const clock = new VirtualClock(() => new Date(world.time));
   const log = new RunLog({ write: (line) => world.trace.push(`  reader: ${line.slice(21, -1)}`) }, clock);
