@@ -21,6 +21,7 @@ const DELETES = new Map(Object.entries({ "": false, I: false, U: false, D: true,
 
 /** What DMS and Debezium call the column, folded. */
 const USUAL_NAMES = ["op", "operation"];
+const SAMPLE_ROWS = 1000;
 
 /** The rows of a file that `RowMarks` names alike. */
 interface LogMarks {
@@ -87,9 +88,12 @@ export async function warnOfChangeLog(
 ): Promise<void> {
   const column = columns.find((name) => USUAL_NAMES.includes(fold(name)));
   if (column === undefined || from.settings.input.operation_column !== null) return;
-  for await (const { operations } of readOperations(file, bytes, column, from)) {
-    if (!operations.some(Boolean) || !operations.every((each) => DELETES.has(each.toUpperCase()))) return;
-    return from.log.warn(
+  const blocks = readOperations(file, bytes, column, from, SAMPLE_ROWS);
+  // A file that is bad fails in its own reading, and one that is bad only for this column must not fail.
+  const operations: string[] = (await blocks.next().catch(ignoreFileError))?.value?.operations ?? [];
+  await blocks.return(null);
+  if (operations.some(Boolean) && operations.every((each) => DELETES.has(each.toUpperCase()))) {
+    from.log.warn(
       `${file.key} looks like a change log: its column "${column}" holds operations. It is read as plain orders, so ` +
         "deleted orders are published, and a key's first row wins. " +
         `Set input.operation_column to ${column}, input.on_change to replace and input.on_delete to remove.`,
@@ -140,10 +144,11 @@ async function* readOperations(
   bytes: ByteSource,
   column: string,
   from: Reader,
+  blockRows = from.settings.run.block_rows,
 ): AsyncGenerator<{ block: Block; operations: string[] }> {
   const settings = { ...from.settings, input: { ...from.settings.input, carry: [column] } };
   const orders = await openOrders(file, bytes, { ...from, settings }, "optional");
-  for await (const block of orders.blocks(0, settings.run.block_rows)) {
+  for await (const block of orders.blocks(0, blockRows)) {
     from.stop.throwIfAborted();
     const operations = block.carried!.getChildAt(0)!.data.flatMap((data) => {
       const cell = cellsOf(data, block.carried!.schema.fields[0]!);
