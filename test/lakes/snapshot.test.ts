@@ -47,6 +47,15 @@ describe.skipIf(!hasDeltalake())("a Delta table", () => {
     expect([await table.distances(), keysOf(await table.rejects())]).toEqual([distances(orders(0, 3)), ["K9"]]);
   });
 
+  test("does not revive a withdrawn order by an update of another one", async () => {
+    const table = await newTable(orders(0, 2));
+    await table.append([order(0, { order_latitude: null }), order(2)]);
+    await table.change(`update({"order_latitude": "-30.1"}, predicate="order_number = 'K1'")`);
+    await table.night();
+    expect([await table.distances(), keysOf(await table.rejects())]).toEqual([distances([moved(1), order(2)]), ["K0"]]);
+    expect((await table.cli("verify", ...FLAGS)).json).toMatchObject({ status: "success", missing: 0 });
+  });
+
   test.each(["before", "after"])("that is compacted %s a retract fails until the rows are deleted", async (when) => {
     const table = await newTable(orders(0, 3));
     await table.append(orders(50, 52));

@@ -100,10 +100,12 @@ export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings)
   // Without a result, the last file that rejected the key overrules the earlier ones.
   const last = result ? winner : hits.source.findLast((hit) => rejectOf(hit) && statusOf(hit.file, files).decides);
 
-  const isBefore = (a: SourceHit, b: SourceHit): boolean =>
-    isRewrite(a.file) || isRewrite(b.file)
-      ? agesOf(a.file).newest < agesOf(b.file).oldest
-      : all.indexOf(a) < all.indexOf(b);
+  const isBefore = (a: SourceHit, b: SourceHit): boolean => {
+    // A rewrite may carry rows of any age, so a reject in any live file can overrule them.
+    if (!result && isRewrite(a.file)) return true;
+    if (result && (isRewrite(a.file) || isRewrite(b.file))) return agesOf(a.file).newest < agesOf(b.file).oldest;
+    return a.file !== b.file && all.indexOf(a) < all.indexOf(b);
+  };
 
   const fateOf = (hit: SourceHit): Fate => {
     const status = statusOf(hit.file, files);
@@ -125,7 +127,7 @@ export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings)
       .slice(all.indexOf(hit))
       .find((each) => each.deletes && statusOf(each.file, files).decides);
     if (deleting) return { fate: "deleted", deleted_by: { file: deleting.file.key, row: deleting.row } };
-    const isEarlier = last !== undefined && last.file !== hit.file && isBefore(hit, last);
+    const isEarlier = last !== undefined && isBefore(hit, last);
     const held = result ? Held.result : isEarlier ? Held.overruled : Held.nothing;
     if (decide(Verdict.pending, held, false) === Verdict.pending) return { fate: "missing" };
     const differsFrom = (other: SourceHit): boolean => isChanged(hit) ?? !samePair(pairOf(hit), pairOf(other), 0);
