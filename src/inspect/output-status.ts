@@ -101,7 +101,7 @@ export async function readStatus(
       record?.state === "failed" ? { file, error: record.error ?? null } : [],
     ),
     late_files: plan.lateFiles.map(({ key }) => key),
-    excluded_files: [...sources.values()].flatMap(({ excluded }) => excluded.map(({ key }) => key)),
+    excluded_files: [...new Set([...sources.values()].flatMap(({ excluded }) => excluded.map(({ key }) => key)))],
     retracted_files: newestFirst(state.months).flatMap((month) => retractedIn(state.month(month), sources)),
     unread_files: unreadIn(sources, null).map(({ key }) => key),
     lease: lease?.holder ? { holder: lease.holder, host: lease.host, renewed_at: lease.renewed_at } : null,

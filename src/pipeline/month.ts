@@ -2,7 +2,7 @@
 import { Failure } from "../core/errors.ts";
 import { counted, formatCount } from "../core/words.ts";
 import { newestFields } from "../keys/scan-rows.ts";
-import { statusOf } from "../rules/source-status.ts";
+import { newFingerprint, statusOf } from "../rules/source-status.ts";
 import { listSourceMonth } from "../sources/source-files.ts";
 import { writeClaim } from "../state/bookmark.ts";
 import { EVERY_FILE, type LedgerState, readLedger } from "../state/ledger.ts";
@@ -29,6 +29,8 @@ export async function runMonth(plan: MonthPlan, reprocess: boolean, night: Night
   using month = await OpenMonth.open(tally.month(plan), night);
   const sound = await (reprocess ? reprocessMonth : landAndPublish)(plan, month, night);
   if (reprocess && !sound) return;
+  const fingerprint = newFingerprint(plan.input.files, month.within(plan));
+  if (fingerprint) await month.ledger.write({ fingerprint });
   const ledger = await moveBookmark(plan, night);
   month.summary.complete = sound && plan.files.every((file) => statusOf(file, { ...plan, ledger }).finished);
 }

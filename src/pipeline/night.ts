@@ -2,11 +2,10 @@
 
 import { type Month, newestFirst } from "../core/months.ts";
 import { counted } from "../core/words.ts";
-import { statusOf } from "../rules/source-status.ts";
+import { newFingerprint, statusOf } from "../rules/source-status.ts";
 import type { Writer } from "../runs/session.ts";
 import { listSources, requireMonth, type SourceFile } from "../sources/source-files.ts";
 import { type FileRecord, Ledger } from "../state/ledger.ts";
-import { requireSameMonthRule } from "../state/measures.ts";
 import type { OutputMonth } from "../state/snapshot.ts";
 import { publishLeftParts } from "./edit/publish.ts";
 import { moveBookmark, runMonth } from "./month.ts";
@@ -20,7 +19,6 @@ export async function runNight(request: Request, night: Night): Promise<void> {
   const sources = await listSources(night, true);
   requireMonth(sources, request.month);
   const state = await recoverOutput(night);
-  requireSameMonthRule(state, night.settings);
   const plan = await planNight(sources, state, request.month, night);
   for (const [month, { files }] of sources) {
     if (!state.unsettled.has(month)) await tally.attempt(() => recordFinished(files, state.month(month), night));
@@ -62,9 +60,10 @@ async function recordFinished(files: readonly SourceFile[], stored: OutputMonth,
       const entry: FileRecord = { state: "done", next_row: 0, rejected: 0, ...record, etag: file.etag };
       return finished && record?.etag !== file.etag ? [[file.key, entry]] : [];
     });
-  if (unrecorded(stored.ledger).length === 0) return;
+  if (unrecorded(stored.ledger).length === 0 && !newFingerprint(files, stored)) return;
   const ledger = await Ledger.fence(writer.output, stored.month, writer.runId, writer.lease);
-  await ledger.write({ files: Object.fromEntries(unrecorded(ledger.state)) });
+  const fingerprint = newFingerprint(files, { ...stored, ledger: ledger.state }) ?? ledger.state.fingerprint;
+  await ledger.write({ files: Object.fromEntries(unrecorded(ledger.state)), fingerprint });
 }
 
 /** The work of `dedupe`: only the publishing step, for one month or for every open one. */

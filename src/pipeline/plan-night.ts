@@ -14,6 +14,7 @@ import {
 } from "../sources/source-files.ts";
 import { type Claim, withClaim } from "../state/bookmark.ts";
 import type { LedgerState } from "../state/ledger.ts";
+import { requireSameMonthRule } from "../state/measures.ts";
 import type { OutputMonth, Snapshot, Standing } from "../state/snapshot.ts";
 
 export interface Request {
@@ -50,6 +51,7 @@ export async function planNight(
   only: Month | null,
   { input, settings }: Pick<Input, "input" | "settings">,
 ): Promise<Plan> {
+  requireSameMonthRule(state, settings);
   await recogniseRetracted(sources.values(), state, input);
   const plan: Plan = { months: [], bookmarksDue: new Map(), lateFiles: [], behindBookmark: [] };
   for (const month of only ? [only] : newestFirst([...sources.keys(), ...state.months])) {

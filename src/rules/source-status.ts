@@ -11,7 +11,8 @@ interface Source extends Entry {
   month: Month;
   /** The ETag under which the ledger knows the same content. */
   knownAs?: string;
-  table?: object;
+  table?: { rewrite: boolean };
+  dated?: { rows: number; fingerprint?: string };
 }
 
 export interface SourceStatus {
@@ -40,12 +41,10 @@ export function statusOf(file: Source, { ledger, standing, checkpoint }: MonthSt
   const isCurrent = anyVersion && anyVersion.state !== "gone" && [file.etag, file.knownAs].includes(anyVersion.etag);
   const record = isCurrent ? anyVersion : undefined;
   // A closed month passes over a Delta table's compaction of finished files. An open one reads it, for its rejects.
-  const isCopy = !record && standing === "closed" && file.copiesOnly?.((key) => ledger?.files[key]?.state === "done");
+  const isCopy = !record && standing === "closed" && ledger && carriesOnly(file, ledger);
   const state = isCopy ? "done" : stateOf(file, record, ledger);
   const finished = state === "done" || state === "retracted";
-  // A closed month reads only the files whose rows a `retract` or a damaged part may have taken from it.
-  const owed = (ledger?.reopened ? ["again", "landing", "failed"] : ["again"]).includes(anyVersion?.state ?? "");
-  const due = !finished && (standing !== "closed" || owed);
+  const due = !finished && (standing !== "closed" || isOwed(anyVersion, ledger));
   const behindBookmark = standing === "closed" || file.modified <= (checkpoint ?? -1);
   const inherited = behindBookmark && !anyVersion && Object.keys(ledger?.files ?? {}).length === 0;
   const taken = state === "done" || state === "again" || record?.next_row || record?.routed || record?.new_rejects;
@@ -54,12 +53,31 @@ export function statusOf(file: Source, { ledger, standing, checkpoint }: MonthSt
     state,
     finished,
     due,
-    late: !finished && !due && !inherited,
+    late: !finished && !due && !inherited && file.dated?.rows !== 0,
     behindBookmark,
     inherited,
     carry: taken ? "optional" : "required",
     decides: state !== "retracted" && state !== "refused",
   };
+}
+
+/** A closed month reads only the files whose rows a `retract` or a damaged part may have taken from it. */
+function isOwed(record: FileRecord | undefined, ledger: LedgerState | undefined): boolean {
+  return (ledger?.reopened ? ["again", "landing", "failed"] : ["again"]).includes(record?.state ?? "");
+}
+
+/** Whether a table's file only carries finished rows along. A MERGE's file does so for the months that it leaves as they were. */
+function carriesOnly({ copiesOnly, table, dated }: Source, ledger: LedgerState): boolean {
+  if (copiesOnly?.((key) => ledger.files[key]?.state === "done")) return true;
+  if (!table?.rewrite || !dated?.fingerprint || dated.fingerprint !== ledger.fingerprint) return false;
+  return !Object.values(ledger.files).some((record) => isOwed(record, ledger));
+}
+
+/** Returns the fingerprint that a month's ledger is to record now, if any. */
+export function newFingerprint(files: readonly Source[], month: MonthState): string | undefined {
+  const fingerprint = files.find(({ table }) => table)?.dated?.fingerprint;
+  if (fingerprint === undefined || fingerprint === month.ledger?.fingerprint) return undefined;
+  return files.every((file) => statusOf(file, month).finished || file.dated?.rows === 0) ? fingerprint : undefined;
 }
 
 function stateOf(file: Source, record: FileRecord | undefined, ledger: LedgerState | undefined): SourceStatus["state"] {

@@ -27,7 +27,8 @@ export async function sortByDates(listed: Undated, from: Dating, remember: boole
   const { surveys, failures } = await surveyAll(files, from, remember);
   const months = new Set([...surveys.values()].flatMap((survey) => Object.keys(survey.months)));
   if (failures.size > 0) months.add(monthOf(from.today));
-  const reachesAll = (file: TableFile): boolean => failures.has(file) || surveys.get(file.key)!.changes === true;
+  const removes = from.settings.input.on_delete === "remove";
+  const reachesAll = (file: TableFile): boolean => failures.has(file) || (removes && !!surveys.get(file.key)!.changes);
   // A month whose source files have all expired can still lose orders.
   if (files.some(reachesAll) || excluded.length > 0)
     for (const month of (await listByMonth(from.output, LEDGERS)).keys()) months.add(month);
@@ -38,7 +39,7 @@ export async function sortByDates(listed: Undated, from: Dating, remember: boole
     // A file that cannot be read may have rows for any month. It fails in each open one, so none closes without it.
     const [fault, survey] = [failures.get(file), surveys.get(file.key)];
     for (const month of reachesAll(file) ? months : Object.keys(survey!.months)) {
-      const [rows, fingerprint] = [survey?.months[month]?.rows ?? 0, fingerprints.get(month)];
+      const [rows, fingerprint] = [survey?.months[month]?.rows ?? 0, fault ? undefined : fingerprints.get(month)];
       const dated = { home: survey?.home ?? month, rows, fingerprint, reachesAll: reachesAll(file) };
       sources.get(month)!.files.push({ ...file, month, dated, ...(fault && { fault }) });
     }
@@ -61,8 +62,8 @@ async function surveyAll(
   remember: boolean,
 ): Promise<{ surveys: Map<string, Survey>; failures: Map<TableFile, TableFile["fault"]> }> {
   const { input, output, log } = from;
-  const { month_column, time_zone } = from.settings.input;
-  const settings = JSON.stringify([month_column, time_zone]);
+  const { month_column, time_zone, operation_column } = from.settings.input;
+  const settings = JSON.stringify([month_column, time_zone, operation_column]);
   const earlier = lastListed.get(input) ?? (await readFileMonths(output, settings));
   const isKnown = ({ key, etag }: TableFile): boolean => earlier.get(key)?.etag === etag;
   const surveys = new Map(files.filter(isKnown).map(({ key }) => [key, earlier.get(key)!]));

@@ -7,6 +7,7 @@ import type { Snapshot } from "../state/snapshot.ts";
 import { type Entry, type Store, sourceOf } from "../store/store.ts";
 import { type Dating, sortByDates } from "./dated-sources.ts";
 import { withVectorInEtag } from "./delta-table.ts";
+import { Layout } from "./layout.ts";
 import { Sorter, type SourceMonth, type Sources } from "./sort-sources.ts";
 import { findPlainTables, isInDeltaLog, openDeltaTables } from "./table-formats.ts";
 import { describeUnread, unreadIn } from "./unread-files.ts";
@@ -74,6 +75,15 @@ export async function listSourceMonth(
   const source = (await listUnder(folder, from)).sources.get(month);
   const outside = earlier?.unread?.filter(({ key }) => !key.startsWith(folder)) ?? [];
   return source && { ...source, unread: [...outside, ...(source.unread ?? [])] };
+}
+
+/** Returns the months that a file has rows for, or may have by its path. */
+export async function monthsOfFile(path: string, from: Input): Promise<Month[]> {
+  const { layout, month_column } = from.settings.input;
+  const placed = new Layout(layout, month_column).place(path);
+  if (placed) return [placed.month];
+  const files = [...(await listUnder("", from)).sources.values()].flatMap((month) => month.files);
+  return files.filter(({ key, dated }) => key === path && dated?.rows !== 0).map(({ month }) => month);
 }
 
 /** The folder of the Delta table that `folder` is a partition of, or else itself. */

@@ -1,4 +1,5 @@
 // Reads a new source file once, to learn which months its rows belong to.
+import type { Table } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import { type Month, monthOf, numberedMonth } from "../core/months.ts";
 import { COORDINATES_PER_ROW, toMicrodegrees } from "../core/rows.ts";
@@ -13,9 +14,12 @@ export async function surveyFile(file: TableFile, bytes: ByteSource, from: RowSo
   const shares = new Map<number, Survey["months"][string]>();
   const shareOf = (number: number): Survey["months"][string] =>
     (survey.months[number ? numberedMonth(number) : home] ??= { rows: 0, sum: 0 });
-  const orders = await openOrders(file, bytes, from, "none");
+  const { operation_column } = from.settings.input;
+  const input = { ...from.settings.input, carry: operation_column ? [operation_column] : [] };
+  const orders = await openOrders(file, bytes, { ...from, settings: { ...from.settings, input } }, "optional");
   for await (const block of orders.blocks(0, from.settings.run.block_rows)) {
     from.stop?.throwIfAborted();
+    if (block.carried && !survey.changes && hasChanges(block.carried)) survey.changes = true;
     for (let row = 0; row < block.rows; row++) {
       if (block.skipped?.[row]) continue;
       const share = shares.getOrInsertComputed(block.months![row]!, shareOf);
@@ -24,6 +28,12 @@ export async function surveyFile(file: TableFile, bytes: ByteSource, from: RowSo
     }
   }
   return survey;
+}
+
+/** Whether a column of operations has an update or a delete. */
+function hasChanges(operations: Table): boolean {
+  for (const operation of operations.getChildAt(0)!) if (/^[ud]$/i.test(operation)) return true;
+  return false;
 }
 
 /** Returns a text that changes with the keys and pairs of a month's rows, and not with how files divide them. */

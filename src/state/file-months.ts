@@ -15,7 +15,7 @@ const survey = z.object({
   etag: z.string(),
   /** The month of the file's time, which takes its rows without a date. */
   home: z.string(),
-  /** The file is a change log's, so it may delete or move orders of any month. */
+  /** The file is a change log's with more than inserts, so it may delete or move orders of any month. */
   changes: z.boolean().optional(),
   months: z.record(z.string(), share),
 });

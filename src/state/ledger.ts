@@ -56,6 +56,8 @@ const facts = z.object({
   changes_from: z.number().nullable(),
   /** The month's rows were taken back or routed anew. Nights then replace its changed keys, even if it is closed. */
   reopened: z.boolean(),
+  /** Under `input.month_column`: the source's fingerprint for this month, when all its files were last finished. */
+  fingerprint: z.string().optional(),
   /**
    * Null unless the source may have deleted keys that still have a result. `from` is the time of the oldest file that
    * may tell, and `among` is how many keys the month had before, or 0 if that is unknown.

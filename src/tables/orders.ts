@@ -11,7 +11,6 @@ import { monthsReader, type ReadMonths } from "./columns/dates.ts";
 import { keyTypeOf, readKeys } from "./columns/key-column.ts";
 import { BLOCK_BYTES } from "./limits.ts";
 import { openSourceFile } from "./open-sheet.ts";
-import type { Footer } from "./parquet/footer.ts";
 import type { Sheet, Slice } from "./sheet.ts";
 import { openTableFile, tableTypeOf, withTableTypes } from "./table-schema.ts";
 import type { Block, OrderColumns, TableSchema } from "./tables.ts";
@@ -62,20 +61,12 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
     names: sheet.names,
     key: key!,
     readEnds: endsReader(ends, fields.slice(columns.carry.length), file),
-    readMonths: dateField && monthsReader(dateField, isInstant(dateField, own), time_zone, file),
+    readMonths: dateField && monthsReader(dateField, time_zone, file),
     schema,
     keyType: keyTypeOf(widerKey ? key!.clone({ type: widerKey }) : key!, file),
     carried: columns.carry.map((name, at) => fields[at]!.clone({ name })),
     scan: (fromRow) => sheet.scan(positions, fromRow),
   };
-}
-
-const INT96 = 3;
-
-/** Spark writes instants as INT96, which has no time zone of its own. */
-function isInstant({ name, type }: Field, sheet: Sheet & { footer?: Footer }): boolean {
-  const column = sheet.footer?.columns.find((each) => each.name === name);
-  return Boolean(type.timezone) || column?.elements[0]?.field_1 === INT96;
 }
 
 export async function* readBlocks(orders: Orders, fromRow: number, blockRows: number): AsyncGenerator<PackedBlock> {

@@ -11,10 +11,10 @@ const [september, november, december] = ["2025-09-30", "2025-11-01", "2025-12-09
   (day) => (from: number, to: number) => orders(from, to, { day }),
 );
 
-function monthsOf(data, isInstant: boolean) {
+function monthsOf(data) {
   const months = new Int32Array(data.length);
   const field = { name: "day", type: data.type, metadata: new Map() };
-  monthsReader(field, isInstant, "America/Sao_Paulo", "a.parquet")(data, months);
+  monthsReader(field, "America/Sao_Paulo", "a.parquet")(data, months);
   return [...months];
 }
 
@@ -30,15 +30,16 @@ test("an instant has the month of input.time_zone, and any other date the month 
       ["", "01/12/2025", "2025-02-30", "2025-13-01", "9999-12-31", "1970-01-01"].map((it) => [it, 0]),
     ),
   };
-  expect(monthsOf(vectorFromArray(Object.keys(texts), new Utf8()).data[0], false)).toEqual(Object.values(texts));
+  expect(monthsOf(vectorFromArray(Object.keys(texts), new Utf8()).data[0])).toEqual(Object.values(texts));
   const boundary = BigInt(Date.parse("2025-12-01T03:00:00Z")) * 10n ** 6n;
-  const times = makeData({ type: new TimestampNanosecond(), data: BigInt64Array.of(boundary - 1n, boundary) });
-  expect([monthsOf(times, true), monthsOf(times, false)]).toEqual([
+  const times = (zone?: string) =>
+    makeData({ type: new TimestampNanosecond(zone), data: BigInt64Array.of(boundary - 1n, boundary) });
+  expect([monthsOf(times("UTC")), monthsOf(times())]).toEqual([
     [202511, 202512],
     [202512, 202512],
   ]);
-  expect(monthsOf(vectorFromArray([new Date("2025-12-01"), null], new DateDay()).data[0], false)).toEqual([202512, 0]);
-  expect(() => monthsOf(vectorFromArray([20251201]).data[0], false)).toThrow("Set input.month_column");
+  expect(monthsOf(vectorFromArray([new Date("2025-12-01"), null], new DateDay()).data[0])).toEqual([202512, 0]);
+  expect(() => monthsOf(vectorFromArray([20251201]).data[0])).toThrow("Set input.month_column");
 });
 
 test("each row lands in its own month and counts once, and one without a date is rejected in its file's month", async () => {
@@ -88,6 +89,41 @@ test("an output refuses another rule for its months, which could publish an orde
     expect([code, json.errors]).toEqual([1, [expect.stringContaining("could be published in two months")]]);
   }
   expect(await job.published()).toEqual([]);
+});
+
+test("retract takes a file's rows from every month, read or not, and no row of a file with a like name", async () => {
+  const job = await newJob();
+  await job.add("more/a.parquet", [...december(0, 2), ...september(2, 4)]);
+  await job.run(...BY_DAY);
+  await job.add("a.parquet", [...december(4, 6), ...november(6, 8), ...september(8, 10)]);
+  expect((await job.run(...BY_DAY)).json.late_files).toEqual(["a.parquet"]);
+  expect((await job.cli("retract", "a.parquet", ...BY_DAY)).code).toBe(0);
+  expect((await job.run(...BY_DAY)).json).toMatchObject({ status: "success", late_files: [] });
+  const months = await Promise.all(["2025-09", "2025-11", "2025-12"].map((month) => job.published(month)));
+  expect(months.map(keysOf)).toEqual([["K2", "K3"], [], ["K0", "K1"]]);
+});
+
+test("in a change log, a delete reaches every open month, and an order whose date moves leaves its old one", async () => {
+  const job = await newJob();
+  const log = set({ "input.operation_column": "Op", "input.on_change": "replace", "input.on_delete": "remove" });
+  const flags = [...BY_DAY, ...log];
+  await job.add("LOAD1.parquet", [...september(0, 2), ...november(2, 6), ...december(6, 8)], "2025-12-08");
+  await job.run(...flags);
+  const update = (n: number, day: string) => order(n, { Op: "U", day });
+  const changes = [
+    { Op: "D", order_number: "K2" },
+    update(3, "2025-12-01"),
+    update(4, "2025-12-01"),
+    update(4, "2025-11-02"),
+  ];
+  await job.add("20251209.parquet", changes, "2025-12-09");
+  const { code, json } = await job.run(...flags);
+  expect([code, json.removed, json.late_files]).toEqual([0, 2, []]);
+  expect(json.rows).toEqual({ read: 4, routed: 1, duplicates: 3, rejected: 0 });
+  expect(keysOf(await job.published("2025-11"))).toEqual(["K4", "K5"]);
+  expect(keysOf(await job.published())).toEqual(["K3", "K6", "K7"]);
+  expect((await job.run(...flags, "--month", "2025-11")).json.rows.routed).toBe(0);
+  expect((await job.cli("verify", ...flags)).json).toMatchObject({ status: "success", source_rows: 12, orphans: 0 });
 });
 
 test("shards answer each month's rows of a file, and the final step routes nothing", async () => {

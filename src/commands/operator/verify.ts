@@ -77,7 +77,7 @@ function addUp({ months, unread_files }: Audit): Totals {
     unread_files,
     unreadable: months.flatMap(({ unreadable }) => unreadable),
     retracted: months.flatMap(({ retracted }) => retracted),
-    excluded: months.flatMap(({ excluded }) => excluded),
+    excluded: [...new Set(months.flatMap(({ excluded }) => excluded))],
   };
 }
 

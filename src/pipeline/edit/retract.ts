@@ -1,12 +1,19 @@
 // `retract` takes back what one source file published and rejected.
 import { Failure, FileError, ignoreFileError, UsageError } from "../../core/errors.ts";
 import { isMissingKey, keyAt, keyCount, sameKey } from "../../core/keys.ts";
+import { newestFirst } from "../../core/months.ts";
 import { nearest } from "../../core/words.ts";
 import type { Batch } from "../../keys/scan-rows.ts";
 import { statusOf, toReadAgain } from "../../rules/source-status.ts";
 import type { Session } from "../../runs/session.ts";
 import { Layout } from "../../sources/layout.ts";
-import { contentOf, type Input, listSourceMonth, recogniseRetracted } from "../../sources/source-files.ts";
+import {
+  contentOf,
+  type Input,
+  listSourceMonth,
+  monthsOfFile,
+  recogniseRetracted,
+} from "../../sources/source-files.ts";
 import { EVERY_FILE, type LedgerState } from "../../state/ledger.ts";
 import { isPart, isResult, rejectsFrom } from "../../state/names.ts";
 import type { Snapshot } from "../../state/snapshot.ts";
@@ -22,7 +29,8 @@ export async function retractFile(path: string, removal: Removal, session: Sessi
   const state = await readOutput(session);
   // Under `input.month_column` a file may have rows in several months.
   const recorded = state.months.filter((each) => state.ledgers.get(each)?.files[path]);
-  const names = recorded.length > 0 ? recorded : [new Layout(settings.input.layout).place(path)?.month ?? []].flat();
+  const isSettled = recorded.length > 0 && !settings.input.month_column;
+  const names = isSettled ? recorded : newestFirst([...recorded, ...(await monthsOfFile(path, session))]);
   if (names.length === 0) {
     throw new UsageError(
       `${path} lies in no month. Name the file by its path under input.url, as in 2025-12/orders.parquet.`,
@@ -114,7 +122,10 @@ async function planRetract(
 }
 
 function findRowsFrom(path: string, { name, files }: MonthView, session: Session & Input): ReturnType<typeof search> {
-  const [source, layout] = [{ key: path, month: name }, new Layout(session.settings.input.layout)];
+  const [source, layout] = [
+    { key: path, month: name },
+    new Layout(session.settings.input.layout, session.settings.input.month_column),
+  ];
   const unattributed = (file: string): Failure =>
     new Failure(
       `${file} does not record its rows' source files, so those of ${path} cannot be told from the others. ` +

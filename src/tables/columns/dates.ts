@@ -14,7 +14,7 @@ const [EARLIEST, LATEST] = [Date.UTC(1971, 0), Date.UTC(2200, 0)];
 const ISO_DATE = /^\s*(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?\s*$/;
 
 /** Only an instant is read in `zone`: a date, or a time without a zone, has the month that it shows. */
-export function monthsReader(field: Field, isInstant: boolean, zone: string, file: string): ReadMonths {
+export function monthsReader(field: Field, zone: string, file: string): ReadMonths {
   const { name, type } = field;
   const [asShown, inZone] = [monthFinder("UTC"), monthFinder(zone)];
   if (DataType.isUtf8(type) || DataType.isNull(type)) {
@@ -36,7 +36,7 @@ export function monthsReader(field: Field, isInstant: boolean, zone: string, fil
         "Set input.month_column.",
     );
   }
-  const monthAt = isInstant ? inZone : asShown;
+  const monthAt = DataType.isTimestamp(type) && type.timezone ? inZone : asShown;
   const perSecond = DataType.isTimestamp(type) ? 1000n ** BigInt(type.unit) : 1000n;
   const inDays = DataType.isDate(type) && type.unit === DateUnit.DAY;
   return (data, into) => {
