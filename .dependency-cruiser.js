@@ -5,6 +5,7 @@ const LAYERS = [
   ["inspect/", "backfill/"],
   ["pipeline/"],
   ["runs/"],
+  ["results-table/"],
   ["events/", "sources/", "keys/"],
   ["rules/"],
   ["state/"],

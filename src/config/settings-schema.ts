@@ -95,6 +95,7 @@ const output = z.strictObject({
     .default(false)
     .describe("Write both snap distances, the straight-line distance and the map's version."),
   range_columns: z.boolean().default(false).describe("Write distance_low, distance_high and doubts."),
+  delta_log: z.boolean().default(false).describe("Keep osrm_landing/ a Delta table, partitioned by year and month."),
 });
 
 const place = z.tuple([z.number().min(-180).max(180), z.number().min(-90).max(90)]);

@@ -51,7 +51,7 @@ export class OpenMonth implements MonthView, Disposable {
   static async open(summary: MonthSummary, writer: Writer): Promise<OpenMonth> {
     const { output, runId, lease } = writer;
     const ledger = await Ledger.fence(output, summary.month, runId, lease);
-    reportCommit(await recover(ledger, lease), summary, writer);
+    reportCommit(await recover(ledger, writer), summary, writer);
     const forgotten = await Forgotten.read(output);
     return new OpenMonth(ledger, summary, forgotten, await listMonthFiles(output, summary.month), writer);
   }
@@ -110,7 +110,7 @@ export class OpenMonth implements MonthView, Disposable {
   async commit(intent: Intent): Promise<boolean> {
     if (intent.moves.length + intent.removes.length === 0) return this.ledger.write(intent.outcome).then(() => true);
     this.mustReopen = true;
-    const settled = await commit(this.ledger, intent, this.nextFile);
+    const settled = await commit(this.ledger, intent, this.nextFile, this.writer);
     reportCommit(settled, this.summary, this.writer);
     this.mustReopen = settled.voided;
     return !settled.voided;
@@ -128,7 +128,7 @@ export async function recoverOutput(writer: Writer): Promise<Snapshot> {
   if (state.unsettled.size === 0) return state;
   for (const month of state.unsettled) {
     const settle = async (): Promise<void> => {
-      const settled = await recover(await Ledger.fence(output, month, runId, lease), lease);
+      const settled = await recover(await Ledger.fence(output, month, runId, lease), writer);
       if (settled) reportCommit(settled, tally.month(state.month(month)), writer);
     };
     await tally.attempt(state.month(month).ledger?.intent?.seen ? () => withPublishStatus(month, settle) : settle);

@@ -6,6 +6,8 @@ import { messageOf, Stopped } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
 import type { EventDelivery } from "../events/delivery.ts";
 import { requireFreeDisk } from "../host/disk.ts";
+import { ResultsTable } from "../results-table/results-table.ts";
+import type { Committer } from "../state/commit.ts";
 import { Lease } from "../state/lease.ts";
 import type { Store } from "../store/store.ts";
 import type { Tables } from "../tables/tables.ts";
@@ -35,9 +37,7 @@ export interface Session {
 }
 
 /** A run that holds the lease. */
-export interface Writer extends Session {
-  lease: Lease;
-}
+export interface Writer extends Session, Committer {}
 
 /** Never throws: whatever happens is in the summary and the log. `logStore` is the output, through a client that lasts longer. */
 export async function runUnderLease(
@@ -55,7 +55,10 @@ export async function runUnderLease(
     await uploadKeptLogs(output, workDir, log).catch((error) =>
       log.warn(`Earlier logs still wait: ${messageOf(error)}`),
     );
-    await tally.attempt(() => work({ ...session, lease, stop: AbortSignal.any([session.stop, lease.lost]) }));
+    const leased = { ...session, lease, stop: AbortSignal.any([session.stop, lease.lost]) };
+    const table = new ResultsTable(leased);
+    await tally.attempt(() => work({ ...leased, table }));
+    if (!leased.stop.aborted) await tally.attempt(() => table.catchUp());
     if (!lease.lost.aborted) await session.events?.finish(session.stop.aborted);
     await lease.release();
     // A run that was frozen may learn only from the release why its work failed.

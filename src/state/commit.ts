@@ -7,7 +7,7 @@ import { COORDINATES_PER_ROW, type Pairs } from "../core/rows.ts";
 import type { Entry, Store } from "../store/store.ts";
 import type { Lease } from "./lease.ts";
 import type { Intent, Ledger, Move } from "./ledger.ts";
-import { isPublished, LANDING, stagingFolder } from "./names.ts";
+import { isPublished, isResult, LANDING, stagingFolder } from "./names.ts";
 import { leaveAnnouncement } from "./outbox.ts";
 import { newPairsKey, pairsAsBytes } from "./pair-files.ts";
 import { listMonthFiles } from "./snapshot.ts";
@@ -21,6 +21,18 @@ export interface Settled {
   voided: boolean;
   /** The moves that are in place, and stay. */
   placed: Move[];
+}
+
+/** The Delta log of the results, if the output has one. */
+export interface TableLog {
+  /** Brings the log up to a month whose new files are in place, before the old ones are deleted. */
+  follow(ledger: Ledger, settled: Settled | null): Promise<void>;
+}
+
+/** What a commit needs of the run that makes it. */
+export interface Committer {
+  lease: Lease;
+  table: TableLog;
 }
 
 /** A name that is never used twice, so that a late copy or delete hits nothing. */
@@ -70,17 +82,17 @@ export function movesOf(staged: readonly StagedResults[]): Move[] {
 }
 
 /** `nextFile` is recorded with the intent, since its names are used up whether it is carried out or not. */
-export async function commit(ledger: Ledger, intent: Intent, nextFile: number): Promise<Settled> {
+export async function commit(ledger: Ledger, intent: Intent, nextFile: number, { table }: Committer): Promise<Settled> {
   await ledger.write({ intent, next_file: nextFile });
   // Nothing of a new intent is in place yet. Listing for every block would be slow in a month of many files.
   const settled = await settle(ledger, intent, intent.seen ? await listMonth(ledger) : []);
   await ledger.store.delete(intent.moves.map((move) => move.from));
-  await collectGarbage(ledger);
+  await collectGarbage(ledger, settled, table);
   return settled;
 }
 
 /** Finishes what an earlier writer left, and deletes whatever else it had staged. */
-export async function recover(ledger: Ledger, lease: Lease): Promise<Settled | null> {
+export async function recover(ledger: Ledger, { lease, table }: Committer): Promise<Settled | null> {
   const { intent } = ledger.state;
   const settled = intent && (await settle(ledger, intent, await listMonth(ledger)));
   const staged = await ledger.store.list(stagingFolder(ledger.month));
@@ -89,7 +101,7 @@ export async function recover(ledger: Ledger, lease: Lease): Promise<Settled | n
     await lease.confirm();
     await ledger.store.delete(staged.map(({ key }) => key));
   }
-  await collectGarbage(ledger);
+  await collectGarbage(ledger, settled, table);
   return settled;
 }
 
@@ -129,8 +141,9 @@ function publishedMeanwhile({ seen, moves }: Intent, present: readonly Entry[]):
   return present.filter(isPublished).some(({ key, etag }) => versions.get(key) !== etag && !own.has(key));
 }
 
-async function collectGarbage(ledger: Ledger): Promise<void> {
+async function collectGarbage(ledger: Ledger, settled: Settled | null, table: TableLog): Promise<void> {
   const { garbage } = ledger.state;
+  if (settled?.intent.seen || garbage.some(isResult)) await table.follow(ledger, settled);
   if (garbage.length === 0) return;
   const found = await (garbage.length > MOST_LOOKED_UP
     ? listMonth(ledger)

@@ -15,6 +15,7 @@ export const REPLACED = "control/replaced/";
 export const FORGOTTEN = "control/forgotten.json";
 export const REMOVALS = "control/removals/";
 export const LANDING = "osrm_landing/";
+export const DELTA_LOG = `${LANDING}_delta_log/`;
 export const REJECTS = "osrm_rejects/";
 export const RUNS = "osrm_runs/";
 export const SUCCESS_LOGS = "osrm_success/";

@@ -86,7 +86,7 @@ export function keysAfter(edit: MonthEdit, { keys }: LedgerState): number {
 /** Carries the edit out in one commit, or throws. */
 export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void> {
   const { kind, results = [], others = [], cuts = [], drop = [], setAside = [] } = edit;
-  const { output, runId, settings, lease } = month.writer;
+  const { output, runId, settings } = month.writer;
   for (const { key } of setAside) await output.copy(key, replacedKey(runId, key));
   const moves = [...others, ...movesOf(results)];
   let fresh =
@@ -109,7 +109,7 @@ export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void
   const mapsBefore = month.state.maps.length;
   const carriedOut = await month.commit({ ...intent, removes: removes.map(versionOf) });
   // A rewrite also deletes what its plan staged and did not use.
-  if (kind === "rewrite") await recover(month.ledger, lease);
+  if (kind === "rewrite") await recover(month.ledger, month.writer);
   if (!carriedOut) throw VOID[kind](month.name);
   const { maps } = month.state;
   if (maps.length > Math.max(1, mapsBefore)) month.writer.log.warn(describeMaps(month.name, maps), "map_changed");

@@ -51,7 +51,7 @@ export async function reprocessMonth(plan: MonthPlan, month: OpenMonth, night: N
   } finally {
     if (!edit) {
       log.warn(`${month.name} is not reprocessed: its results stay as they were.`);
-      await tally.attempt(() => recover(month.ledger, night.lease));
+      await tally.attempt(() => recover(month.ledger, night));
     }
   }
   await applyEdit(month, edit);

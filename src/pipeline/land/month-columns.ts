@@ -73,7 +73,8 @@ export class MonthColumns {
     ownKeyType: KeyType,
   ): Promise<Pick<Block, "carried"> & { keyType: KeyType }> {
     if (carry === "optional") await this.typeLackingColumns(block.carried?.schema.fields ?? []);
-    const wanted = this.keyType ?? this.usualKeyType ?? portableKeyType(ownKeyType);
+    const firstKeyType = portableKeyType(ownKeyType, this.session.settings.output.delta_log);
+    const wanted = this.keyType ?? this.usualKeyType ?? firstKeyType;
     const misfit = wanted === ownKeyType ? -1 : firstMisfit(block.keys, wanted);
     if (misfit >= 0 && this.keyType) {
       throw new FileError(
@@ -83,7 +84,7 @@ export class MonthColumns {
       );
     }
     return {
-      keyType: misfit < 0 ? wanted : portableKeyType(ownKeyType),
+      keyType: misfit < 0 ? wanted : firstKeyType,
       carried: block.carried && this.fitCarried(file, block.carried),
     };
   }
@@ -142,7 +143,9 @@ export class MonthColumns {
 
   /** A type that the output stores already stays, even through a reprocess. */
   private firstType(has: string): string {
-    return this.usual.fields.some(({ type }) => `${type}` === has) ? has : portableType(has, false);
+    return this.usual.fields.some(({ type }) => `${type}` === has)
+      ? has
+      : portableType(has, this.session.settings.output.delta_log);
   }
 
   private warn(change: string): void {

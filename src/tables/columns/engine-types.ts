@@ -59,7 +59,8 @@ export function portableType(type: string, forDelta: boolean): string {
   return forDelta ? signed.replace(/Timestamp<(NANO)?SECOND/g, "Timestamp<MICROSECOND") : signed;
 }
 
-/** Returns the same for a key, which cannot be a decimal. */
-export function portableKeyType(type: KeyType): KeyType {
-  return type === "uint32" ? "int64" : type === "uint64" ? "text" : type;
+/** Returns the same for a key, which cannot be a decimal. A Delta table's key begins wide, since it cannot widen later. */
+export function portableKeyType(type: KeyType, forDelta: boolean): KeyType {
+  if (type === "text" || type === "uint64") return "text";
+  return forDelta || type === "uint32" ? "int64" : type;
 }
