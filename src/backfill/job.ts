@@ -1,6 +1,6 @@
 // What the shards of a backfill leave under control/jobs/NAME/. All of it is create-only, and none of it is a result.
 import { z } from "zod";
-import { profileName, routerKind } from "../config/osrm.ts";
+import { profileName, routerKind, routingOptions } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { digest } from "../core/digest.ts";
 import { UsageError } from "../core/errors.ts";
@@ -99,6 +99,9 @@ function mapHash(mapVersion: string | null): string {
   return digest(JSON.stringify(mapVersion)).slice(0, 8);
 }
 
+/** The plans of formats 1 and 2 do not record them. */
+const ROUTING_OPTIONS = "the routing options of osrm.url";
+
 /** The settings that would make two machines answer the same row differently. */
 export function answerSettings({ input, osrm, output }: Settings): JobPlan["settings"] {
   return {
@@ -107,6 +110,7 @@ export function answerSettings({ input, osrm, output }: Settings): JobPlan["sett
     "input.aliases": input.aliases,
     ...(input.month_column && { "input.month_column": input.month_column, "input.time_zone": input.time_zone }),
     "osrm.url": routerKind(osrm),
+    [ROUTING_OPTIONS]: routingOptions(osrm.url),
     "osrm.profile": osrm.profile,
     "osrm.method": osrm.method,
     "osrm.max_snap_meters": osrm.max_snap_meters,
@@ -119,6 +123,7 @@ export function answerSettings({ input, osrm, output }: Settings): JobPlan["sett
 export function requireSameSettings(job: Job, plan: JobPlan, settings: Settings): void {
   for (const [path, value] of Object.entries(answerSettings(settings))) {
     const recorded = plan.settings[path];
+    if (path === ROUTING_OPTIONS && recorded === undefined) continue;
     if (
       path === "osrm.profile" ? profileName(`${value}`) === profileName(`${recorded}`) : Bun.deepEquals(value, recorded)
     )

@@ -121,8 +121,9 @@ test("auto takes the engine's index, and shards that disagree are refused", asyn
     job.run(...shard(2, 2)),
     job.run(...shard(0, 3)),
     job.run(...shard(0, 2), ...set({ "osrm.method": "route" })),
+    job.run(...shard(0, 2), "--osrm", `${job.osrm.url}?exclude=ferry`),
     job.run("--job", "../x", "--finish"),
     job.run("--finish"),
   ]);
-  expect(refused.map(({ code }) => code)).toEqual([2, 2, 2, 2, 2, 2]);
+  expect(refused.map(({ code }) => code)).toEqual([2, 2, 2, 2, 2, 2, 2]);
 });
