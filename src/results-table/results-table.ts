@@ -1,6 +1,6 @@
 // Keeps osrm_landing/ a Delta table. The log is derived from the published files, and nothing else depends on it.
 // `output.delta_log` begins a log. From then on every command follows it, since any of them may delete a file that it names.
-import { Failure } from "../core/errors.ts";
+import { Failure, type Status } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
 import { counted } from "../core/words.ts";
 import type { Settled, TableLog } from "../state/commit.ts";
@@ -26,7 +26,7 @@ interface Keeper extends Reader {
   today: Date;
   clock: { now(): Date };
   lease: Lease;
-  tally: { command: string; fail(error: Failure): void };
+  tally: { command: string; status: Status; fail(error: Failure): void };
 }
 
 export class ResultsTable implements TableLog {
@@ -49,7 +49,9 @@ export class ResultsTable implements TableLog {
 
   /** Begins the log, or takes in whatever it lacks in any month. Published rows that must stay out of it fail a `run`. */
   async catchUp(): Promise<void> {
-    const { tally, log } = this.keeper;
+    const { tally, log, settings } = this.keeper;
+    // The store may be what failed, and most outputs have no log to look for.
+    if (tally.status !== "success" && !settings.output.delta_log) return;
     for (const failure of await this.takeAllMonths()) {
       if (tally.command === "run") tally.fail(failure);
       else log.warn(failure.message, "delta_log");
