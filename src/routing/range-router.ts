@@ -7,9 +7,10 @@ import { evenPieces, samePoint } from "./pair-order.ts";
 import type { Findings, PairRouter } from "./pair-router.ts";
 import { type Leg, RangeFinder } from "./range.ts";
 
-/** A row is answered only once it has its range, so these two limit the work that is lost when a run stops. */
-const PIECES_AT_A_TIME = 8;
+/** A row is answered only once it has its range, so small pieces limit the work that is lost when a run stops. */
 const ROWS_PER_PIECE = 1000;
+/** A piece has about this many requests in flight. */
+const REQUESTS_PER_PIECE = 4;
 const MOST_KNOWN_HUBS = 100_000;
 
 export class RangeRouter {
@@ -33,7 +34,8 @@ export class RangeRouter {
     const lane = async (): Promise<void> => {
       for (const [from, to] of waiting) await this.answer(from, to);
     };
-    await Promise.all(Array.from({ length: PIECES_AT_A_TIME }, lane));
+    const lanes = Math.ceil(this.shared.setup.concurrency / REQUESTS_PER_PIECE);
+    await Promise.all(Array.from({ length: lanes }, lane));
   }
 
   /** Cuts the batch into stretches of one hub each. */

@@ -9,7 +9,6 @@ const LANDMARKS = 6;
 const LANDMARK_METERS = 400;
 /** Two doors that snap this close together are taken for one. */
 const SAME_SPOT_METERS = 5;
-
 /** A spoke whose first doors change its distance by more than this gets a ring of closer ones too. */
 const DETOUR_METERS = 300;
 const [SHORTEST, LONGEST] = [-1, 1];
@@ -56,7 +55,10 @@ export class RangeFinder {
     const ring = ringAround(pin, this.pinMeters, RING_DOORS);
     const landmarks = ringAround(pin, LANDMARK_METERS, LANDMARKS);
     const legs = await this.measure(pin, [pin, ...ring, ...landmarks]);
-    const doors = unlike(legs.slice(0, 1 + RING_DOORS), sameSpot).map(({ spoke }) => spoke);
+    // A tunnel's spot may lie right under a street's, so the distances must agree too.
+    const sameSpot = (a: Leg, b: Leg): boolean =>
+      a.spot !== null && b.spot !== null && metersBetween(a.spot, b.spot) < SAME_SPOT_METERS && !this.differ(a, b);
+    const doors = spokesOf(unlike(legs.slice(0, 1 + RING_DOORS), sameSpot));
     const views = await Promise.all(doors.map((door) => this.measure(door, landmarks)));
     if ([legs, ...views].flat().some(({ owed }) => owed)) return null;
 
@@ -71,10 +73,9 @@ export class RangeFinder {
    * at a time, and then both to the doors that changed the most.
    */
   async rangesOf(legs: readonly Leg[], hubDoors: readonly Point[]): Promise<(Range | null)[]> {
-    const spokes = legs.map(({ spoke }) => spoke);
     const [spokeMoved, ...fromDoors] = await Promise.all([
       this.moveSpokes(legs),
-      ...hubDoors.map((door) => this.measure(door, spokes)),
+      ...hubDoors.map((door) => this.measure(door, spokesOf(legs))),
     ]);
     const hubMoved = legs.map((_, i) => fromDoors.map((each) => each[i]!));
     const bothMoved = await this.measureEach(
@@ -107,14 +108,7 @@ export class RangeFinder {
   /** Measures several lists of trips, with one call for each hub among them. */
   private async measureEach(lists: readonly Trip[][]): Promise<Leg[][]> {
     const byHub = [...Map.groupBy(lists.flat(), ({ hub }) => hub)];
-    const measured = await Promise.all(
-      byHub.map(([hub, trips]) =>
-        this.measure(
-          hub,
-          trips.map(({ spoke }) => spoke),
-        ),
-      ),
-    );
+    const measured = await Promise.all(byHub.map(([hub, trips]) => this.measure(hub, spokesOf(trips))));
     const inTurn = new Map(byHub.map(([hub], i) => [hub, measured[i]!.values()]));
     return lists.map((trips) => trips.map(({ hub }) => inTurn.get(hub)!.next().value!));
   }
@@ -132,13 +126,13 @@ export class RangeFinder {
   }
 }
 
+function spokesOf(trips: readonly Trip[]): Point[] {
+  return trips.map(({ spoke }) => spoke);
+}
+
 /** Returns the `SHORTEST` or the `LONGEST` leg. A leg without a route is never chosen. */
 function extreme(first: Leg, others: readonly Leg[], sign: number): Leg {
   return others.reduce((best, leg) => (sign * leg.meters > sign * best.meters ? leg : best), first);
-}
-
-function sameSpot({ spot: a }: Leg, { spot: b }: Leg): boolean {
-  return a !== null && b !== null && metersBetween(a, b) < SAME_SPOT_METERS;
 }
 
 /** Returns the items after the first that are like neither the first nor another one returned. */
