@@ -98,7 +98,12 @@ export const jsonTables: Tables = {
       names.map((name) => arrayOf(rows.map((row) => row[name]))),
     );
   },
-  encodeResults: async ({ keys, leading: { distance, duration, source_file, processing_timestamp }, carried }) =>
+  encodeResults: async ({
+    keys,
+    leading: { distance, duration, source_file, processing_timestamp },
+    carried,
+    trailing,
+  }) =>
     encode(
       Array.from(distance, (_, row) => ({
         order_number: keyAt(keys, row),
@@ -107,6 +112,11 @@ export const jsonTables: Tables = {
         processing_timestamp,
         source_file: typeof source_file === "string" ? source_file : keyAt(source_file, row),
         ...(carried && rowsOf(carried)[row]),
+        ...(trailing.doubts && {
+          distance_low: trailing.distance_low[row],
+          distance_high: trailing.distance_high[row],
+          doubts: keyAt(trailing.doubts, row),
+        }),
       })),
     ),
   encodeRejects: async ({ keys, reasons, sourceFile, sourceRows, carried, coordinates, coordinateNames }) =>

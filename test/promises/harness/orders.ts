@@ -34,6 +34,9 @@ export const coordinatesOf = ({ id, fate }: Order) => [-51.2, -30.1, -50 - id / 
 
 export const cellOf = (column: string, id: number) => `${column} of ${id}`;
 
+/** Every third range is wide enough to be a doubt. */
+export const rangeOf = (id: number) => [id / 2, id + (id % 3 ? 1 : 1000)];
+
 export const idAt = (longitude: number) => Math.round((-50 - longitude) * 1e6);
 
 export function verdictOf({ key, fate }: Order, map = 1) {

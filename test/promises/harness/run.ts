@@ -9,7 +9,7 @@ import { Tally } from "../../../src/runs/tally.ts";
 import { RunLog } from "../../../src/telemetry/run-log.ts";
 import { jsonTables } from "./json-tables.ts";
 import type { MemoryStore } from "./memory-store.ts";
-import { idAt, type SourceFile, verdictOf } from "./orders.ts";
+import { idAt, rangeOf, type SourceFile, verdictOf } from "./orders.ts";
 import { BlockRouter, finishJob, forget, Job, publishLeftovers, retract, runNight, runShard } from "./product.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import type { World } from "./world.ts";
@@ -163,6 +163,9 @@ export class Run {
       const order = this.world.orders.get(idAt(pairs[row * 4 + 2] / 1e6));
       answers.verdicts[row] = Verdict[order ? verdictOf(order, this.map) : "far_from_road"];
       [answers.distances[row], answers.durations[row]] = [order?.id, this.number];
+      if (order && this.world.settings.output.range_columns) {
+        [answers.lows[row], answers.highs[row]] = rangeOf(order.id);
+      }
       if (order) this.answered.add(order.id);
     }
     return { answers, traffic: noTraffic(), unfinished };

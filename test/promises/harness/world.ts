@@ -33,13 +33,21 @@ export class World implements Disposable {
   private lastId = 0;
   private actor?: Run;
 
-  constructor({ seed = 0, blockRows = 4, fileRows = 6, encrypted = false, onChange = "keep", Judge = Model } = {}) {
+  constructor({
+    seed = 0,
+    blockRows = 4,
+    fileRows = 6,
+    encrypted = false,
+    onChange = "keep",
+    range = false,
+    Judge = Model,
+  } = {}) {
     this.model = new Judge(this);
     this.chance = new Chance(seed);
     this.settings = settingsSchema.parse({
       input: { on_change: onChange },
       events: { queue_url: "http://127.0.0.1:9/loaders" },
-      output: { file_rows: fileRows },
+      output: { file_rows: fileRows, range_columns: range },
       run: { block_rows: blockRows, lease_seconds: 10, min_free_disk_gb: 0 },
     });
     this.output.encrypted = encrypted;

@@ -16,7 +16,7 @@ const CARRIES = [[], ["city"], ["city", "zone"], ["zone"]];
 
 export class CrossedHistory extends History {
   constructor(seed: number, counts: Record<string, number>) {
-    super(seed, counts, { Judge: CrossedModel, onChange: seed % 3 === 0 ? "keep" : "replace" });
+    super(seed, counts, { Judge: CrossedModel, range: seed % 2 === 0, onChange: seed % 3 === 0 ? "keep" : "replace" });
   }
 
   protected events() {

@@ -3,7 +3,7 @@
 import { decode } from "../json-tables.ts";
 import type { Stored } from "../memory-store.ts";
 import { keysIn } from "../model.ts";
-import { cellOf, type SourceFile, verdictOf } from "../orders.ts";
+import { cellOf, rangeOf, type SourceFile, verdictOf } from "../orders.ts";
 import { isPublished, landingOf, rejectsOf } from "../places.ts";
 import type { Run } from "../run.ts";
 import type { World } from "../world.ts";
@@ -98,8 +98,14 @@ export class CrossedModel {
 
   private checkResult(
     name: string,
-    { order_number, distance, duration: _, source_file, processing_timestamp, ...carried },
+    { order_number, distance, duration: _, source_file, processing_timestamp, ...others },
   ) {
+    const { distance_low, distance_high, doubts, ...carried } = others;
+    if (this.world.settings.output.range_columns) {
+      const found = [distance_low, distance_high, doubts.includes("ambiguous_road")];
+      const [low, high] = rangeOf(distance);
+      this.world.requireSame(found, [low, high, high - low > 300], `The range of order ${distance} in ${name}`);
+    }
     const isOwn = (row) => row.id === distance && row.key === order_number && routes(row);
     const sourced = this.rowsEverIn(source_file).some(isOwn);
     this.world.require(sourced, `${name} has order ${distance} for ${order_number}, which ${source_file} may not give`);

@@ -25,6 +25,8 @@ export function checkRouting(world: World, run: Run, before: Before) {
   );
   if (lacking.length > 0) return;
   world.require(status === "success", `Run ${run.number} ended as ${status}: ${errors}`);
+  // Every store here has one decimal.
+  world.requireSame(run.summary.doubts.coarse_coordinates ?? 0, run.summary.rows.routed, "The coarse rows");
   model.requireErased();
   world.require(world.isSettled, `Run ${run.number} left a commit unfinished`);
 
