@@ -57,6 +57,7 @@ export async function product(heat: Heat, name: string, method = "table", execut
   linkSync(heat.file, join(emptyFolder(join(site, "in", MONTH)), "orders.parquet"));
   const flags = ["--input", join(site, "in"), "--output", join(site, "out"), "--set", `osrm.method=${method}`];
   flags.push(...blockFlags(heat.options));
+  if (heat.options.range && executable === EXECUTABLE) flags.push("--set", "output.range_columns=true");
   const result = await runNight(flags, heat.rows, heat.osrm, { XDG_STATE_HOME: site }, executable);
   return { ...result, answers: publishedIn(join(site, "out")) };
 }

@@ -10,7 +10,7 @@ const CITY = { extract: join(SHARED, "maps/porto-alegre.osm.pbf"), grid: join(SH
 /** For the commands of parquet.py that write no Parquet file. */
 const EXTENSIONS: Record<string, string> = { split: "", csv: ".csv.gz", jsonl: ".jsonl.gz" };
 
-export type MapName = "city" | "country";
+export type MapName = "city" | "country" | "pins";
 
 /** Runs a command of parquet.py that prints figures. */
 export function figuresOf(command: string, ...files: string[]): Promise<Record<string, number>> {
@@ -27,6 +27,7 @@ export class Inputs {
 
   async map(name: MapName): Promise<typeof CITY> {
     if (name === "city") return CITY;
+    if (name === "pins") return { ...CITY, extract: this.options.extract ?? CITY.extract };
     const { towns } = this.options;
     const folder = await this.cached(`country-${towns}`, (partial) => {
       mkdirSync(partial, { recursive: true });
@@ -47,6 +48,13 @@ export class Inputs {
     const name = `${map === "city" ? map : `country-${options.towns}`}${flags.join("").replace(/\W+/g, "-")}`;
     const file = await this.cached(`${name}.parquet`, (partial) => [...script, partial]);
     return shape.stores && options.scale < 1 ? this.reshape("stores", scaled(shape.stores, options), file) : file;
+  }
+
+  /** The default orders of make_pins.py, whatever the scale. */
+  async pins(): Promise<string> {
+    const [{ extract }, { seed }] = [await this.map("pins"), this.options];
+    const name = `pins-${Bun.hash(extract).toString(36)}-${seed}.parquet`;
+    return this.cached(name, (partial) => [join(SHARED, "bench/make_pins.py"), extract, partial, `--seed=${seed}`]);
   }
 
   /** Runs a command of parquet.py on other inputs. */

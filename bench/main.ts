@@ -8,6 +8,7 @@ import { cleanUp } from "../test/support/scratch.ts";
 import { compareBackfill } from "./backfill.ts";
 import { PYTHON } from "./inputs.ts";
 import type { Options } from "./options.ts";
+import { judgeRange } from "./pins.ts";
 import { runScenario } from "./scale.ts";
 import { compareSpeed } from "./speed.ts";
 import { SCENARIOS, WORKLOADS } from "./workloads.ts";
@@ -30,7 +31,7 @@ const options = program
   .description("Prints Markdown tables and checks the answers. Finds Python by PYTHON, the sample data by SHARED_DIR.")
   .addOption(
     new Option("--workloads <names...>", "what to run; docs/performance.md describes each")
-      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), "backfill"])
+      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), "backfill", "pins"])
       .default(["country", "strays", "city"]),
   )
   .addOption(
@@ -42,6 +43,9 @@ const options = program
   .option("--rounds <n>", "runs of each contender", count, 3)
   .option("--scale <share>", "shrink the rows, stores, files and blocks to this share", share, 1)
   .option("--sample <n>", "rows on which baseline and route are timed, and answers are checked", count, 40_000)
+  .option("--range", "turn the range on in the workloads that contenders race on, such as repeats")
+  .option("--extract <city.osm.pbf>", "another city for the workload pins", path)
+  .option("--seed <n>", "the seed of the workload pins", count, 1)
   .option("--towns <n>", "the size of the country", count, 100)
   .option("--country-map <map.osrm>", "serve this prepared map of the country, rather than prepare one", path)
   .option("--prepare", "only make the maps and the inputs")
@@ -52,12 +56,12 @@ const options = program
 async function whatIsMissing(): Promise<string | undefined> {
   if (process.platform !== "linux") return "Linux, to read CPU time from /proc";
   if (!existsSync(join(SHARED, "bench"))) return `the sample data in ${SHARED} (set SHARED_DIR)`;
-  for (const file of [options.against, options.countryMap && `${options.countryMap}.cells`]) {
+  for (const file of [options.against, options.extract, options.countryMap && `${options.countryMap}.cells`]) {
     if (file && !existsSync(file)) return `the file ${file}`;
   }
   if (options.workloads.some((name) => name in SCENARIOS) && !Bun.which("minio")) return "minio on the PATH";
-  if (options.workloads.some((name) => WORKLOADS[name]?.map === "country") && !Bun.which("osmium")) {
-    return "osmium on the PATH (Debian's osmium-tool), to make the country";
+  if (options.workloads.some((name) => name === "pins" || WORKLOADS[name]?.map === "country") && !Bun.which("osmium")) {
+    return "osmium on the PATH (Debian's osmium-tool), to make the country or the pins";
   }
   const python = await Bun.$`${PYTHON} -c "import aiohttp, numpy, pandas, pyarrow, scipy"`.nothrow().quiet();
   return python.exitCode === 0 ? undefined : "Python with aiohttp, numpy, pandas, pyarrow and scipy (set PYTHON)";
@@ -66,6 +70,7 @@ async function whatIsMissing(): Promise<string | undefined> {
 function run(name: string): Promise<boolean> {
   const [workload, scenario] = [WORKLOADS[name], SCENARIOS[name]];
   if (workload) return compareSpeed(workload, options);
+  if (name === "pins") return judgeRange(options);
   return scenario ? runScenario(scenario, options) : compareBackfill(options);
 }
 

@@ -7,6 +7,11 @@ export interface Options {
   sample: number;
   /** Another executable, to run side by side. */
   against?: string;
+  /** Runs the product with `output.range_columns`. */
+  range?: boolean;
+  /** The map and the seed of the workload `pins`. */
+  extract?: string;
+  seed: number;
   towns: number;
   countryMap?: string;
   scratch: string;

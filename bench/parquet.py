@@ -1,7 +1,7 @@
 """Reshapes the benchmark's orders, and compares its results. Needs numpy, pandas and pyarrow.
 
-usage: parquet.py sample|stores|move COUNT IN OUT | split ROWS IN FOLDER | join IN... OUT | widen|annotate|scatter|reverse IN OUT
-       parquet.py csv|jsonl IN OUT | rows IN... | pairs IN | compare ORDERS TRUTH RESULT...
+usage: parquet.py sample|stores|move COUNT IN OUT | split ROWS IN FOLDER | join IN... OUT | widen|annotate|scatter|reverse|doors IN OUT
+       parquet.py csv|jsonl IN OUT | rows IN... | pairs IN | compare ORDERS TRUTH RESULT... | ranges TRUTH PLAIN RANGED
 """
 
 import gzip
@@ -128,6 +128,13 @@ def jsonl(source: str, target: str) -> None:
             file.write(table.to_pandas().to_json(orient="records", lines=True))
 
 
+def doors(source: str, target: str) -> None:
+    """Puts the doors of make_pins.py in the place of their pins."""
+    table = pq.read_table(source)
+    names = [name for name in table.column_names if name.startswith("door_")]
+    pq.write_table(table.select([KEY, *names]).rename_columns([KEY, *(name[5:] for name in names)]), target)
+
+
 def rows(*sources: str) -> None:
     print(json.dumps({"rows": sum(pq.read_metadata(source).num_rows for source in sources)}))
 
@@ -165,8 +172,35 @@ def compare(orders: str, truth: str, *results: str) -> None:
     print(json.dumps(counts))
 
 
+def ranges(*runs: str) -> None:
+    """Prints how the ranges fare against the door-to-door distances. Each run is a list of files, joined by commas."""
+    door, plain, ranged = (pq.read_table(run.split(","), partitioning=None).to_pandas().set_index(KEY) for run in runs)
+    same = plain[["distance", "duration"]].eq(ranged[["distance", "duration"]]).all(axis=1)
+    both = ranged.join(door["distance"].rename("truth"), how="inner")
+    truth, distance, low, high = (both[name] for name in ("truth", "distance", "distance_low", "distance_high"))
+
+    def suspect(claims, limits) -> float:
+        return ((claims > limits + 300) & (claims > limits * 1.2)).mean()
+
+    # The smallest flat margin that spares as many honest couriers as the range does.
+    margin = np.quantile(np.minimum(truth - 300, truth / 1.2) - distance, 1 - suspect(truth, high))
+    figures = {
+        "changed": int((~same).sum()),
+        "covered": truth.between(low - 50, high + 50).mean(),
+        "honest": suspect(truth, high),
+        "padded": suspect(truth * 1.5, high),
+        "plainHonest": suspect(truth, distance),
+        "flatMargin": margin,
+        "flatHonest": suspect(truth, distance + margin),
+        "flatPadded": suspect(truth * 1.5, distance + margin),
+        "medianWidth": (high - low).median(),
+    }
+    print(json.dumps(figures))
+
+
 if __name__ == "__main__":
-    known = (sample, stores, move, split, join, widen, annotate, scatter, reverse, csv, jsonl, rows, pairs, compare)
+    known = (sample, stores, move, split, join, widen, annotate, scatter, reverse, csv, jsonl, doors)
+    known += (rows, pairs, compare, ranges)
     commands = {command.__name__: command for command in known}
     if len(sys.argv) < 3 or sys.argv[1] not in commands:
         sys.exit(__doc__)
