@@ -1,6 +1,6 @@
 // A run is frozen at each of its steps in turn, overtaken, and woken: with a call on its way, or its answer.
 import { expect, test } from "bun:test";
-import { NIGHT, REPROCESS, undisturbed, worldFor } from "./harness/scenarios.ts";
+import { NIGHT, REPROCESS, REPROCESS_IN_LOG, undisturbed, worldFor } from "./harness/scenarios.ts";
 
 /** How many moments in the midst of the successor's work to try for each step, besides its end. */
 const WAKINGS = Number(process.env.WAKINGS ?? 0);
@@ -12,7 +12,7 @@ const RACES = [
   ["a night that a night overtakes", NIGHT, NIGHT.command],
   ["a night that a reprocess overtakes", NIGHT, REPROCESS.command],
   ["a reprocess that a night overtakes", REPROCESS, NIGHT.command],
-  ["a reprocess that a reprocess overtakes", REPROCESS, REPROCESS.command],
+  ["a reprocess that a reprocess overtakes, with a Delta log", REPROCESS_IN_LOG, REPROCESS.command],
 ] as const;
 
 for (const [name, scenario, successor] of RACES) {

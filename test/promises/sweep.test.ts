@@ -3,7 +3,18 @@ import { describe, expect, test } from "bun:test";
 import { verdictOf } from "./harness/orders.ts";
 import { previousNight } from "./harness/previous-pipeline.ts";
 import type { Call, Run } from "./harness/run.ts";
-import { FORGET, MONTH, NIGHT, REPLACE, REPROCESS, RETRACT, undisturbed, worldFor } from "./harness/scenarios.ts";
+import {
+  FIRST_LOG,
+  FORGET,
+  FORGET_IN_LOG,
+  MONTH,
+  NIGHT,
+  REPLACE,
+  REPROCESS,
+  RETRACT,
+  undisturbed,
+  worldFor,
+} from "./harness/scenarios.ts";
 import type { World } from "./harness/world.ts";
 
 const anyCall = () => true;
@@ -31,7 +42,7 @@ function blocksRoutedTwice(world: World, first: Run, second: Run) {
   return new Set(routed.map(({ file, row }) => `${file.key} ${Math.floor(row / world.settings.run.block_rows)}`)).size;
 }
 
-for (const scenario of [NIGHT, MONTH, REPROCESS, REPLACE, RETRACT, FORGET]) {
+for (const scenario of [NIGHT, MONTH, REPROCESS, REPLACE, RETRACT, FORGET, FIRST_LOG, FORGET_IN_LOG]) {
   describe(`${scenario.name} ends as if undisturbed`, () => {
     for (const [name, fits, strike] of MISHAPS) {
       test(`after ${name}`, async () => {

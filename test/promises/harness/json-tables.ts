@@ -1,9 +1,9 @@
-// Tables whose files are JSON, on the caller's thread: a night takes milliseconds, and the same turns every time.
+// Tables whose files are JSON (a Delta checkpoint is Arrow), on the caller's thread: a night takes milliseconds, and the same turns every time.
 import { DataType, Field, makeData, Null } from "apache-arrow";
 import type { ByteSource } from "../../../src/core/bytes.ts";
 import { FileError } from "../../../src/core/errors.ts";
 import { keyAt, keysFrom } from "../../../src/core/keys.ts";
-import { numberArray, tableOf, textsArray } from "../../../src/tables/columns/arrays.ts";
+import { numberArray, pack, tableOf, textsArray, unpack } from "../../../src/tables/columns/arrays.ts";
 import type { Tables } from "../../../src/tables/tables.ts";
 import { cellOf, coordinatesOf, idAt } from "./orders.ts";
 
@@ -90,6 +90,7 @@ export const jsonTables: Tables = {
     yield { keys: keysFrom(rows.map((row) => row[name])), type: "text" };
   },
   async *readTable(source, columns) {
+    if (source.name.includes("_delta_log/")) return yield unpack(await source.read(0, source.size));
     const rows = await load(source);
     if (rows.length === 0) return;
     const names = Object.keys(rows[0]).filter((name) => columns?.includes(name) ?? true);
@@ -131,7 +132,7 @@ export const jsonTables: Tables = {
         ...Object.fromEntries(coordinateNames.map((name) => [name, "-"])),
       })),
     ),
-  encodeTables: async (tables) => encode(tables.flatMap(rowsOf)),
+  encodeTables: async (tables) => (tables[0]?.getChild("metaData") ? pack(tables[0]) : encode(tables.flatMap(rowsOf))),
   readStamp: async () => ({}),
   close: async () => {},
 };

@@ -84,6 +84,34 @@ export const RETRACT: Scenario = {
 
 export const FORGET: Scenario = { ...RETRACT, name: "a forget", command: { forget: ["b", "d", "h", "m"] } };
 
+/** The log begins on an output that has results, and the run that the sweep disturbs publishes and replaces. */
+export const FIRST_LOG: Scenario = {
+  ...REPLACE,
+  name: "a night that begins a Delta log",
+  async prepare(world) {
+    await beforeCorrections(world);
+    world.keepDeltaLog(true);
+  },
+};
+
+export const FORGET_IN_LOG: Scenario = {
+  ...FORGET,
+  name: "a forget without output.delta_log, on an output that has a log",
+  async prepare(world) {
+    world.keepDeltaLog(true);
+    await beforeCorrections(world);
+    world.keepDeltaLog(false);
+  },
+};
+
+export const REPROCESS_IN_LOG: Scenario = {
+  ...REPROCESS,
+  async prepare(world) {
+    world.keepDeltaLog(true);
+    await REPROCESS.prepare(world);
+  },
+};
+
 export const DEATH = { when: "before", fatal: true } as const;
 
 export async function worldFor(scenario: Scenario, seed = 0) {

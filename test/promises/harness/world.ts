@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { settingsSchema } from "../../../src/config/settings-schema.ts";
 import { scratch } from "../../support/scratch.ts";
 import { Chance } from "./chance.ts";
+import { DeltaReader } from "./delta-reader.ts";
 import { decode, encode, rowsIn } from "./json-tables.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { Model } from "./model.ts";
@@ -27,6 +28,7 @@ export class World implements Disposable {
   readonly delayed: (() => Promise<unknown>)[] = [];
   readonly trace: string[] = [];
   readonly chance: Chance;
+  readonly table = new DeltaReader(this);
   settings;
   readonly model;
   private readonly broken: string[] = [];
@@ -51,7 +53,10 @@ export class World implements Disposable {
       run: { block_rows: blockRows, lease_seconds: 10, min_free_disk_gb: 0 },
     });
     this.output.encrypted = encrypted;
-    this.output.onChange = (key, before, after) => this.model.changed(this.actor, key, before, after);
+    this.output.onChange = (key, before, after) => {
+      this.model.changed(this.actor, key, before, after);
+      this.table.changed(this.actor, key, before, after);
+    };
   }
 
   /** A source file appears, or takes the place of one of that name. A row that has an id repeats that order. */
@@ -86,6 +91,12 @@ export class World implements Disposable {
     this.trace.push(`The input settings change: ${JSON.stringify(input)}`);
   }
 
+  /** Turns `output.delta_log` on or off for the runs that start from now on. */
+  keepDeltaLog(delta_log: boolean) {
+    this.settings = { ...this.settings, output: { ...this.settings.output, delta_log } };
+    this.trace.push(`output.delta_log is ${delta_log}`);
+  }
+
   /** Returns when the run has ended or is frozen. */
   async run(options: RunOptions = {}) {
     this.time += 60_000;
@@ -100,6 +111,7 @@ export class World implements Disposable {
     for (const rival of rivals) rival.rivalled = true;
     await run.atRest();
     if (run.summary) await judge(run);
+    if (run.summary?.status === "success" && run.undisturbed && !options.shard) this.table.requireComplete();
     return run;
   }
 

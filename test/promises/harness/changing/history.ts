@@ -23,6 +23,7 @@ export abstract class ChangingHistory extends History {
 
   constructor(seed: number, counts: Record<string, number>, input = {}) {
     super(seed, counts, { Judge: NoJudge, onChange: "replace" });
+    this.world.keepDeltaLog(seed % 3 === 1);
     this.world.configure({ on_delete: "remove", carry: ["claimed"], follow: ["claimed"], ...input });
     // Another month keeps the input from ever being empty.
     this.world.arrive("2025-11/orders.parquet", "other");

@@ -17,6 +17,7 @@ const CARRIES = [[], ["city"], ["city", "zone"], ["zone"]];
 export class CrossedHistory extends History {
   constructor(seed: number, counts: Record<string, number>) {
     super(seed, counts, { Judge: CrossedModel, range: seed % 2 === 0, onChange: seed % 3 === 0 ? "keep" : "replace" });
+    this.world.keepDeltaLog(seed % 3 === 1);
   }
 
   protected events() {
@@ -33,6 +34,7 @@ export class CrossedHistory extends History {
       [1, () => this.damagePart()],
       [2, () => this.ask()],
       [1, () => this.changeMap()],
+      [world.settings.output.delta_log ? 3 : 0, () => world.keepDeltaLog(chance.oneIn(2))],
       [chance.pick([0, 1]), () => this.changeCarry()],
       [chance.pick([0, 0, 1]), () => this.changePolicy(world.settings.input.on_change === "keep" ? "replace" : "keep")],
     ];
