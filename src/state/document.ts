@@ -5,7 +5,7 @@ import type { Store } from "../store/store.ts";
 /** The version of every JSON file under `control/` but the bookmark, whose format is the previous pipeline's. */
 export const STATE_VERSION = 3;
 
-/** Each format only adds to the one before, so a schema's defaults are the whole migration. */
+/** Each format adds fields to the one before, and a schema's defaults fill them in. */
 export const version = z.literal([1, 2, STATE_VERSION]).transform(() => STATE_VERSION);
 
 /** The file is there, but damaged or from a later release. */
@@ -16,6 +16,8 @@ export interface DocumentKind<T> {
   /** The way out when the file is damaged. */
   remedy: string;
   unversioned?: boolean;
+  /** Corrects a document of an earlier format, where defaults are not enough. */
+  migrate?(value: T): T;
 }
 
 /** Null only when the file does not exist: state that cannot be understood is never taken for empty. */
@@ -38,7 +40,7 @@ export async function readDocument<T>(
   }
   const { data, error } = kind.schema.safeParse(json);
   if (error) throw damaged([...error.issues[0]!.path, error.issues[0]!.message].join(": "));
-  return { value: data, etag: found.etag };
+  return { value: kind.migrate && json.version < STATE_VERSION ? kind.migrate(data) : data, etag: found.etag };
 }
 
 export function toJson(value: unknown): string {

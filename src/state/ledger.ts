@@ -144,8 +144,16 @@ export function versionOf({ key, etag }: Entry): FileVersion {
   return { key, etag };
 }
 
+/** Before format 3, a header in the middle of a text file counted as a row, so a file that resumed there would skip one. */
+function withoutTextPositions(ledger: LedgerState): LedgerState {
+  const records = [ledger.files, ledger.intent?.outcome.files ?? {}].flatMap((files) => Object.entries(files));
+  for (const [path, record] of records) if (!path.endsWith(".parquet")) [record.next_row, record.rejected] = [0, 0];
+  return ledger;
+}
+
 const KIND: DocumentKind<LedgerState> = {
   schema: ledgerSchema,
+  migrate: withoutTextPositions,
   remedy: "Restore an earlier version, or delete it: the month's files are then read again, and no key lands twice.",
 };
 

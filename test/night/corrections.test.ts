@@ -194,3 +194,18 @@ test("format 1 is taken up where it stopped, and is format 3 from its next write
     files: before.files,
   });
 });
+
+test("a text file that format 2 left half read loses no row to a header that it had counted", async () => {
+  const job = await newJob();
+  const header = Object.keys(order(0));
+  const lines = [header, Object.values(order(0)), header, ...orders(1, 3).map(Object.values)];
+  await job.add("2025-12/a.csv", `${lines.slice(0, 2).join("\n")}\n`);
+  await job.run();
+  await job.add("2025-12/a.csv", `${lines.join("\n")}\n`);
+  const { etag } = await job.input.stat("2025-12/a.csv");
+  const ledger = JSON.parse(await job.text("control/ledger/2025-12.json"));
+  const files = { "2025-12/a.csv": { etag, state: "landing", next_row: 2, rejected: 1 } };
+  await job.output.put("control/ledger/2025-12.json", JSON.stringify({ ...ledger, version: 2, files }));
+  expect((await job.run()).code).toBe(0);
+  expect(keysOf(await job.published())).toEqual(keysOf(orders(0, 3)));
+});
