@@ -27,7 +27,7 @@ export type Carry = "none" | "required" | "optional";
 
 export async function openOrders(file: AnyFile, bytes: ByteSource, from: RowSource, carry: Carry): Promise<OrderFile> {
   refuseFaulty(file);
-  const constants = { ...folderColumns(file.key), ...folderColumns(file.partitionPath ?? "") };
+  const constants = folderColumns(file.partitionPath ?? file.key);
   const carried = carry === "none" ? { carry: [] } : { optionalCarry: carry === "optional" };
   const columns = { ...from.settings.input, constants, schema: file.schema, ...carried };
   const dead = file.vector && (await readDeadRows(file.vector, file.key, from.input));

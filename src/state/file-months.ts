@@ -2,8 +2,7 @@
 import { z } from "zod";
 import type { Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, version } from "./document.ts";
-
-const FILE_MONTHS = "control/file-months.json";
+import { FILE_MONTHS } from "./names.ts";
 
 const share = z.object({
   rows: z.int(),

@@ -13,6 +13,7 @@ export const JOBS = "control/jobs/";
 export const PAIRS = "control/pairs/";
 export const REPLACED = "control/replaced/";
 export const FORGOTTEN = "control/forgotten.json";
+export const FILE_MONTHS = "control/file-months.json";
 export const REMOVALS = "control/removals/";
 export const LANDING = "osrm_landing/";
 export const DELTA_LOG = `${LANDING}_delta_log/`;

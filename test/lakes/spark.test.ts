@@ -60,6 +60,14 @@ test("a deletion vector that is damaged or missing fails its file", async () => 
   expect((await job.run()).json.errors).toContainEqual(expect.stringContaining("deletion vector that is missing"));
 });
 
+test("a key that is widened after the first night lands, in a month that began with the narrower type", async () => {
+  const job = await newJob();
+  await night(job, "widened", 1, BY_DATE);
+  const { warnings } = await night(job, "widened", 3, BY_DATE);
+  expect(warnings).toEqual([{ code: "columns_changed", message: expect.stringContaining("keys as int64") }]);
+  expect(distances(await job.published())).toEqual(distances(await liveRows("spark/widened", 3)));
+});
+
 test("a column that is added to the table and to input.carry has the table's type before any file holds it", async () => {
   const job = await newJob();
   await night(job, "added_column", 2, [...BY_DATE, ...CLAIMED]);

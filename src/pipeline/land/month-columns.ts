@@ -73,10 +73,18 @@ export class MonthColumns {
     ownKeyType: KeyType,
   ): Promise<Pick<Block, "carried"> & { keyType: KeyType }> {
     if (carry === "optional") await this.typeLackingColumns(block.carried?.schema.fields ?? []);
-    const firstKeyType = portableKeyType(ownKeyType, this.session.settings.output.delta_log);
+    const { delta_log } = this.session.settings.output;
+    // A Delta table may widen its key at any time. Our own table could not follow, so it begins with the widest type.
+    const mayWiden = file.table !== undefined && ownKeyType.startsWith("int");
+    const firstKeyType = mayWiden && delta_log ? "int64" : portableKeyType(ownKeyType, delta_log);
     const wanted = this.keyType ?? this.usualKeyType ?? firstKeyType;
     const misfit = wanted === ownKeyType ? -1 : firstMisfit(block.keys, wanted);
-    if (misfit >= 0 && this.keyType) {
+    if (misfit >= 0 && mayWiden && this.keyType?.startsWith("int")) {
+      this.warn(
+        `${this.month.name} now stores its keys as ${firstKeyType}, since its table has widened them from ${wanted}`,
+      );
+      this.keyType = firstKeyType;
+    } else if (misfit >= 0 && this.keyType) {
       throw new FileError(
         `${file.key} has the key "${personal(keyAt(block.keys, misfit))}" in row ${block.firstRow + misfit}, but this ` +
           `month's results store keys as ${wanted}. Correct the file, pass over it with input.exclude, or route the ` +
@@ -97,7 +105,7 @@ export class MonthColumns {
         `${month.name} stores its keys as ${keyType}, since they do not fit the ${usualKeyType} of earlier results`,
       );
     }
-    [this.keyType, this.settled] = [keyType, true];
+    [this.keyType, this.settled] = [this.keyType ?? keyType, true];
     const [before, now] = [usual.fields.map(({ name }) => name), resultColumns(session.settings)];
     const lacking = (some: string[], others: string[]): string[] =>
       some.filter((name) => !others.map(fold).includes(fold(name)));

@@ -95,8 +95,8 @@ class Gathered<R extends Reading> {
   }
 
   hasRoomFor(block: FileBlock): boolean {
-    const carried = this.blocks[0]?.carried;
-    const alike = !carried || sameSchema(carried, block.carried!);
+    const { carried, keyType } = this.blocks[0] ?? block;
+    const alike = keyType === block.keyType && (!carried || sameSchema(carried, block.carried!));
     return alike && this.rows + block.rows <= this.mostRows && this.bytes + weightOf(block) <= BLOCK_BYTES;
   }
 
