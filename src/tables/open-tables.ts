@@ -15,11 +15,12 @@ export function openTables(pool = new TablePool()): Tables {
       const isSmall = remote.size <= SMALL_FILE_BYTES;
       const source = isSmall ? await fetched(remote) : remote;
       const [description] = await pool.call("describeOrders", source, columns, isSmall ? SMALL_FILE_ROWS : 0);
-      let { keyType, rows, names, whole } = description!;
+      let { keyType, rows, names, absent, whole } = description!;
       return {
         keyType,
         rows,
         columns: names,
+        absent,
         async *blocks(fromRow, blockRows): AsyncGenerator<Block> {
           const ready = whole && fromRow === 0 && whole.rows <= blockRows ? [whole] : null;
           // The caller may give its arrays away.

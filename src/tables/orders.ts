@@ -18,10 +18,11 @@ import type { Block, OrderColumns, TableSchema } from "./tables.ts";
 /** A block in the form in which it crosses between threads. */
 export type PackedBlock = Omit<Block, "carried"> & { carried: Uint8Array | null };
 
-interface Orders {
+export interface Orders {
   file: string;
   rows: number | null;
   names: readonly string[];
+  absent: string[];
   key: Field;
   keyType: KeyType;
   carried: Field[];
@@ -59,6 +60,7 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
     file,
     rows: sheet.rows,
     names: sheet.names,
+    absent: own.omitsNulls ? columns.carry.filter((_, at) => DataType.isNull(fields[at]!.type)) : [],
     key: key!,
     readEnds: endsReader(ends, fields.slice(columns.carry.length), file),
     readMonths: dateField && monthsReader(dateField, time_zone, file),

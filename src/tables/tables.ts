@@ -66,6 +66,8 @@ export interface OrderFile {
   keyType: KeyType;
   /** The names of all its columns. */
   columns?: readonly string[];
+  /** The carried fields that no line of a JSON Lines file has. They are read as null. */
+  absent?: readonly string[];
   /** Null when only reading tells, as with CSV. */
   rows: number | null;
   /**

@@ -26,3 +26,14 @@ test.each([
   expect(keysOf(await job.published()).toSorted()).toEqual(keysOf(orders(0, 10)).toSorted());
   expect((await job.cli("verify", ...set(settings))).code).toBe(0);
 });
+
+test("a carried field that no line of JSON Lines has is named once", async () => {
+  const job = await newJob();
+  await job.add("2025-12/a.jsonl", toJsonLines([...orders(0, 2), ...dated(2, 3)]));
+  await job.add("2025-12/b.jsonl", toJsonLines(dated(3, 5)));
+  const { code, json } = await job.run(...set({ "input.carry": ["day", "curier"] }));
+  expect([code, json.rows.routed]).toEqual([0, 5]);
+  expect(json.warnings).toEqual([
+    { code: "absent_field", message: expect.stringContaining('2025-12/a.jsonl has "curier", which') },
+  ]);
+});

@@ -50,6 +50,7 @@ export async function* readBlocks<R extends Reading>(
       await reading.begin();
       const orders = await openRows(file, bytes, run, reading.carry);
       if (!run.log.warnings.some(({ code }) => code === "change_log")) await warnOfChangeLog(file, bytes, orders, run);
+      if (reading.carry === "required") warnOfAbsentFields(file.key, orders.absent ?? [], log);
       const size = orders.rows === null ? "" : `, ${counted(orders.rows, "row")}`;
       log.info(`Reading ${file.key}${size}${fromRow ? `, from row ${formatCount(fromRow)}` : ""}.`);
       reading.totalRows = orders.rows;
@@ -136,4 +137,14 @@ function join<R extends Reading>(blocks: readonly FileBlock[], pieces: Piece<R>[
     for (const [at, block] of blocks.entries()) marks[name].set(block[name] ?? [], pieces[at]!.start);
   }
   return { ...first, ...marks, pieces, rows, keys: joinKeys(blocks.map(({ keys }) => keys)), coordinates, carried };
+}
+
+/** An export has many parts, and a misspelt name is absent from all of them, so a run names only the first file. */
+function warnOfAbsentFields(file: string, fields: readonly string[], log: Session["log"]): void {
+  if (fields.length === 0 || log.warnings.some(({ code }) => code === "absent_field")) return;
+  log.warn(
+    `No line of ${file} has ${fields.map((name) => `"${name}"`).join(" or ")}, which input.carry names, so its rows ` +
+      "carry null there. If the export uses another name, add that to input.aliases and use --reprocess.",
+    "absent_field",
+  );
 }

@@ -9,7 +9,7 @@ import { annotate } from "../annotate.ts";
 import { arrayOf, cut, pack, rowsFrom, slicesOf, tableOf, textArray, unpack } from "../columns/arrays.ts";
 import { findColumn } from "../columns/column-names.ts";
 import { findKeyColumn, firstMisfit, keysAsIntegers, keyTypeOf, readKeys } from "../columns/key-column.ts";
-import { openOrders, type PackedBlock, readBlocks } from "../orders.ts";
+import { type Orders, openOrders, type PackedBlock, readBlocks } from "../orders.ts";
 import { rejectValues } from "../output-columns.ts";
 import { ARROW_SCHEMA } from "../parquet/footer.ts";
 import { openParquet } from "../parquet/read-parquet.ts";
@@ -25,12 +25,12 @@ export const jobs = {
     source: ByteSource,
     columns: OrderColumns,
     wholeRows: number,
-  ): AsyncGenerator<{ keyType: KeyType; rows: number | null; names: readonly string[]; whole: PackedBlock | null }> {
+  ): AsyncGenerator<Pick<Orders, "keyType" | "rows" | "names" | "absent"> & { whole: PackedBlock | null }> {
     const orders = await openOrders(source, columns);
-    const { keyType, rows, names } = orders;
+    const { keyType, rows, names, absent } = orders;
     const mayFit = wholeRows > 0 && (rows ?? 0) <= wholeRows;
     const first = mayFit ? await readBlocks(orders, 0, wholeRows).next().catch(leftToBlocks) : null;
-    yield { keyType, rows, names, whole: first?.value.last ? first.value : null };
+    yield { keyType, rows, names, absent, whole: first?.value.last ? first.value : null };
   },
 
   async *blocks(
