@@ -36,7 +36,8 @@ export const stagingFolder = (month: Month): string => `${STAGING}${month}/`;
 export const pairsFolder = (month: Month): string => `${PAIRS}${month}/`;
 export const landingFolder = (month: Month): string => LANDING + partition(month);
 export const rejectsFolder = (month: Month): string => REJECTS + partition(month);
-export const retractedFolder = (month: Month): string => `control/retracted/${month}/`;
+/** Without a month, the folder of all months. */
+export const retractedFolder = (month?: Month): string => `control/retracted/${month ? `${month}/` : ""}`;
 export const retractedKey = (month: Month, path: string): string =>
   `${retractedFolder(month)}${digest(path).slice(0, 12)}.hashes`;
 export const jobFolder = (job: string): string => `${JOBS}${job}/`;

@@ -72,6 +72,21 @@ describe.skipIf(!hasDeltalake())("a Delta table", () => {
     expect(await table.distances()).toEqual(distances(orders(1, 3)));
   });
 
+  test("does not revive a retracted order whose date moves to another month", async () => {
+    python ??= startDeltalake();
+    const job = await newJob();
+    const [url, flags] = [job.input.url, [...FLAGS, ...set({ "input.month_column": "day" })]];
+    await python.run("write_deltalake(url, pa.Table.from_pylist(rows))", {
+      url,
+      rows: orders(0, 2, { day: "2025-12-03" }),
+    });
+    await job.run(...flags);
+    await job.cli("retract", (await job.published())[0].source_file, ...flags);
+    await python.run(`DeltaTable(url).update(new_values={"day": "2025-11-03"})`, { url });
+    expect((await job.run(...flags)).json.errors).toEqual([expect.stringContaining("Delete those rows in the table")]);
+    expect(await job.published("2025-11")).toEqual([]);
+  });
+
   test("loses no result while one of its files is excluded", async () => {
     const table = await newTable(orders(0, 3));
     await table.append(orders(3, 6));

@@ -79,7 +79,7 @@ export function retractionCheck(
           if (!hashes.some((hash) => includes(sorted, hash))) continue;
           const path = Object.keys(month.state.files).find((key) => retractedKey(month.name, key) === list);
           throw new RetractedRowError(
-            `${file.key} carries rows of ${path ?? "a file"}, which is retracted, first row ${block.firstRow + rows[i]!} ` +
+            `${file.key} carries rows of ${path ?? "another month's file"}, which is retracted, first row ${block.firstRow + rows[i]!} ` +
               `("${personal(keyAt(keys, i))}"). Reading it would publish them again. Delete those rows in the table or, if ` +
               `they are right after all, delete ${list} from the output.`,
           );
@@ -89,9 +89,10 @@ export function retractionCheck(
   };
 }
 
-async function readHashes({ name }: MonthView, { output }: Session): Promise<Map<string, BigUint64Array>> {
+/** Under `input.month_column` every month's hashes count, because an update of its date moves a row to another month. */
+async function readHashes({ name }: MonthView, { output, settings }: Session): Promise<Map<string, BigUint64Array>> {
   const lists = new Map<string, BigUint64Array>();
-  for (const { key } of await output.list(retractedFolder(name))) {
+  for (const { key } of await output.list(retractedFolder(settings.input.month_column ? undefined : name))) {
     const bytes = new Uint8Array((await output.get(key))?.bytes ?? []);
     lists.set(key, new BigUint64Array(bytes.buffer, 0, bytes.length >>> 3).sort());
   }
