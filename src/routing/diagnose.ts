@@ -16,7 +16,7 @@ export function detailOf(row: number, answers: Answers, coordinates: Coordinates
     case Verdict.missing_key:
       return "the key is null or empty";
     case Verdict.missing_date:
-      return "no date in input.month_column";
+      return "no date such as 2026-03-02 in input.month_column";
     case Verdict.missing_coordinate:
       return `no value in ${names.filter((_, i) => Number.isNaN(cells[i])).join(", ")}`;
     case Verdict.invalid_coordinate: {

@@ -75,8 +75,9 @@ function addUp({ months, unread_files }: Audit): Totals {
   return {
     ...Object.fromEntries(sums),
     unread_files,
-    unreadable: months.flatMap(({ unreadable }) => unreadable),
-    retracted: months.flatMap(({ retracted }) => retracted),
+    // Under `input.month_column`, several months may name one file.
+    unreadable: [...new Map(months.flatMap(({ unreadable }) => unreadable).map((each) => [each.file, each])).values()],
+    retracted: [...new Set(months.flatMap(({ retracted }) => retracted))],
     excluded: [...new Set(months.flatMap(({ excluded }) => excluded))],
   };
 }
