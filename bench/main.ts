@@ -6,6 +6,7 @@ import { SHARED } from "../test/support/needs.ts";
 import { osrmProgram } from "../test/support/osrm-map.ts";
 import { cleanUp } from "../test/support/scratch.ts";
 import { compareBackfill } from "./backfill.ts";
+import { compareDelta } from "./delta.ts";
 import { PYTHON } from "./inputs.ts";
 import type { Options } from "./options.ts";
 import { judgeRange } from "./pins.ts";
@@ -31,7 +32,7 @@ const options = program
   .description("Prints Markdown tables and checks the answers. Finds Python by PYTHON, the sample data by SHARED_DIR.")
   .addOption(
     new Option("--workloads <names...>", "what to run; docs/performance.md describes each")
-      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), "backfill", "pins"])
+      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), "backfill", "delta", "pins"])
       .default(["country", "strays", "city"]),
   )
   .addOption(
@@ -59,18 +60,21 @@ async function whatIsMissing(): Promise<string | undefined> {
   for (const file of [options.against, options.extract, options.countryMap && `${options.countryMap}.cells`]) {
     if (file && !existsSync(file)) return `the file ${file}`;
   }
-  if (options.workloads.some((name) => name in SCENARIOS) && !Bun.which("minio")) return "minio on the PATH";
+  if (options.workloads.some((name) => name in SCENARIOS || name === "delta") && !Bun.which("minio"))
+    return "minio on the PATH";
   if (options.workloads.some((name) => name === "pins" || WORKLOADS[name]?.map === "country") && !Bun.which("osmium")) {
     return "osmium on the PATH (Debian's osmium-tool), to make the country or the pins";
   }
-  const python = await Bun.$`${PYTHON} -c "import aiohttp, numpy, pandas, pyarrow, scipy"`.nothrow().quiet();
-  return python.exitCode === 0 ? undefined : "Python with aiohttp, numpy, pandas, pyarrow and scipy (set PYTHON)";
+  const modules = `aiohttp, numpy, pandas, pyarrow, scipy${options.workloads.includes("delta") ? ", deltalake" : ""}`;
+  const python = await Bun.$`${PYTHON} -c ${`import ${modules}`}`.nothrow().quiet();
+  return python.exitCode === 0 ? undefined : `Python with ${modules} (set PYTHON)`;
 }
 
 function run(name: string): Promise<boolean> {
   const [workload, scenario] = [WORKLOADS[name], SCENARIOS[name]];
   if (workload) return compareSpeed(workload, options);
   if (name === "pins") return judgeRange(options);
+  if (name === "delta") return compareDelta(options);
   return scenario ? runScenario(scenario, options) : compareBackfill(options);
 }
 
