@@ -87,6 +87,16 @@ describe.skipIf(!hasDeltalake())("a Delta table", () => {
     expect(await job.published("2025-11")).toEqual([]);
   });
 
+  test("that holds a change log fails once a compaction has lost the order of a key's rows", async () => {
+    const log = set({ "input.operation_column": "Op" });
+    const table = await newTable(orders(0, 2, { Op: "I" }));
+    await table.append([order(0, { Op: "D" }), ...orders(2, 6, { Op: "I" })]);
+    await table.night(...log);
+    await table.change("optimize.compact()");
+    expect((await table.night(...log)).errors).toEqual([expect.stringContaining("keeps no order of rows")]);
+    expect(await table.distances()).toEqual(distances(orders(1, 6)));
+  });
+
   test("loses no result while one of its files is excluded", async () => {
     const table = await newTable(orders(0, 3));
     await table.append(orders(3, 6));

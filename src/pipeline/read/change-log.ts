@@ -8,6 +8,7 @@ import { personal } from "../../core/personal.ts";
 import { isOwnRow, rowsWhere } from "../../core/rows.ts";
 import { KeyIndex } from "../../keys/key-index.ts";
 import type { MonthKeys } from "../../keys/month-keys.ts";
+import { isRewrite } from "../../rules/live-rows.ts";
 import { type Carry, type Input, openOrders, readSource, type SourceFile } from "../../sources/source-files.ts";
 import { sourceOf } from "../../store/store.ts";
 import { cellsOf } from "../../tables/columns/cells.ts";
@@ -127,6 +128,7 @@ async function findLastRows(file: SourceFile, bytes: ByteSource, from: Reader): 
         const first = known[row] ? places[row]! : firstRow + firstOf[row]!;
         if (leaves) marks.deletes.add(at);
         if (first === at) continue;
+        if (isRewrite(file)) throw unorderedRows(file, first, at);
         const before = lastRows.get(first) ?? first;
         marks.inert.add(before);
         marks.deletes.delete(before);
@@ -162,5 +164,13 @@ function unknownOperation(file: SourceFile, column: string, text: string, row: n
   return new FileError(
     `${file.key} has "${personal(text)}" in row ${row} of "${column}", which is none of the operations I, U, D, c, r, u ` +
       "and d. Correct the file, or set input.operation_column to the column that holds them.",
+  );
+}
+
+function unorderedRows(file: SourceFile, first: number, second: number): FileError {
+  return new FileError(
+    `${file.key} has the same key in rows ${first} and ${second}. Its Delta table wrote it in a rewrite, which keeps no ` +
+      "order of rows, so the key's last change is unknown. Merge the table down to one row for each key, or set " +
+      "input.url to the change files themselves.",
   );
 }
