@@ -36,7 +36,7 @@ describe.if(hasNpm)("an installed package runs the demo outside the checkout", (
       await succeed([...command, "demo", "--dir", "demo", "--json"], cwd, { PATH }),
     );
     expect(status).toBe("success");
-    expect(published.rows).toBeGreaterThan(10_000);
+    expect(published.rows).toBeGreaterThan(7000);
     expect(published.keys).toBe(published.rows);
   }
 

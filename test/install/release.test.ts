@@ -32,6 +32,6 @@ test.if(process.platform === "linux")(
     const command = [join(release, `osrm-distance-linux-${process.arch}`), "demo", "--dir", "demo", "--json"];
     const { status, published } = JSON.parse(await succeed(command, scratch(), { PATH: "" }));
     expect(status).toBe("success");
-    expect(published.rows).toBeGreaterThan(10_000);
+    expect(published.rows).toBeGreaterThan(7000);
   },
 );

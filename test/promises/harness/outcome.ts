@@ -46,7 +46,7 @@ export async function judgeRun(world: World, run: Run, { bookmark, today }) {
     checkRows(world, month, run);
     // After a new map, a month's rejects are those of either map until it is reprocessed.
     if (world.map === 1 || reprocess) checkRejects(world, month);
-    checkBookmark(world, month, standingOf(month, bookmark, today));
+    checkBookmark(world, month, standingOf(month, bookmark, today), errors);
   }
 }
 
@@ -104,9 +104,13 @@ function checkRejects(world: World, month: string) {
 }
 
 /** The model sees that the bookmark never says too much. Here it must say enough. */
-function checkBookmark(world: World, month: string, standing: string) {
+function checkBookmark(world: World, month: string, standing: string, errors: string[]) {
   const files = world.filesOf(month).sort(inOrder);
-  const bound = files.find((file) => file.flaw)?.modified ?? Number.POSITIVE_INFINITY;
+  // A small file with rejects is judged with the others, so it may fail beside one that is mostly rejects.
+  const failsWithOthers = ({ key }) =>
+    files.some(({ flaw }) => flaw === "mostly rejects") &&
+    errors.some((error) => error.startsWith(`${key} and the files read with it`));
+  const bound = files.find((file) => file.flaw || failsWithOthers(file))?.modified ?? Number.POSITIVE_INFINITY;
   const { completed_partitions, delta_timestamps } = world.bookmark;
   const due = files.findLast((file) => file.modified < bound);
   if (standing === "closing" && !files.some((file) => file.flaw)) {
