@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { FolderStore } from "../../src/store/folder-store.ts";
 import { fakeAnswer, NO_ROUTE } from "../support/fake-osrm.ts";
 import { hasMinio } from "../support/minio.ts";
-import { keysOf, newJob, order, orders, set } from "../support/orders.ts";
+import { keysOf, newJob, fixtureOrder as order, set } from "../support/orders.ts";
 import { fromParquet, toParquet } from "../support/parquet.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -26,6 +26,7 @@ async function begunInFormat1(kind: "s3" | "folder" = "folder") {
   return job;
 }
 
+const orders = (from, to, changes = {}) => Array.from({ length: to - from }, (_, i) => order(from + i, changes));
 const moved = (n: number) => order(n, { order_longitude: -51.15 - n / 1e5 });
 const distanceOf = (row) =>
   fakeAnswer([row.poc_longitude, row.poc_latitude], [row.order_longitude, row.order_latitude]).distance;

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { FolderStore } from "../../src/store/folder-store.ts";
-import { keysOf, newJob, order } from "../support/orders.ts";
+import { keysOf, newJob, fixtureOrder as order } from "../support/orders.ts";
 import { fromParquet } from "../support/parquet.ts";
 
 const CELLS = [0, 1, 2, 3, 4];
@@ -22,14 +22,11 @@ const [INTO_A_RESULT, ...INTO_REJECTS] = [
   strayQuotes(4, 4, ""),
 ];
 
-// The fixture knows its source by ETag, so these stores must stay as they were.
-const atStore = (n, changes = {}) =>
-  order(n, { poc_longitude: -51.21 + (n % 7) * 0.004, poc_latitude: -30.04 - (n % 7) * 0.003, ...changes });
-const SOUND = Array.from({ length: 100 }, (_, n) => atStore(n));
+const SOUND = Array.from({ length: 100 }, (_, n) => order(n));
 const CSV = [
   Object.keys(order(0)),
   ...[INTO_A_RESULT, ...INTO_REJECTS].flatMap(({ lines }) => lines),
-  ...[...SOUND, atStore(900, { order_latitude: null })].map(Object.values),
+  ...[...SOUND, order(900, { order_latitude: null })].map(Object.values),
 ].join("\n");
 
 async function landedNow() {

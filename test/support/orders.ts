@@ -21,6 +21,10 @@ export function order(n: number, changes = {}, stores = 7) {
 export const orders = (from: number, to: number, changes = {}) =>
   Array.from({ length: to - from }, (_, i) => order(from + i, changes));
 
+/** Order `n` as the fixtures of earlier formats have it, whose stores have three decimals. */
+export const fixtureOrder = (n: number, changes = {}) =>
+  order(n, { poc_longitude: -51.21 + (n % 7) * 0.004, poc_latitude: -30.04 - (n % 7) * 0.003, ...changes });
+
 export const keysOf = (rows) => rows.map((row) => String(row.order_number)).sort();
 
 /** An input, an output and a fake OSRM, with the executable pointed at them on 10 December 2025. */
