@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { FAR_FROM_ROAD, fakeAnswer, NO_ROUTE } from "../support/fake-osrm.ts";
 import { hasMinio } from "../support/minio.ts";
-import { keysOf, newJob, order, orders, set } from "../support/orders.ts";
+import { fixtureOrder, keysOf, newJob, order, orders, set } from "../support/orders.ts";
 import { realOsrm } from "../support/osrm.ts";
 
 const to = ([order_longitude, order_latitude]) => ({ order_longitude, order_latitude });
@@ -100,7 +100,11 @@ test("results have the key, the answer and the audit columns, in files of at mos
 
 test("carried and quality columns follow, and the audit columns can go", async () => {
   const job = await newJob();
-  await job.add("2025-12/a.parquet", [order(1, { city: "Canoas" }), order(1, { city: "x" }), order(2, { city: null })]);
+  await job.add("2025-12/a.parquet", [
+    fixtureOrder(1, { city: "Canoas" }),
+    order(1, { city: "x" }),
+    order(2, { city: null }),
+  ]);
   job.osrm.version = "2025-11-30";
   await job.run(...set({ "input.carry": ["city"], "output.audit_columns": false, "output.quality_columns": true }));
   const [first, second] = await job.published();
