@@ -53,6 +53,11 @@ test.each([
   ["osrm:\n  method: matrix", "must be table or route"],
   ["input:\n  url: gs://bucket", "must be s3://bucket/prefix or a folder"],
   ["run:\n  workers: 1\n  workers: 2", "line 3"],
+  ["input: { vehicle: mode }", "osrm.vehicles names no vehicle"],
+  ["osrm: { vehicles: [car] }", "osrm.vehicles must map names"],
+  ["osrm: { vehicles: { car: { urls: 'http://u:secret@host/?key=secret' } } }", '{"car":{"urls":"http://host"}}'],
+  ["osrm: { vehicles: { car: { url: local } } }", "osrm.vehicles.car.url must be an http"],
+  ["input: { vehicle: v }\nosrm: { vehicles: { car: { labels: [MOTO] }, moto: } }", 'both match the cell "moto"'],
   ["- run", "must hold sections"],
 ])("%j is refused with: %s", async (text, words) => {
   await expect(loadSettings(file(text), {}, [])).rejects.toThrow(words);

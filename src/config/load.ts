@@ -7,6 +7,7 @@ import { codeOf, messageOf, UsageError } from "../core/errors.ts";
 import { nearest } from "../core/words.ts";
 import { withoutSecrets } from "./osrm.ts";
 import { SETTINGS, type Settings, settingsSchema } from "./settings-schema.ts";
+import { requireDistinctVehicles } from "./vehicles.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -101,7 +102,8 @@ function validate(assignments: readonly Assignment[]): Settings {
     const issue = field.safeParse(value, { error: expectation }).error?.issues[0];
     if (issue) {
       const place = [path, ...issue.path].join(".");
-      const shown = JSON.stringify(path === "osrm.url" ? withoutSecrets(String(value)) : value);
+      const hide = (_: string, each: unknown): unknown => (typeof each === "string" ? withoutSecrets(each) : each);
+      const shown = JSON.stringify(value, path === "osrm.url" || path === "osrm.vehicles" ? hide : undefined);
       throw new UsageError(`${place} ${issue.message}, but ${origin} gives ${shown}.`);
     }
     const [section, name] = path.split(".") as [string, string];
@@ -109,6 +111,7 @@ function validate(assignments: readonly Assignment[]): Settings {
   }
   const settings = settingsSchema.parse(tree);
   requireFollowable(settings.input);
+  requireDistinctVehicles(settings);
   return settings;
 }
 

@@ -79,6 +79,7 @@ const input = z.strictObject({
     .default("keep")
     .describe("When a Delta table or a change log deletes an order: keep its result, or remove it."),
   follow: z.array(name).default([]).describe("Carried columns that are kept up to date; needs on_change: replace."),
+  vehicle: optionalName.describe("The column that names each row's vehicle, among osrm.vehicles."),
   region: optionalName.describe("The source bucket's region, when it differs from the environment's."),
   role_arn: optionalName.describe("A role to assume for reading, in another account."),
   external_id: optionalName.describe("The ExternalId that this role asks for."),
@@ -100,9 +101,21 @@ const output = z.strictObject({
 
 const place = z.tuple([z.number().min(-180).max(180), z.number().min(-90).max(90)]);
 
+const isAddress = (url: string): boolean => /^https?:\/\//.test(url) && URL.canParse(url);
+
+const vehicle = z.strictObject(
+  {
+    url: name.refine(isAddress, { error: "must be an http:// or https:// address" }).optional(),
+    profile: name.optional(),
+    labels: z.array(z.union([z.string(), z.int()], { error: "must be text, in quotes" })).optional(),
+    container: name.optional(),
+  },
+  { error: "must be a mapping with only url, profile, labels and container" },
+);
+
 const osrm = z.strictObject({
   url: name
-    .refine((url) => url === BUILTIN || url === LOCAL || (/^https?:\/\//.test(url) && URL.canParse(url)), {
+    .refine((url) => url === BUILTIN || url === LOCAL || isAddress(url), {
       error: `must be an http:// or https:// address, ${LOCAL} or ${BUILTIN}`,
     })
     .default("http://127.0.0.1:5000")
@@ -114,6 +127,14 @@ const osrm = z.strictObject({
     .default("driving")
     .describe(
       "The vehicle: driving or car, motorcycle, bicycle, foot, or a .lua file. For a server, any name in its URLs.",
+    ),
+  vehicles: z
+    .record(z.string().regex(/^[A-Za-z][\w-]*$/), vehicle.nullable(), {
+      error: "must map names of plain letters, digits, _ and - to vehicles, as in { bicycle: { labels: [bike] } }",
+    })
+    .default({})
+    .describe(
+      "For input.vehicle: each vehicle's url and labels, its profile if that is not its name, and its container.",
     ),
   programs: optionalName.describe(
     "A folder with OSRM's programs and profiles/; if null, the PATH or an installed wheel has them.",

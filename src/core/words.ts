@@ -53,3 +53,11 @@ export function nearest(name: string, candidates: readonly string[]): string | u
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** A name without its case, accents and spacing: `POC LONGITUDE` and `poc_longitude` fold alike. */
+export function fold(name: string): string {
+  return name
+    .normalize("NFKD")
+    .replace(/[\p{M}\p{Cf}\s_-]/gu, "")
+    .toLowerCase();
+}

@@ -1,6 +1,8 @@
 import { FileError } from "../../core/errors.ts";
-import { nearest } from "../../core/words.ts";
+import { fold, nearest } from "../../core/words.ts";
 import type { End, OrderColumns } from "../tables.ts";
+
+export { fold };
 
 /** A column to find. */
 export interface Wanted {
@@ -47,14 +49,6 @@ export function wantedColumns(
   return Object.entries(bySetting).flatMap(([setting, names]) =>
     names.map((name) => ({ name, aliases: aliasesOf(name), setting })),
   );
-}
-
-/** A name without its case, accents and spacing: `POC LONGITUDE` and `poc_longitude` fold alike. */
-export function fold(name: string): string {
-  return name
-    .normalize("NFKD")
-    .replace(/[\p{M}\p{Cf}\s_-]/gu, "")
-    .toLowerCase();
 }
 
 /** For each column, the positions that go by its own name or, if none does, by one of its aliases. */

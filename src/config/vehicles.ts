@@ -1,0 +1,70 @@
+// The vehicles of `input.vehicle`, as `osrm.vehicles` describes them.
+import { UsageError } from "../core/errors.ts";
+import { codeOfVehicle } from "../core/vehicles.ts";
+import { fold } from "../core/words.ts";
+import { BUILTIN, LOCAL } from "./osrm.ts";
+import type { Settings } from "./settings-schema.ts";
+
+export interface Vehicle {
+  name: string;
+  code: number;
+  profile: string;
+  /** An `osrm.url` that chooses a router on this machine takes the place of every vehicle's own. */
+  url: string | null;
+  container: string | null;
+  /** The cells that name it, folded. */
+  labels: string[];
+}
+
+/** Returns the vehicles by name, or none without `input.vehicle`. */
+export function vehiclesOf({ input, osrm }: Settings): Vehicle[] {
+  const names = input.vehicle ? Object.keys(osrm.vehicles).sort() : [];
+  return names.map((name) => {
+    const { profile = name, url = null, container = null, labels = [] } = osrm.vehicles[name] ?? {};
+    return {
+      name,
+      code: codeOfVehicle(name),
+      profile,
+      url: osrm.url === LOCAL || osrm.url === BUILTIN ? osrm.url : url,
+      container,
+      labels: [name, ...labels].map((label) => fold(`${label}`)),
+    };
+  });
+}
+
+/** Maps each folded label to its vehicle's code, in one order however the settings are written. */
+export function labelsOf(settings: Settings): Map<string, number> {
+  return new Map(vehiclesOf(settings).flatMap(({ labels, code }) => labels.toSorted().map((label) => [label, code])));
+}
+
+/** Returns the settings of a job for this vehicle alone. */
+export function settingsFor({ name, url, profile, container }: Vehicle, settings: Settings): Settings {
+  if (url === null) {
+    throw new UsageError(`osrm.vehicles.${name} has no url. Give it its server's, or use --map FILE --engine osrm.`);
+  }
+  return {
+    ...settings,
+    input: { ...settings.input, vehicle: null },
+    osrm: { ...settings.osrm, url, profile, container },
+  };
+}
+
+export function requireDistinctVehicles(settings: Settings): void {
+  const vehicles = vehiclesOf(settings);
+  if (settings.input.vehicle && vehicles.length === 0) {
+    throw new UsageError(
+      "input.vehicle is set, but osrm.vehicles names no vehicle. Set it as in " +
+        "--set 'osrm.vehicles={ car: {}, bicycle: { labels: [bike] } }', with a url for each that a server routes.",
+    );
+  }
+  for (const [at, { name, code, labels }] of vehicles.entries()) {
+    for (const other of vehicles.slice(0, at)) {
+      const both = `osrm.vehicles.${other.name} and osrm.vehicles.${name}`;
+      const shared = labels.find((label) => other.labels.includes(label));
+      if (shared !== undefined)
+        throw new UsageError(`${both} both match the cell "${shared}". Leave it to one of them.`);
+      if (code === other.code)
+        throw new UsageError(`${both} would be stored under the same code. Rename the newer one.`);
+    }
+  }
+}
