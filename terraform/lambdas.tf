@@ -23,7 +23,7 @@ resource "aws_lambda_function" "each" {
   for_each         = local.lambda_timeouts
   function_name    = "${var.name}-${each.key}"
   role             = aws_iam_role.each[each.key].arn
-  runtime          = "nodejs22.x"
+  runtime          = "nodejs24.x"
   architectures    = ["arm64"]
   handler          = "index.handler"
   filename         = "${local.lambda_dir}/${each.key}.zip"
