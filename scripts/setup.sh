@@ -61,7 +61,8 @@ from_apt() {
   apt-get update -qq >&2 && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2" >/dev/null
 }
 
-# Installs Terraform in .tools/terraform, with the AWS provider beside it as a mirror. Fails without micromamba.
+# Puts Terraform on the PATH from conda-forge, with the AWS provider in .tools/terraform/plugins. Fails without micromamba.
 install_terraform() {
-  install_conda terraform terraform terraform terraform-provider-aws=6.21.0
+  install_conda terraform terraform terraform terraform-provider-aws=6.21.0 || return 1
+  export PATH="$PWD/.tools/terraform/bin:$PATH"
 }

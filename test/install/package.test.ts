@@ -55,7 +55,7 @@ describe.if(hasNpm)("an installed package runs the demo outside the checkout", (
 
   test.concurrent("from a git URL, into a project, with npm and install scripts turned off", async () => {
     const [project, PATH] = [emptyProject(), pathWith(["node", "npm"])];
-    await succeed([...NPM, "--ignore-scripts", gitUrl], project, { PATH });
+    await succeed([...NPM, "--ignore-scripts", "--allow-git=root", gitUrl], project, { PATH });
     await expectDemo(["npm", "exec", "--no", "--", "osrm-distance"], project, PATH);
   });
 
@@ -79,6 +79,17 @@ describe.if(hasNpm)("an installed package runs the demo outside the checkout", (
     expect(Bun.file(tarball).size).toBeLessThan(500_000);
   });
 });
+
+test.if(hasNpm)(
+  "a fresh clone sets itself up with only Node, and with no install script, as under npm 12",
+  async () => {
+    const checkout = await copyOfCheckout();
+    writeFileSync(join(checkout, ".npmrc"), "ignore-scripts=true\n");
+    const env = { PATH: pathWith(["node", "npm", "head", "ln", "touch"]), npm_config_ignore_scripts: "true" };
+    const version = await succeed(["bash", "-c", "source scripts/setup.sh && bun --version"], checkout, env);
+    expect(version.trim()).toBe(manifest.dependencies.bun);
+  },
+);
 
 describe("without the pinned Bun beside it, the command", () => {
   function launch(programs: string[]) {
