@@ -1,6 +1,6 @@
 // A qemu guest whose only ways in and out are forwarded ports on this machine's loopback.
 import { appendFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { ROOT } from "../../support/needs.ts";
@@ -37,39 +37,61 @@ const KERNEL_FLAGS = [
 /** How the guest reaches a server on this machine's loopback. */
 export const fromGuest = (url: string) => url.replace("127.0.0.1", FORWARDED);
 
-export async function emptyImage() {
-  await Bun.$`qemu-img create -q -f qcow2 -F raw -b ${join(BASE, "base.img")} ${IMAGE}`;
+export async function emptyImage(image = IMAGE) {
+  await Bun.$`qemu-img create -q -f qcow2 -F raw -b ${join(BASE, "base.img")} ${image}`;
 }
+
+interface Machine {
+  /** The first disk. Consoles are written beside it. */
+  image: string;
+  /** Options of qemu. */
+  hardware: string[][];
+  kernelFlags?: string[];
+}
+
+const APPLIANCE: Machine = {
+  image: IMAGE,
+  hardware: [
+    // Emulated, a second core mostly waits for the first.
+    ["smp", "1"],
+    // The guest's clock counts 2 ns an instruction, so that a busy host trips none of the units' time limits.
+    ["icount", "shift=1"],
+    ["m", "3G"],
+  ],
+};
 
 interface Options {
   instanceId?: string;
   /** The loopback servers that the guest may reach. */
   servers: string[];
+  /** One more, which the guest finds at port 80. */
+  web?: string;
   /** Lines of tmpfiles.d, which change the disk early in the boot, as cloud-init does. */
   changes?: string[];
   /** Whether what the boot writes stays in the image. */
   keep?: boolean;
+  machine?: Machine;
 }
 
-export function boot(name: string, { instanceId = "none", servers, changes = [], keep = false }: Options) {
+export function boot(
+  name: string,
+  { instanceId = "none", servers, web, changes = [], keep = false, machine = APPLIANCE }: Options,
+) {
   const sshPort = freePort();
-  const forwards = servers
-    .map((url) => new URL(url).port)
-    .map((port) => `guestfwd=tcp:${FORWARDED}:${port}-cmd:socat - TCP:127.0.0.1:${port}`);
+  const forward = (url: string, port = new URL(url).port) =>
+    `guestfwd=tcp:${FORWARDED}:${port}-cmd:socat - TCP:${new URL(url).host}`;
+  const forwards = [...servers.map((url) => forward(url)), ...(web ? [forward(web, "80")] : [])];
   const options = [
     ["machine", "q35"],
-    // Emulated, wide vectors are slower than none, and a second core mostly waits for the first.
+    // Emulated, wide vectors are slower than none.
     ["cpu", "Nehalem"],
-    ["smp", "1"],
-    // The guest's clock counts 2 ns an instruction, so that a busy host trips none of the units' time limits.
-    ["icount", "shift=1"],
-    ["m", "3G"],
     ["display", "none"],
     ["serial", "stdio"],
     ["kernel", join(BASE, "vmlinuz")],
     ["initrd", join(BASE, "initrd.img")],
-    ["append", KERNEL_FLAGS.join(" ")],
-    ["drive", `file=${IMAGE},if=virtio,cache=unsafe,snapshot=${keep ? "off" : "on"}`],
+    ["append", [...KERNEL_FLAGS, ...(machine.kernelFlags ?? [])].join(" ")],
+    ["drive", `file=${machine.image},if=virtio,cache=unsafe,snapshot=${keep ? "off" : "on"}`],
+    ...machine.hardware,
     ["nic", ["user,model=virtio-net-pci,restrict=on", `hostfwd=tcp:127.0.0.1:${sshPort}-:22`, ...forwards].join(",")],
     ["device", "virtio-rng-pci"],
     ["smbios", `type=2,asset=${instanceId}`],
@@ -87,7 +109,7 @@ export function boot(name: string, { instanceId = "none", servers, changes = [],
   };
   whenTestsEnd(end);
 
-  const console = join(RESULTS, `${name}.log`);
+  const console = join(dirname(machine.image), `${name}.log`);
   writeFileSync(console, "");
   const recorded = (async () => {
     for await (const line of createInterface(Readable.fromWeb(qemu.stdout))) {

@@ -2,13 +2,17 @@
 # Writes FOLDER/{base.img,vmlinuz,initrd.img,key}: a Debian guest that stands in for Canonical's AMI.
 # It already holds the packages that the Packer scripts ask for, because the guest has no way out.
 set -euo pipefail
-folder=$1
-root=$folder/root
+target=$1
+# mmdebstrap mounts /proc in the tree that it builds, so that tree stays away from tools that walk the checkout.
+work=$(mktemp -d)
+trap 'rm -rf --one-file-system "$work"' EXIT
+chmod 755 "$work"
+root=$work/root
+folder=$work/guest
 packages=(linux-image-cloud-amd64 systemd-sysv udev dbus openssh-server sudo ca-certificates
   apparmor docker.io curl polkitd)
 
-rm -rf "$folder"
-mkdir -p "$folder"
+mkdir "$folder"
 mmdebstrap --variant=apt --include="${packages[*]}" bookworm "$root"
 
 ssh-keygen -q -t ed25519 -N "" -C boot-test -f "$folder/key"
@@ -23,6 +27,7 @@ chroot "$root" systemctl enable systemd-networkd
 
 cp "$root"/boot/vmlinuz-* "$folder/vmlinuz"
 cp "$root"/boot/initrd.img-* "$folder/initrd.img"
-mkfs.ext4 -q -d "$root" "$folder/base.partial" 12G
-rm -rf "$root"
-mv "$folder/base.partial" "$folder/base.img"
+mkfs.ext4 -q -d "$root" "$folder/base.img" 12G
+rm -rf "$target" "$target.partial"
+mv "$folder" "$target.partial"
+mv "$target.partial" "$target"
