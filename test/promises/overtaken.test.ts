@@ -1,6 +1,11 @@
 // A run is frozen at each of its steps in turn, overtaken, and woken: with a call on its way, or its answer.
+// Without EVERY_STEP=1, it is frozen at a sample of them.
 import { expect, test } from "bun:test";
+import { sampleOf } from "./harness/sample.ts";
 import { NIGHT, REPROCESS, REPROCESS_IN_LOG, undisturbed, worldFor } from "./harness/scenarios.ts";
+
+/** How far apart the sampled steps lie. It is odd, so that they take turns before and after a call, and at wakings. */
+const STRIDE = 13;
 
 /** How many moments in the midst of the successor's work to try for each step, besides its end. */
 const WAKINGS = Number(process.env.WAKINGS ?? 0);
@@ -21,7 +26,7 @@ for (const [name, scenario, successor] of RACES) {
     async () => {
       const { before, after, calls } = await undisturbed(scenario);
       const statuses = new Set();
-      for (let step = 0; step < calls.length * 2; step++) {
+      for (const step of sampleOf([...Array(calls.length * 2).keys()], STRIDE, name)) {
         for (const waking of wakingsAt(step)) {
           using world = await worldFor(scenario, step * 1000 + waking + step);
           const frozen = await world.run({ ...scenario.command, freezeAfter: step });

@@ -1,8 +1,10 @@
 // One mishap at each call of a run, in turn. The model checks every write on the way; these tests compare the ends.
-import { describe, expect, test } from "bun:test";
+// Without EVERY_STEP=1, each mishap strikes a sample of the calls.
+import { beforeAll, describe, expect, test } from "bun:test";
 import { verdictOf } from "./harness/orders.ts";
 import { previousNight } from "./harness/previous-pipeline.ts";
 import type { Call, Run } from "./harness/run.ts";
+import { sampleOf } from "./harness/sample.ts";
 import {
   FIRST_LOG,
   FORGET,
@@ -16,6 +18,9 @@ import {
   worldFor,
 } from "./harness/scenarios.ts";
 import type { World } from "./harness/world.ts";
+
+/** How far apart the sampled calls lie. It is odd, because a world's seed is the call's number, and odd seeds encrypt. */
+const STRIDE = 13;
 
 const anyCall = () => true;
 const aWrite = (call: Call) => call.write > 0;
@@ -44,10 +49,15 @@ function blocksRoutedTwice(world: World, first: Run, second: Run) {
 
 for (const scenario of [NIGHT, MONTH, REPROCESS, REPLACE, RETRACT, FORGET, FIRST_LOG, FORGET_IN_LOG]) {
   describe(`${scenario.name} ends as if undisturbed`, () => {
+    let expected: Awaited<ReturnType<typeof undisturbed>>;
+    beforeAll(async () => {
+      expected = await undisturbed(scenario);
+    });
+
     for (const [name, fits, strike] of MISHAPS) {
       test(`after ${name}`, async () => {
-        const { before, after, nextNight, calls } = await undisturbed(scenario);
-        const targets = calls.filter(fits);
+        const { before, after, nextNight, calls } = expected;
+        const targets = sampleOf(calls.filter(fits), STRIDE, `${scenario.name}, ${name}`);
         expect(targets.length).toBeGreaterThan(0);
 
         for (const { number } of targets) {
@@ -121,7 +131,7 @@ test("a night finishes the half-read file of a run --month that died at any writ
     },
   };
   const { after, calls } = await undisturbed(scenario);
-  for (const { number } of calls.filter(aWrite)) {
+  for (const { number } of sampleOf(calls.filter(aWrite), STRIDE, "a half-read file")) {
     using world = await worldFor(scenario);
     await world.run({ ...scenario.command, script: dieAfter(number) });
     await world.run();
@@ -132,7 +142,7 @@ test("a night finishes the half-read file of a run --month that died at any writ
 test.each([NIGHT, REPROCESS])("the previous pipeline may run after $name died at any write", async (scenario) => {
   const { after, calls } = await undisturbed(scenario);
   const keysOf = ({ rows }) => new Set(rows.map((row) => row.split(" ")[0]));
-  for (const { number } of calls.filter(aWrite)) {
+  for (const { number } of sampleOf(calls.filter(aWrite), STRIDE, scenario.name)) {
     using world = await worldFor(scenario, number);
     await world.run({ ...scenario.command, script: dieAfter(number) });
     world.arrive("2025-12/next.parquet", "a new");

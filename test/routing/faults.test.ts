@@ -183,8 +183,13 @@ describe.concurrent("an OSRM that", () => {
 
   test("passes its probes but fails most requests uses up the retry budget", async () => {
     const fake = await fakeOsrm();
-    fake.fault = ({ probe, number }) => (probe || number % 10 === 0 ? undefined : page(500));
-    const router = routerFor(fake.url, { osrm: { method: "route", attempts: 20 }, run: { concurrency: 1 } });
+    const tries = new Map<string, number>();
+    // Each pair is answered at its last attempt, so none is owed, however the requests and the probes interleave.
+    fake.fault = ({ probe, url }) => {
+      tries.set(url, (tries.get(url) ?? 0) + 1);
+      return probe || tries.get(url) === 4 ? undefined : page(500);
+    };
+    const router = routerFor(fake.url, { osrm: { method: "route", attempts: 4 }, run: { concurrency: 1 } });
     await expectFailure(router, orders(5000), /fails more requests than it answers/);
   });
 });
