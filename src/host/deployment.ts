@@ -1,5 +1,4 @@
 // The deployment is what Terraform tells the instance, through an SSM parameter that is read at each boot.
-import { GetParameterCommand, SSMClient } from "@aws-sdk/client-ssm";
 import { z } from "zod";
 import { loadSettings, variableOf } from "../config/load.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
@@ -16,6 +15,8 @@ const deploymentSchema = z.object({
 export type Deployment = z.output<typeof deploymentSchema>;
 
 export async function fetchDeployment(parameter: string): Promise<string> {
+  // The client is loaded here, so that the commands that do not need it start sooner.
+  const { GetParameterCommand, SSMClient } = await import("@aws-sdk/client-ssm");
   const command = new GetParameterCommand({ Name: parameter });
   const ssm = new SSMClient({ credentials, maxAttempts: 6 });
   return (await askAws("ssm:GetParameter", parameter, (options) => ssm.send(command, options))).Parameter?.Value ?? "";

@@ -3,19 +3,12 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import {
-  CreateTagsCommand,
-  DeleteTagsCommand,
-  DescribeInstancesCommand,
-  EC2Client,
-  StopInstancesCommand,
-} from "@aws-sdk/client-ec2";
 import type { Settings } from "../config/settings-schema.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
-import { askAws, credentials } from "./aws.ts";
 import { type Deployment, parseDeployment } from "./deployment.ts";
-import { BUSY_TAG, type Busy, holdIn } from "./tags.ts";
+import type { Instance } from "./instance.ts";
+import type { Busy } from "./tags.ts";
 
 /** The files in `host.runtime_dir`. The steps of one boot and the units in systemd/ pass information through them. */
 type Note =
@@ -41,7 +34,7 @@ const ASSET_TAG = "/sys/devices/virtual/dmi/id/board_asset_tag";
 export class Machine {
   private constructor(
     private readonly host: Settings["host"],
-    private readonly instance: { id: string; ec2: EC2Client } | null,
+    private readonly instance: Instance | null,
     private readonly log: Log,
   ) {}
 
@@ -49,7 +42,7 @@ export class Machine {
   static async open({ settings: { host }, log }: { settings: Settings; log: Log }): Promise<Machine> {
     const auto = host.instance_id === "auto";
     const id = auto ? (await readFile(ASSET_TAG, "utf8").catch(() => "")).trim() : host.instance_id;
-    const instance = id?.startsWith("i-") ? { id, ec2: new EC2Client({ credentials, maxAttempts: 6 }) } : null;
+    const instance = id?.startsWith("i-") ? new (await import("./instance.ts")).Instance(id) : null;
     return new Machine(host, instance, log);
   }
 
@@ -82,30 +75,19 @@ export class Machine {
   async hold(): Promise<string | null> {
     const busy = await this.busy();
     if (busy) return busy === "hold file" ? `the file ${this.host.hold_file}` : "a manual run";
-    if (!this.instance) return null;
-    const { id, ec2 } = this.instance;
-    const command = new DescribeInstancesCommand({ InstanceIds: [id] });
-    const reply = await askAws("ec2:DescribeInstances", id, (options) => ec2.send(command, options));
-    return holdIn(reply.Reservations?.[0]?.Instances?.[0]?.Tags);
+    return this.instance?.hold() ?? null;
   }
 
   async markBusy(busy: Busy | null): Promise<void> {
-    if (!this.instance) return;
-    const { id, ec2 } = this.instance;
-    const tags = { Resources: [id], Tags: [{ Key: BUSY_TAG, Value: busy ?? undefined }] };
-    if (busy) await askAws("ec2:CreateTags", id, (options) => ec2.send(new CreateTagsCommand(tags), options));
-    else await askAws("ec2:DeleteTags", id, (options) => ec2.send(new DeleteTagsCommand(tags), options));
+    await this.instance?.markBusy(busy);
   }
 
   /** Stops the instance or, failing that, runs the power-off command. Never throws, since the run has its outcome. */
   async turnOff(): Promise<void> {
     try {
       if (this.instance) {
-        const { id, ec2 } = this.instance;
-        this.log.info(`Stopping instance ${id}.`);
-        const command = new StopInstancesCommand({ InstanceIds: [id] });
-        await askAws("ec2:StopInstances", id, (options) => ec2.send(command, options));
-        return;
+        this.log.info(`Stopping instance ${this.instance.id}.`);
+        return await this.instance.stop();
       }
     } catch (error) {
       this.log.warn(messageOf(error));

@@ -1,8 +1,6 @@
 // The dead rows of a Delta table's file, as "Deletion Vectors" in PROTOCOL.md of github.com/delta-io/delta defines them.
 import { crc32 } from "node:zlib";
 import { decode as decodeZ85 } from "@alttiri/base85";
-// This build holds its WebAssembly. The other one looks for a file, which the executable does not have.
-import { RoaringBitmap32, roaringLibraryInitialize } from "roaring-wasm/browser";
 import { Bitset } from "../core/bitset.ts";
 import { FileError } from "../core/errors.ts";
 import type { Store } from "../store/store.ts";
@@ -32,6 +30,9 @@ export async function readDeadRows(vector: DeletionVector, file: string, input: 
   const start = BITMAP_AT[bytes.subarray(0, 4).toHex()];
   if (start === undefined) throw unusable("damaged");
 
+  // This build holds its WebAssembly, which it compiles as it loads. The other one looks for a file, which the
+  // executable does not have.
+  const { RoaringBitmap32, roaringLibraryInitialize } = await import("roaring-wasm/browser");
   await roaringLibraryInitialize();
   const bitmap = new RoaringBitmap32();
   try {
