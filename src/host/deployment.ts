@@ -1,6 +1,6 @@
 // The deployment is what Terraform tells the instance, through an SSM parameter that is read at each boot.
 import { z } from "zod";
-import { loadSettings, variableOf } from "../config/load.ts";
+import { type Assignment, loadSettings, variableOf } from "../config/load.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { askAws, credentials } from "./aws.ts";
 
@@ -36,17 +36,23 @@ export function parseDeployment(text: string): Deployment {
  * the steps that report it still know where the output is.
  */
 export async function toEnvironmentFile({ settings }: Deployment): Promise<{ text: string; problems: string[] }> {
-  const lines: string[] = [];
-  const problems: string[] = [];
-  for (const [path, value] of Object.entries(settings)) {
+  const valid: Assignment[] = [];
+  const problems = new Map<string, string>();
+  const all = Object.entries(settings).map(([path, value]) => ({ path, value, origin: "Terraform's settings" }));
+  // The second pass admits a setting that needs a later one, as input.vehicle needs osrm.vehicles.
+  for (const each of [...all, ...all]) {
+    if (valid.includes(each)) continue;
     try {
-      await loadSettings(undefined, {}, [{ path, value, origin: "Terraform's settings" }]);
-      lines.push(`${variableOf(path)}="${JSON.stringify(value).replace(/["\\$`]/g, "\\$&")}"\n`);
+      await loadSettings(undefined, {}, [...valid, each]);
+      valid.push(each);
+      problems.delete(each.path);
     } catch (error) {
-      problems.push(messageOf(error));
+      problems.set(each.path, messageOf(error));
     }
   }
-  return { text: lines.join(""), problems };
+  const quoted = (value: unknown): string => `"${JSON.stringify(value).replace(/["\\$`]/g, "\\$&")}"`;
+  const lines = valid.map(({ path, value }) => `${variableOf(path)}=${quoted(value)}\n`);
+  return { text: lines.join(""), problems: [...problems.values()] };
 }
 
 function isTimeZone(timeZone: string): boolean {
