@@ -1,4 +1,4 @@
-# The appliance's image: Ubuntu, Docker, OSRM with a prepared map, the executable and its units.
+# The appliance's image: Ubuntu, Docker, OSRM with a prepared map for each vehicle, the executable and its units.
 # See docs/deployment.md.
 
 variable "map_url" {
@@ -33,13 +33,18 @@ variable "map_from_ami" {
 }
 
 variable "profile" {
-  description = "The vehicle: car, motorcycle, bicycle, foot, or a .lua file. Repeat it when you reuse a map."
+  description = "The vehicle: car, motorcycle, bicycle, foot, or a .lua file. Several, as in car,bicycle, get a map each. Repeat it when you reuse a map."
   type        = string
   default     = "car"
 
   validation {
-    condition     = can(regex("^(car|motorcycle|bicycle|foot|(.*/)?[\\w.-]+\\.lua)$", var.profile))
-    error_message = "The profile is car, motorcycle, bicycle, foot, or a .lua file with a plain name."
+    condition     = can([for each in split(",", var.profile) : regex("^(car|motorcycle|bicycle|foot|(.*/)?[\\w.-]+\\.lua)$", each)])
+    error_message = "The profile is car, motorcycle, bicycle, foot, or a .lua file with a plain name. Put only a comma between several."
+  }
+
+  validation {
+    condition     = length(distinct([for each in split(",", var.profile) : basename(each)])) == length(split(",", var.profile))
+    error_message = "Name each profile once."
   }
 }
 
@@ -125,7 +130,7 @@ locals {
   name         = "osrm-distance-${var.architecture}-${formatdate("YYYYMMDD-hhmmss", timestamp())}"
   upload       = "/tmp/osrm-distance"
   osrm_image   = coalesce(var.osrm_image, jsondecode(file("${path.root}/src/engines/osrm/release.json")).image)
-  lua_files    = can(regex("\\.lua$", var.profile)) ? [var.profile] : []
+  lua_files    = [for each in split(",", var.profile) : each if can(regex("\\.lua$", each))]
 
   # Packer destroys the finished image when EC2 refuses a tag, as it does one of over 256 characters.
   map_name = local.from_ami ? "as in ${var.map_from_ami}" : basename(split("?", var.map_url)[0])
@@ -208,7 +213,7 @@ build {
       MAP_URL      = var.map_url
       MAP_CHECKSUM = var.map_checksum
       MAP_VERSION  = var.map_version
-      PROFILE      = basename(var.profile)
+      PROFILES     = join(",", [for each in split(",", var.profile) : basename(each)])
       EXCLUDABLE   = var.excludable
       PROBE        = jsonencode(var.probe)
     }

@@ -12,7 +12,7 @@ x-container: &container
 services:
   osrm:
     <<: *container
-    # Prepares the extract, unless the volume holds its map already.
+    # Prepares the extract for each vehicle, unless the volume holds its map already.
     command: [serve-extract, /extract.osm.pbf, /map]
     environment:
       OSRM_PROFILE: ${OSRM_PROFILE:-}
@@ -46,6 +46,7 @@ services:
     environment:
       OSRM_DISTANCE_OSRM_URL: http://osrm:5000
       OSRM_DISTANCE_OSRM_PROFILE: ${OSRM_PROFILE:-}
+      OSRM_DISTANCE_OSRM_SERVED_PROFILES: "[${OSRM_PROFILE:-car}]"
       OSRM_DISTANCE_INPUT_URL: ${OSRM_DISTANCE_INPUT_URL:-input}
       OSRM_DISTANCE_OUTPUT_URL: ${OSRM_DISTANCE_OUTPUT_URL:-output}
       # Passed on from the shell, where it sets them.

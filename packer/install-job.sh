@@ -6,7 +6,15 @@ install "$UPLOAD/osrm-distance" /usr/local/bin
 install -D --mode 644 --target-directory /etc/osrm-distance "$UPLOAD"/config/*
 printf '%s\n' "OSRM_IMAGE=$OSRM_IMAGE" "OSRM_DISTANCE_OSRM_PROBE=$PROBE" >/etc/osrm-distance/image.env
 # The job refuses a map for another vehicle than its own. Its default accepts a car's and a custom one.
-[[ $PROFILE == car || $PROFILE == *.lua ]] || echo "OSRM_DISTANCE_OSRM_PROFILE=$PROFILE" >>/etc/osrm-distance/image.env
+first=${PROFILES%%,*}
+[[ $first == car || $first == *.lua ]] || echo "OSRM_DISTANCE_OSRM_PROFILE=$first" >>/etc/osrm-distance/image.env
+if [[ $PROFILES == *,* ]]; then
+  # Every boot reads all maps into the cache. The job and the system take 2 GB beside them.
+  memory=$(du --summarize --bytes /opt/osrm | awk '{ printf "%.1f", $1 / 1e9 + 2 }')
+  echo "An instance of this image needs $memory GB of memory. Choose Terraform's instance_type for that."
+  printf '%s\n' "PROFILES=$PROFILES" "OSRM_DISTANCE_OSRM_SERVED_PROFILES=[$PROFILES]" \
+    "OSRM_DISTANCE_RUN_MIN_MEMORY_GB=$memory" >>/etc/osrm-distance/image.env
+fi
 bash "$UPLOAD/packer/install-units.sh" "$UPLOAD/systemd"
 
 systemd-sysusers osrm-distance.conf

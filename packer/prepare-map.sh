@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Downloads the extract, prepares it inside OSRM's container, and leaves the map in /opt/osrm.
+# Each vehicle after the first has a folder there, as in the container image's prepare-map.
 set -euo pipefail
 
 if [[ -z $MAP_URL || -z $MAP_CHECKSUM ]]; then
@@ -26,17 +27,30 @@ if [[ $checksum != "${MAP_CHECKSUM#*:}" ]]; then
   exit 1
 fi
 
-profile=${PROFILE:?}
-if [[ $profile == *.lua ]]; then
-  cp "$UPLOAD/$profile" "$work"
-  profile=/data/$profile
-fi
-flags=(--set "osrm.profile=$profile" --data-version "$MAP_VERSION")
+flags=(--data-version "$MAP_VERSION")
 [[ $EXCLUDABLE == true ]] || flags+=(--no-excludable)
 
-docker run --rm --network none --env OSRM_IMAGE --volume "$work:/data" \
-  --volume "$UPLOAD/osrm-distance:/usr/local/bin/osrm-distance:ro" \
-  "$OSRM_IMAGE" osrm-distance prepare-map "/data/$extract" /data/map "${flags[@]}"
+IFS=, read -ra vehicles <<<"$PROFILES"
+for at in "${!vehicles[@]}"; do
+  profile=${vehicles[at]} folder=/opt/osrm
+  ((at == 0)) || folder+=/$profile
+  if [[ $profile == *.lua ]]; then
+    cp "$UPLOAD"/*.lua "$work"
+    profile=/data/$profile
+  fi
+  docker run --rm --network none --env OSRM_IMAGE --volume "$work:/data" \
+    --volume "$UPLOAD/osrm-distance:/usr/local/bin/osrm-distance:ro" \
+    "$OSRM_IMAGE" osrm-distance prepare-map "/data/$extract" /data/map --set "osrm.profile=$profile" "${flags[@]}"
 
-install -D --mode 644 --target-directory /opt/osrm "$work"/map/*
-du --summarize --human-readable /opt/osrm
+  # The maps to come are taken to be as large as this one, so that a small volume is refused after the first.
+  read -r size _ < <(du --summarize --block-size 1MB "$work/map")
+  needed=$((size * (${#vehicles[@]} - at) + 5000)) free=$(($(df --block-size 1MB --output=avail /opt | tail -n 1)))
+  if ((needed > free)); then
+    echo "The job and the maps for $PROFILES need about $needed MB more, and the volume has $free MB free. Raise volume_gb." >&2
+    exit 1
+  fi
+  install -D --mode 644 --target-directory "$folder" "$work"/map/*
+  rm -r "$work/map"
+done
+[[ $PROFILES != *,* ]] || echo "$PROFILES" >/opt/osrm/profiles
+du --separate-dirs --human-readable /opt/osrm

@@ -13,6 +13,10 @@ settings = {
   output = { quality_columns = false }
 }
 
+# For an image with profile=motorcycle,bicycle, take the memory that its build asks for, in both types, and add to settings:
+#   input = { vehicle = "modal" }
+#   osrm  = { vehicles = { motorcycle = { labels = ["moto"] }, bicycle = { labels = ["bicicleta"] } } }
+
 # To run beside the previous pipeline first:
 # shadow_url = "s3://results-bucket/shadow"
 

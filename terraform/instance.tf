@@ -9,7 +9,7 @@ locals {
   # What common.tf asks of each module. A shadow run must not tell the loaders of its files.
   output       = merge(var.output, { url = coalesce(var.shadow_url, var.output.url) })
   queue_url    = local.shadows ? null : one(aws_sqs_queue.events[*].url)
-  own_settings = ["host", "run.deadline_seconds", "run.work_dir"]
+  own_settings = ["host", "osrm.served_profiles", "run.deadline_seconds", "run.work_dir"]
 }
 
 # Read at each boot; src/host/deployment.ts is the other end.

@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadSettings, parseSetFlag } from "../src/config/load.ts";
 import { SETTINGS } from "../src/config/settings-schema.ts";
+import { settingsFor, vehiclesOf } from "../src/config/vehicles.ts";
 import { ROOT } from "./support/needs.ts";
 import { scratch } from "./support/scratch.ts";
 
@@ -77,4 +78,23 @@ test("a misspelt variable is refused too", async () => {
 test("docs/settings.md has every setting, and no other", () => {
   const documented = readFileSync(join(ROOT, "docs/settings.md"), "utf8").matchAll(/^\| `(\w+\.\w+)` +\|/gm);
   expect(Array.from(documented, (match) => match[1]).sort()).toEqual([...SETTINGS.keys()].sort());
+});
+
+test("a vehicle without a url takes the port and the container of its profile in osrm.served_profiles", async () => {
+  const path = file(`
+    input: { vehicle: modal }
+    osrm:
+      container: osrm_server
+      served_profiles: [car, bicycle, van.lua]
+      vehicles: { bicycle: {}, foot: {}, moto: { profile: driving }, own: { profile: car, url: "http://own" }, van: {} }`);
+  const settings = await loadSettings(path, {}, []);
+  const vehicles = vehiclesOf(settings);
+  expect(vehicles.map(({ url, container }) => [url, container])).toEqual([
+    ["http://127.0.0.1:5001/", "osrm_server_bicycle"],
+    [null, null],
+    ["http://127.0.0.1:5000/", "osrm_server"],
+    ["http://own", null],
+    ["http://127.0.0.1:5002/", "osrm_server_van.lua"],
+  ]);
+  expect(() => settingsFor(vehicles[1], settings)).toThrow("The maps here are for car, bicycle, van.lua");
 });

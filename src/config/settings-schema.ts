@@ -136,6 +136,10 @@ const osrm = z.strictObject({
     .describe(
       "For input.vehicle: each vehicle's url and labels, its profile if that is not its name, and its container.",
     ),
+  served_profiles: z
+    .array(name)
+    .default([])
+    .describe("The profiles of the maps on osrm.url's port and the next ports, for vehicles without a url."),
   programs: optionalName.describe(
     "A folder with OSRM's programs and profiles/; if null, the PATH or an installed wheel has them.",
   ),
@@ -185,6 +189,7 @@ const run = z.strictObject({
     .default(0.5)
     .describe("A file fails when a larger share of its new rows is rejected."),
   min_free_disk_gb: z.number().min(0).default(1).describe("The free space that run.work_dir must have at the start."),
+  min_memory_gb: z.number().min(0).default(0).describe("The memory that the machine must have for a run to start."),
   work_dir: optionalName.describe(
     "For scratch files, and logs that await upload; ~/.local/state/osrm-distance if null.",
   ),

@@ -2,7 +2,7 @@
 import { UsageError } from "../core/errors.ts";
 import { codeOfVehicle } from "../core/vehicles.ts";
 import { fold } from "../core/words.ts";
-import { BUILTIN, LOCAL } from "./osrm.ts";
+import { BUILTIN, LOCAL, profileName } from "./osrm.ts";
 import type { Settings } from "./settings-schema.ts";
 
 export interface Vehicle {
@@ -20,7 +20,7 @@ export interface Vehicle {
 export function vehiclesOf({ input, osrm }: Settings): Vehicle[] {
   const names = input.vehicle ? Object.keys(osrm.vehicles).sort() : [];
   return names.map((name) => {
-    const { profile = name, url = null, container = null, labels = [] } = osrm.vehicles[name] ?? {};
+    const { profile = name, url = null, container = null, labels = [] } = withServer(name, osrm);
     return {
       name,
       code: codeOfVehicle(name),
@@ -37,10 +37,29 @@ export function labelsOf(settings: Settings): Map<string, number> {
   return new Map(vehiclesOf(settings).flatMap(({ labels, code }) => labels.toSorted().map((label) => [label, code])));
 }
 
+/**
+ * Returns a vehicle's settings. One without a url gets the server of its profile in `osrm.served_profiles`, by the ports
+ * and the containers' names that the appliance and the container image use.
+ */
+function withServer(name: string, osrm: Settings["osrm"]): NonNullable<Settings["osrm"]["vehicles"][string]> {
+  const own = osrm.vehicles[name] ?? {};
+  const stem = (profile: string): string => profileName(profile).replace(/\.lua$/, "");
+  const at = osrm.served_profiles.map(stem).indexOf(stem(own.profile ?? name));
+  const url = URL.parse(osrm.url);
+  if (own.url || at < 0 || !url) return own;
+  url.port = String(Number(url.port || (url.protocol === "https:" ? 443 : 80)) + at);
+  const container = at > 0 && osrm.container ? `${osrm.container}_${osrm.served_profiles[at]}` : osrm.container;
+  return { ...own, url: url.href, container: own.container ?? container ?? undefined };
+}
+
 /** Returns the settings of a job for this vehicle alone. */
 export function settingsFor({ name, url, profile, container }: Vehicle, settings: Settings): Settings {
   if (url === null) {
-    throw new UsageError(`osrm.vehicles.${name} has no url. Give it its server's, or use --map FILE --engine osrm.`);
+    const served = settings.osrm.served_profiles.join(", ");
+    const wayOut = served
+      ? `The maps here are for ${served}: give it one of these as its profile, or add a map for ${profile}.`
+      : "Give it its server's, or use --map FILE --engine osrm.";
+    throw new UsageError(`osrm.vehicles.${name} has no url. ${wayOut}`);
   }
   return {
     ...settings,

@@ -1,4 +1,4 @@
-// What surrounds any change to an output: the disk check, the lease, the events, the summary and the log.
+// What surrounds any change to an output: the machine's checks, the lease, the events, the summary and the log.
 import type { Settings } from "../config/settings-schema.ts";
 import type { Clock } from "../core/clock.ts";
 import { doubtsWarning } from "../core/doubts.ts";
@@ -6,6 +6,7 @@ import { messageOf, Stopped } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
 import type { EventDelivery } from "../events/delivery.ts";
 import { requireFreeDisk } from "../host/disk.ts";
+import { requireMemory } from "../host/memory.ts";
 import { ResultsTable } from "../results-table/results-table.ts";
 import type { Committer } from "../state/commit.ts";
 import { Lease } from "../state/lease.ts";
@@ -51,6 +52,7 @@ export async function runUnderLease(
 
   await tally.attempt(async () => {
     await requireFreeDisk(workDir, settings.run.min_free_disk_gb);
+    requireMemory(settings.run.min_memory_gb);
     const lease = await Lease.acquire({ output, runId, seconds: settings.run.lease_seconds, clock, log }, session.stop);
     await uploadKeptLogs(output, workDir, log).catch((error) =>
       log.warn(`Earlier logs still wait: ${messageOf(error)}`),

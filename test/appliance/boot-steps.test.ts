@@ -160,6 +160,26 @@ describe.skipIf(!hasMoto())("a boot", () => {
     expect([await night.instance.state(), await publishedRows(night.output)]).toEqual(["stopped", []]);
   });
 
+  test("takes settings that are valid only together", async () => {
+    const fleet = { "input.vehicle": "modal", "osrm.vehicles": { car: { labels: [""] } } };
+    const night = await deployed({
+      "input.follow": ["city"],
+      "input.carry": ["city"],
+      "input.on_change": "replace",
+      ...fleet,
+    });
+    expect((await night.step("fetch-settings")).code).toBe(0);
+    expect(night.note("settings.env")).toContain("OSRM_DISTANCE_INPUT_VEHICLE");
+    expect(night.note("settings.env")).toContain("OSRM_DISTANCE_INPUT_FOLLOW");
+  });
+
+  test("on too small a machine routes nothing, and says so in a failure log", async () => {
+    const night = await deployed({ "run.min_memory_gb": 1e6 });
+    await night.boot();
+    expect(await night.logs()).toMatchObject([logWith("pipeline_failed", "Take a larger instance type")]);
+    expect([await night.instance.state(), await publishedRows(night.output)]).toEqual(["stopped", []]);
+  });
+
   test("goes on with the last settings when Parameter Store is out of reach", async () => {
     const night = await deployed();
     await night.step("fetch-settings");

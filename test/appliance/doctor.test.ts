@@ -40,10 +40,14 @@ test("doctor passes a sound site with the image's settings, and leaves nothing b
 test("doctor shows all that is wrong at once, each with its remedy, and does not wait minutes for OSRM", async () => {
   const { input } = await newSite("folder");
   await putOrders(input, "orders");
-  const mistakes = ["run.min_free_disk_gb=1e9", "input.origin=[lon, lat]"].flatMap((each) => ["--set", each]);
+  const mistakes = ["run.min_free_disk_gb=1e9", "run.min_memory_gb=1e9", "input.origin=[lon, lat]"].flatMap((each) => [
+    "--set",
+    each,
+  ]);
   expect(await doctor(["--osrm", "http://127.0.0.1:9", "--input", input.url, ...mistakes])).toMatchObject({
     code: 1,
     disk: expect.stringMatching(/^failed.*Free some space/),
+    memory: expect.stringMatching(/^failed.*larger instance type/),
     osrm: expect.stringMatching(/^failed.*Start it/),
     input: expect.stringMatching(/^failed.*input\.origin/),
     output: expect.stringMatching(/^failed.*Give --output/),

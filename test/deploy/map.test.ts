@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { STREET, shortcuts } from "../engines/shortcuts.ts";
 import { hasMinio, newBucket } from "../support/minio.ts";
 import { osrmBin } from "../support/osrm-map.ts";
-import { scratch } from "../support/scratch.ts";
+import { scratch, whenTestsEnd } from "../support/scratch.ts";
 import { freePort, waitFor } from "../support/servers.ts";
-import { container, hasAwsCli, onLinux } from "./container.ts";
+import { container, hasAwsCli, onLinux, standIns } from "./container.ts";
 
 const start = (args: string[], env = {}) => container(osrmBin(), args, env);
 const extract = (streets = 1) => shortcuts(Array(streets).fill(STREET)).extract;
@@ -69,5 +69,39 @@ describe.if(onLinux)("a prepared map", () => {
       expect(reply.data_version).toMatch(new RegExp(`^extract=undated/${checksum} .* profile=bicycle/`));
       await ended;
     }
+  });
+
+  test("of each vehicle is served on a port of its own, until one of the servers ends", async () => {
+    // The next port of 127.0.0.1 may be some client's.
+    const [host, port] = ["127.0.0.2", freePort()];
+    const env = { OSRM_PROFILE: "bicycle,car", OSRM_FLAGS: `--ip ${host} --port ${port}` };
+    const { child, ended } = start(["serve-extract", extract(), scratch()], env);
+    whenTestsEnd(() => child.kill());
+    const profileAt = async (at: number) => {
+      const reply = await (await fetch(`http://${host}:${at}/nearest/v1/driving/0.02,0`)).json();
+      return /profile=(\w+)/.exec(reply.data_version)[1];
+    };
+    const served = [port, port + 1].map((at) => waitFor("OSRM", () => profileAt(at)));
+    expect(await Promise.all(served)).toEqual(["bicycle", "car"]);
+    process.kill(Number(await Bun.$`pgrep -P ${child.pid} -n`.text()), "SIGKILL");
+    expect((await ended).code).toBe(137);
+  });
+
+  test.each([
+    ["car,bicycel", "a map is prepared for car"],
+    ["car,car", "Name each vehicle once"],
+    ["car,", "Name each vehicle once"],
+  ])("is not begun for the vehicles %s", async (OSRM_PROFILE, complaint) => {
+    const { code, stderr } = await start(["prepare-map", extract(), scratch()], { OSRM_PROFILE }).ended;
+    expect([code, stderr]).toEqual([2, expect.stringContaining(complaint)]);
+    expect(stderr).not.toContain("Step 1");
+  });
+
+  test("that leaves no memory for the next vehicle's ends the preparation", async () => {
+    const programs = `${standIns({ du: "echo 1000000000000000" })}:${osrmBin()}`;
+    const { ended } = container(programs, ["serve-extract", extract(), scratch()], { OSRM_PROFILE: "car,bicycle" });
+    const { code, stderr } = await ended;
+    expect([code, stderr]).toEqual([2, expect.stringContaining("need about 2000000000 MB of memory")]);
+    expect(stderr).not.toContain("for bicycle with OSRM");
   });
 });

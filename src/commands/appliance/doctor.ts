@@ -4,6 +4,7 @@ import { messageOf, UsageError } from "../../core/errors.ts";
 import { printable } from "../../core/words.ts";
 import { freeGigabytes, requireFreeDisk } from "../../host/disk.ts";
 import { Machine } from "../../host/machine.ts";
+import { requireMemory } from "../../host/memory.ts";
 import {
   type Check,
   checkDelivery,
@@ -65,6 +66,7 @@ export async function examine(call: Call, { wait, skipStores }: DoctorFlags): Pr
     // Only a deployment has a notifier.
     if (settings.host.parameter) checks.notifications = onStores(() => checkDelivery(client, bucket));
   }
+  if (settings.run.min_memory_gb > 0) checks.memory = async () => requireMemory(settings.run.min_memory_gb);
   const findings: Finding[] = [];
   for (const [check, run] of Object.entries(checks)) {
     const found = await Promise.try(run).catch((error) => ({ verdict: "failed" as const, detail: messageOf(error) }));
