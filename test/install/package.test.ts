@@ -1,6 +1,6 @@
 // The only tests that leave loopback: the package managers fetch the dependencies.
 import { beforeAll, describe, expect, setDefaultTimeout, test } from "bun:test";
-import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import manifest from "../../package.json";
 import { available, ROOT } from "../support/needs.ts";
@@ -12,6 +12,8 @@ setDefaultTimeout(600_000);
 
 const hasNpm = available("npm", !!Bun.which("npm"), { essential: true });
 const NPM = ["npm", "install", "--no-audit", "--no-fund", "--prefer-offline"];
+/** The other installs cover each package manager and each source once. */
+const onRequest = test.concurrent.if(!!process.env.EVERY_INSTALL);
 
 describe.if(hasNpm)("an installed package runs the demo outside the checkout", () => {
   let tarball: string;
@@ -53,7 +55,7 @@ describe.if(hasNpm)("an installed package runs the demo outside the checkout", (
     await expectDemo(["osrm-distance"], scratch(), `${prefix}/bin:${PATH}`);
   });
 
-  test.concurrent("from a git URL, into a project, with npm and install scripts turned off", async () => {
+  onRequest("from a git URL, into a project, with npm and install scripts turned off", async () => {
     const [project, PATH] = [emptyProject(), pathWith(["node", "npm"])];
     await succeed([...NPM, "--ignore-scripts", "--allow-git=root", gitUrl], project, { PATH });
     await expectDemo(["npm", "exec", "--no", "--", "osrm-distance"], project, PATH);
@@ -66,7 +68,7 @@ describe.if(hasNpm)("an installed package runs the demo outside the checkout", (
     await expectDemo(["osrm-distance"], scratch(), `${home}/bin:${PATH}`);
   });
 
-  test.concurrent("from a tarball, into a project, with Bun", async () => {
+  onRequest("from a tarball, into a project, with Bun", async () => {
     const [project, PATH] = [emptyProject(), pathWith(["bun"])];
     await succeed(["bun", "add", tarball], project, { PATH });
     await expectDemo([join(project, "node_modules/.bin/osrm-distance")], project, PATH);
@@ -91,9 +93,8 @@ test.if(hasNpm)(
   },
 );
 
-describe("without the pinned Bun beside it, the command", () => {
-  function launch(programs: string[]) {
-    const folder = scratch();
+describe("without node_modules/bun, the command", () => {
+  function launch(programs: string[], folder = scratch()) {
     cpSync(join(ROOT, "bin"), join(folder, "bin"), { recursive: true });
     mkdirSync(join(folder, "src"));
     writeFileSync(join(folder, "src/main.ts"), "console.log(JSON.stringify(process.argv.slice(2))); process.exit(5);");
@@ -101,7 +102,15 @@ describe("without the pinned Bun beside it, the command", () => {
     return Bun.spawnSync(command, { env: { PATH: pathWith(programs) } });
   }
 
-  test("takes the one on the PATH, and passes arguments and the exit code through", () => {
+  test("takes the Bun that an install without scripts leaves under @oven", () => {
+    const project = scratch();
+    const bin = join(project, "node_modules/@oven/bun-linux-x64/bin");
+    mkdirSync(bin, { recursive: true });
+    symlinkSync(process.execPath, join(bin, "bun"));
+    expect(launch([], join(project, "node_modules/osrm-distance")).exitCode).toBe(5);
+  });
+
+  test("takes the Bun on the PATH, and passes arguments and the exit code through", () => {
     const { stdout, exitCode } = launch(["bun"]);
     expect([JSON.parse(stdout.toString()), exitCode]).toEqual([["--config", "a b.yaml", "--version"], 5]);
   });

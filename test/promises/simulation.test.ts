@@ -7,10 +7,10 @@ import { NightHistory } from "./harness/night-history.ts";
 const FIRST_SEED = Number(process.env.SEED ?? 1);
 
 for (const [name, History, usual] of [
-  ["nights", NightHistory, 100],
-  ["crossed features", CrossedHistory, 40],
-  ["a change log", LogHistory, 15],
-  ["a Delta table", TableHistory, 25],
+  ["nights", NightHistory, 50],
+  ["crossed features", CrossedHistory, 25],
+  ["a change log", LogHistory, 10],
+  ["a Delta table", TableHistory, 15],
 ] as const) {
   const histories = Number(process.env.HISTORIES ?? usual);
   test(

@@ -1,7 +1,6 @@
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { available } from "./needs.ts";
-import { scratch } from "./scratch.ts";
-import { freePort, startServer } from "./servers.ts";
+import { freePort, startSharedServer } from "./servers.ts";
 
 const IMAGE = process.env.MINIO_IMAGE ?? "minio/minio";
 const program = Bun.which("minio");
@@ -19,13 +18,14 @@ async function start() {
     MINIO_ROOT_PASSWORD: process.env.AWS_SECRET_ACCESS_KEY,
     MINIO_BROWSER: "off",
     MINIO_UPDATE: "off",
+    MINIO_SCANNER_SPEED: "slowest",
     MINIO_KMS_SECRET_KEY: `test-key:${Buffer.alloc(32, 7).toString("base64")}`,
   };
   const passed = Object.keys(env).flatMap((name) => ["--env", name]);
   const command = program
-    ? [program, "server", scratch(), "--address", address]
+    ? [program, "server", "data", "--address", address]
     : ["docker", "run", "--rm", "--publish", `${address}:9000`, ...passed, IMAGE, "server", "/data"];
-  await startServer(command, `http://${address}/minio/health/cluster`, env);
+  await startSharedServer(command, `http://${address}/minio/health/cluster`, env);
   return `http://${address}`;
 }
 

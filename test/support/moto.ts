@@ -1,5 +1,5 @@
 import { available } from "./needs.ts";
-import { freePort, startServer } from "./servers.ts";
+import { freePort, startSharedServer } from "./servers.ts";
 
 export const hasMoto = () =>
   available("moto (from the PATH or micromamba)", !!Bun.which("moto_server"), { essential: true });
@@ -10,7 +10,7 @@ let started: Promise<string> | undefined;
 export function motoEndpoint() {
   started ??= (async () => {
     const port = String(freePort());
-    await startServer(["moto_server", "-H", "127.0.0.1", "-p", port], `http://127.0.0.1:${port}/moto-api/`, {
+    await startSharedServer(["moto_server", "-H", "127.0.0.1", "-p", port], `http://127.0.0.1:${port}/moto-api/`, {
       MOTO_EC2_LOAD_DEFAULT_AMIS: "false",
     });
     return `http://127.0.0.1:${port}`;

@@ -1,5 +1,5 @@
 import { preparedMap, serveCommand } from "./osrm-map.ts";
-import { freePort, startServer } from "./servers.ts";
+import { freePort, startSharedServer } from "./servers.ts";
 
 let started: Promise<string> | undefined;
 
@@ -8,7 +8,7 @@ export function realOsrm() {
   started ??= (async () => {
     const port = freePort();
     const url = `http://127.0.0.1:${port}`;
-    await startServer(serveCommand(await preparedMap(), port), url, { DISABLE_ACCESS_LOGGING: "1" });
+    await startSharedServer(serveCommand(await preparedMap(), port), url, { DISABLE_ACCESS_LOGGING: "1" });
     return url;
   })();
   return started;

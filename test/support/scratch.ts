@@ -1,16 +1,17 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 const root = mkdtempSync(join(tmpdir(), "osrm-distance-test-"));
 const endings: (() => unknown)[] = [];
 
-/** A new empty folder, removed when the tests end. */
+/** A new empty folder, removed when the file's tests end. */
 export function scratch() {
+  mkdirSync(root, { recursive: true });
   return mkdtempSync(join(root, "s-"));
 }
 
-/** For servers that several test files share. */
+/** Calls `ending` after the last test of the file that is running. */
 export function whenTestsEnd(ending: () => unknown) {
   endings.push(ending);
 }
