@@ -30,7 +30,9 @@ test.if(process.platform === "linux")(
   "it runs the demo with the checkout deleted and nothing on the PATH",
   async () => {
     const command = [join(release, `osrm-distance-linux-${process.arch}`), "demo", "--dir", "demo", "--json"];
-    const { status, published } = JSON.parse(await succeed(command, scratch(), { PATH: "" }));
+    const tuning = Object.keys(process.env).filter((name) => name.startsWith("BUN_JSC_"));
+    const env = { PATH: "", ...Object.fromEntries(tuning.map((name) => [name, undefined])) };
+    const { status, published } = JSON.parse(await succeed(command, scratch(), env));
     expect(status).toBe("success");
     expect(published.rows).toBeGreaterThan(7000);
   },

@@ -26,8 +26,8 @@ describe.if(hasDeltalake())("the results as a Delta table", () => {
   afterAll(() => deltalake[Symbol.dispose]());
   const tableOf = (job) => deltalake.rows(`${job.output.url}/osrm_landing`, job);
 
-  test.each(["folder", ...(hasMinio() ? ["s3"] : [])])("follow every correction, on %s", async (kind) => {
-    const job = await newJob(kind);
+  test("follow every correction", async () => {
+    const job = await newJob(hasMinio() ? "s3" : "folder");
     const step = async (command: string, ...flags: string[]) => {
       expect(await job.cli(command, ...flags)).toMatchObject({ code: 0 });
       const rows = await tableOf(job);

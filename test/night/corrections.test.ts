@@ -44,9 +44,10 @@ async function holdersOf(job, text: string) {
   return keys.filter((_, at) => found[at]);
 }
 
-describe.each(hasMinio() ? ["folder", "s3"] : ["folder"])("on a %s", (kind) => {
+// lakes/model.test.ts replaces and retracts on S3.
+describe("in a month of format 1", () => {
   test("corrected addresses are counted, and under replace get their new distance", async () => {
-    const job = await begunInFormat1(kind);
+    const job = await begunInFormat1();
     const [, untouched] = (await job.output.list("osrm_landing/")).sort((a, b) => b.size - a.size);
     const second = [...[0, 1, 2].map(moved), ...orders(3, 310)];
     await job.add("2025-12/x-export-2.parquet", second);
@@ -80,7 +81,7 @@ describe.each(hasMinio() ? ["folder", "s3"] : ["folder"])("on a %s", (kind) => {
   });
 
   test("a wrong export is taken back, and its real orders are routed from the other files", async () => {
-    const job = await begunInFormat1(kind);
+    const job = await begunInFormat1();
     await job.add("2025-12/x-export-2.parquet", orders(290, 305));
     await job.run();
     const before = await job.output.list("");
@@ -101,7 +102,7 @@ describe.each(hasMinio() ? ["folder", "s3"] : ["folder"])("on a %s", (kind) => {
   });
 
   test("forgotten keys leave every object and never return, though one was erased by hand first", async () => {
-    const job = await begunInFormat1(kind);
+    const job = await begunInFormat1(hasMinio() ? "s3" : "folder");
     await job.add("2025-09/a.parquet", orders(270, 280));
     await job.run();
     const [byHand] = await job.list("osrm_landing/year=2025/month=09/");

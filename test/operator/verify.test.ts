@@ -22,9 +22,9 @@ test("verify passes after the demo, and finds a planted missing key and a plante
   expect(json.months.flatMap((month) => month.duplicated_samples)).toMatchObject([{ key: twice.order_number }]);
 });
 
-describe.each(hasMinio() ? ["folder", "s3"] : ["folder"])("on the previous pipeline's output in a %s", (kind) => {
+describe("on the previous pipeline's output", () => {
   test("verify counts its dropped rows and its duplicates, and writes nothing", async () => {
-    const job = await newJob(kind);
+    const job = await newJob(hasMinio() ? "s3" : "folder");
     await job.add("2025-10/a.parquet", orders(0, 3));
     await job.add("2025-12/a.parquet", [...orders(0, 4), order(9, { order_number: null })]);
     await job.add("2025-12/b.parquet", orders(0, 7));

@@ -19,4 +19,13 @@ Object.assign(process.env, {
   XDG_DATA_HOME: scratch(),
 });
 
+// Most runs in the tests are too short to repay the JIT's work, so the executable compiles only its hottest code.
+// install/release.test.ts runs it with the usual thresholds.
+Object.assign(process.env, {
+  BUN_JSC_thresholdForJITAfterWarmUp: "3000",
+  BUN_JSC_thresholdForOptimizeAfterWarmUp: "20000",
+  BUN_JSC_thresholdForOptimizeSoon: "20000",
+  BUN_JSC_thresholdForBBQOptimizeAfterWarmUp: "3000",
+});
+
 afterAll(cleanUp, 60_000);
