@@ -22,7 +22,10 @@ export async function judgeRange(options: Options): Promise<boolean> {
       (range ? ranged : plain).push(await product(heat(range), range ? "ranged" : "plain"));
     }
   }
-  const found = await figuresOf("ranges", ...[truth, plain[0]!, ranged[0]!].map(({ answers }) => answers.join()));
+  const found = await figuresOf(
+    "ranges",
+    ...[truth, plain.at(-1)!, ranged.at(-1)!].map(({ answers }) => answers.join()),
+  );
   const percent = (name: string): string => `${(100 * found[name]!).toFixed(2)} %`;
   const times = (figure: (result: Result) => number): string =>
     median(ranged.map((result, round) => figure(result) / figure(plain[round]!))).toFixed(1);

@@ -16,8 +16,8 @@ import { policyOf, screenRows } from "../rules/decide.ts";
 import type { Session } from "../runs/session.ts";
 import { listSources, requireMonth, type SourceFile } from "../sources/source-files.ts";
 import { Forgotten } from "../state/forgotten.ts";
-import { isPublished, landingFolder } from "../state/names.ts";
-import { readSnapshot } from "../state/snapshot.ts";
+import { isPublished } from "../state/names.ts";
+import { listMonthFiles, readSnapshot } from "../state/snapshot.ts";
 import { answerSettings, flagsOf, isSameRequest, type Job, type JobPlan, requireSameSettings } from "./job.ts";
 import { type Shard, shareOf } from "./share.ts";
 import { StoredAnswers } from "./stored-answers.ts";
@@ -89,7 +89,8 @@ async function answerMonth(
     log.warn(`Left to the final step: ${error.message}`);
   };
   using keys = new MonthKeys(await Forgotten.read(output), run);
-  if (!reprocess) await keys.read((await output.list(landingFolder(month))).filter(isPublished)).catch(passOver);
+  const listing = await listMonthFiles(output, month);
+  if (!reprocess) await keys.read(listing.landing.filter(isPublished), listing).catch(passOver);
 
   async function route(block: SourceBlock, rows: Uint32Array, ask: Ask): Promise<Routed> {
     const isOurs = shareOf(block.coordinates.degrees, screenRows(block), shard);

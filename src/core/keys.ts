@@ -75,3 +75,22 @@ export function sameKey(a: Keys, rowA: number, b: Keys, rowB: number): boolean {
   while (i < end) if (a.bytes[i++] !== b.bytes[j++]) return false;
   return true;
 }
+
+export const HASH_BYTES = 8;
+
+/** Returns two independent 32-bit hashes for each key, side by side. Key files store them, so they may never change. */
+export function hashKeys({ offsets, bytes }: Keys): Int32Array {
+  const hashes = new Int32Array(2 * (offsets.length - 1));
+  for (let row = 0; row < offsets.length - 1; row++) {
+    let first = 0x2545f491;
+    let second = 1;
+    for (let at = offsets[row]!, end = offsets[row + 1]!; at < end; at++) {
+      first = Math.imul(first ^ bytes[at]!, 0x5bd1e995);
+      first ^= first >>> 15;
+      second = Math.imul(second + bytes[at]!, 0x9e3779b1);
+    }
+    hashes[2 * row] = first;
+    hashes[2 * row + 1] = second;
+  }
+  return hashes;
+}

@@ -5,7 +5,7 @@ import { type Month, newestFirst } from "../core/months.ts";
 import { unlessOutage } from "../runs/run-records.ts";
 import { listSources, recogniseRetracted, type SourceMonth, type Sources, unreadIn } from "../sources/source-files.ts";
 import { readLedger } from "../state/ledger.ts";
-import { isRejects, PAIRS, REJECTS } from "../state/names.ts";
+import { isRejects, KEYS, PAIRS, REJECTS } from "../state/names.ts";
 import { listByMonth, type OutputMonth, readSnapshot } from "../state/snapshot.ts";
 import type { Entry, Store } from "../store/store.ts";
 import type { Tables } from "../tables/tables.ts";
@@ -31,16 +31,18 @@ export interface MonthFiles extends OutputMonth {
   source: SourceMonth;
   rejects: Entry[];
   pairs: Entry[];
+  keys: Entry[];
 }
 
 /** Every month that either side has, newest first, or `only` that one. */
 export async function listMonths(only: Month | null, inspection: Inspection, listed?: Sources): Promise<MonthFiles[]> {
   const { input, output, today } = inspection;
-  const [sources, state, rejects, pairs] = await Promise.all([
+  const [sources, state, rejects, pairs, keys] = await Promise.all([
     listed ?? listSources(inspection),
     readSnapshot(output, today, async (...month) => (await readLedger(...month).catch(unlessOutage)) ?? undefined),
     listByMonth(output, REJECTS),
     listByMonth(output, PAIRS),
+    listByMonth(output, KEYS),
   ]);
   await recogniseRetracted(sources.values(), state, input);
   return chooseMonths([...sources.keys(), ...state.landed], only, [input, output]).map((month) => ({
@@ -48,6 +50,7 @@ export async function listMonths(only: Month | null, inspection: Inspection, lis
     source: sources.get(month) ?? { files: [], excluded: [], unread: unreadIn(sources, month) },
     rejects: (rejects.get(month) ?? []).filter(isRejects),
     pairs: pairs.get(month) ?? [],
+    keys: keys.get(month) ?? [],
   }));
 }
 

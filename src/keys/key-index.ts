@@ -1,4 +1,4 @@
-import { isMissingKey, type Keys, keyCount, sameKey } from "../core/keys.ts";
+import { hashKeys, isMissingKey, type Keys, keyCount, sameKey } from "../core/keys.ts";
 import { rowsWhere } from "../core/rows.ts";
 import { ScratchFile } from "../host/disk.ts";
 import { KeyPartition, type Page } from "./key-partition.ts";
@@ -8,7 +8,7 @@ const PARTITION_BITS = 6;
 const PARTITIONS = 1 << PARTITION_BITS;
 const FILTER_SHIFT = 17;
 
-interface Sifted {
+export interface Sifted {
   /** For each row, the first row of the block with the same key. */
   firstOf: Int32Array;
   /** 1 where the index holds the row's key. */
@@ -52,12 +52,12 @@ export class KeyIndex implements Disposable {
 
   /** The keys of these rows must be new, and differ from one another. */
   add(keys: Keys, rows: Uint32Array, placeOf: (i: number) => number = () => 0): void {
-    const { hashes, partitionOf } = hashKeys(keys);
+    const hashes = hashKeys(keys);
     for (let i = 0; i < rows.length; i++) {
       const row = rows[i]!;
-      const partition = partitionOf[row]!;
+      const partition = partitionOf(hashes, row);
       this.partitions[partition] ??= new KeyPartition(this.disk);
-      this.partitions[partition].add(hashes[row]!, keys, row, placeOf(i));
+      this.partitions[partition].add(hashes[2 * row]!, keys, row, placeOf(i));
     }
     this.size += rows.length;
   }
@@ -137,34 +137,21 @@ class RowTable {
   }
 }
 
-/** Two independent hashes in one pass, so that the partition takes no bits from the stored one. */
-function hashKeys({ offsets, bytes }: Keys): { hashes: Int32Array; partitionOf: Uint8Array } {
-  const hashes = new Int32Array(offsets.length - 1);
-  const partitionOf = new Uint8Array(hashes.length);
-  for (let row = 0; row < hashes.length; row++) {
-    let hash = 0x2545f491;
-    let other = 1;
-    for (let at = offsets[row]!, end = offsets[row + 1]!; at < end; at++) {
-      hash = Math.imul(hash ^ bytes[at]!, 0x5bd1e995);
-      hash ^= hash >>> 15;
-      other = Math.imul(other + bytes[at]!, 0x9e3779b1);
-    }
-    hashes[row] = hash;
-    partitionOf[row] = other >>> (32 - PARTITION_BITS);
-  }
-  return { hashes, partitionOf };
+/** The second of `hashKeys` picks the partition, so that it takes no bits from the first, which is stored. */
+function partitionOf(hashes: Int32Array, row: number): number {
+  return hashes[2 * row + 1]! >>> (32 - PARTITION_BITS);
 }
 
 function groupRows(keys: Keys): Group[] {
-  const { hashes, partitionOf } = hashKeys(keys);
+  const hashes = hashKeys(keys);
   const sizes = new Uint32Array(PARTITIONS);
-  for (let row = 0; row < partitionOf.length; row++) sizes[partitionOf[row]!]!++;
+  for (let row = 0; row < keyCount(keys); row++) sizes[partitionOf(hashes, row)]!++;
   const groups = Array.from(sizes, (size) => ({ rows: new Uint32Array(size), hashes: new Int32Array(size) }));
-  for (let row = partitionOf.length - 1; row >= 0; row--) {
-    const group = groups[partitionOf[row]!]!;
-    const at = --sizes[partitionOf[row]!]!;
+  for (let row = keyCount(keys) - 1; row >= 0; row--) {
+    const group = groups[partitionOf(hashes, row)]!;
+    const at = --sizes[partitionOf(hashes, row)]!;
     group.rows[at] = row;
-    group.hashes[at] = hashes[row]!;
+    group.hashes[at] = hashes[2 * row]!;
   }
   return groups;
 }

@@ -1,13 +1,15 @@
-import { isMissingKey, type Keys, type KeyType, takeKeys } from "../core/keys.ts";
+import { isMissingKey, type Keys, takeKeys } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, type Coordinates, type Pairs, rowsWhere, takePairs } from "../core/rows.ts";
 import { type Changes, matchPairs } from "../rules/changed-keys.ts";
 import { Held } from "../rules/decide.ts";
 import type { Forgotten } from "../state/forgotten.ts";
 import { pairFileOf, readPairs } from "../state/pair-files.ts";
+import type { MonthListing } from "../state/snapshot.ts";
 import type { Entry } from "../store/store.ts";
-import { hasFloatKeys } from "../tables/columns/damaged-keys.ts";
 import type { Block } from "../tables/tables.ts";
+import type { KeyFileWriter } from "./key-file-writer.ts";
 import { KeyIndex } from "./key-index.ts";
+import { ResultKeys } from "./result-keys.ts";
 import { type PlacedFile, RowValues } from "./row-values.ts";
 import { type Scan, type StoredFiles, scanRows } from "./scan-rows.ts";
 
@@ -30,58 +32,36 @@ export interface Ranked {
   rank: number;
 }
 
-/** The keys that a month holds, and the pair that each was routed for. A key's place is the number of its first row. */
-export class MonthKeys implements Disposable {
-  readonly index: KeyIndex;
+/** The keys that a month holds, the pair that each was routed for, and the keys that it keeps out. */
+export class MonthKeys extends ResultKeys {
   /** Rejected keys that have no result, each with the rank of the last source file that rejected it. */
   readonly rejected: KeyIndex;
   /** The keys that a change log deletes, each with the rank of the last source file that does. */
   readonly deleted: KeyIndex;
-  /** The result files, in the order of their places. */
-  readonly files: PlacedFile[] = [];
   /** Four integers for each place. Check them with `isKnownPair`. */
   readonly pairs: RowValues;
-  /** The files that repeat a key, as the previous pipeline's do. */
-  readonly repeating = new Set<PlacedFile>();
-  /** How the first file stores its keys. */
-  keyType: KeyType | null = null;
-  hasFloatKeys = false;
   private pairFiles: readonly Entry[] = [];
 
   constructor(
     private readonly forgotten: Forgotten,
-    private readonly stored: StoredFiles & { workDir: string },
+    stored: StoredFiles & { workDir: string },
   ) {
-    this.index = new KeyIndex(stored.workDir);
+    super(stored);
     this.rejected = new KeyIndex(stored.workDir);
     this.deleted = new KeyIndex(stored.workDir);
     this.pairs = new RowValues(COORDINATES_PER_ROW, this.files, (file) => this.fetchPairs(file), stored.workDir);
   }
 
-  /** Takes in result files. `pairFiles` is the listing of the month's `pairsFolder`. */
-  async read(files: readonly Entry[], pairFiles: readonly Entry[] = []): Promise<void> {
-    this.pairFiles = pairFiles;
-    for await (const { cells, type, spans } of scanRows(files, this.stored)) {
-      const firstPlace = this.places;
-      const admitted = this.index.admit(cells, (row) => firstPlace + row);
-      let next = 0;
-      for (const { file, start, rows } of spans) {
-        if (this.files.at(-1)?.key !== file.key) this.place(file, 0);
-        const [placed, from] = [this.files.at(-1)!, next];
-        placed.rows += rows;
-        while (next < admitted.length && admitted[next]! < start + rows) next++;
-        if (next - from < rows) this.repeating.add(placed);
-      }
-      this.keyType ??= type;
-      this.hasFloatKeys ||= hasFloatKeys(cells);
-    }
+  override read(files: readonly Entry[], listing: Partial<MonthListing> = {}, writer?: KeyFileWriter): Promise<void> {
+    this.pairFiles = listing.pairs ?? [];
+    return super.read(files, listing, writer);
   }
 
   /** Takes in rejects files, whose keys then overrule the rows of source files with a lower rank. */
   async readRejects(files: readonly Entry[], rankOf: (file: Entry) => number, scan?: Scan): Promise<void> {
     const lastFirst = files.toSorted((a, b) => rankOf(b) - rankOf(a));
     for await (const { cells, spans } of scanRows(lastFirst, this.stored, scan)) {
-      const { known } = this.index.sift(cells);
+      const { known } = await this.sift(cells);
       const ranked = spans.map((span) => ({ ...span, rank: rankOf(span.file) }));
       const withoutResult = rowsWhere(known.length, (row) => !known[row]);
       this.addRejects(cells, withoutResult, ranked);
@@ -101,8 +81,11 @@ export class MonthKeys implements Disposable {
   }
 
   /** Only the rows in `ranked` can be overruled. */
-  lookUp({ keys, coordinates }: { keys: Keys; coordinates?: Coordinates }, ranked: readonly Ranked[] = []): Lookup {
-    const { known: held, places, firstOf } = this.index.sift(keys);
+  async lookUp(
+    { keys, coordinates }: { keys: Keys; coordinates?: Coordinates },
+    ranked: readonly Ranked[] = [],
+  ): Promise<Lookup> {
+    const { known: held, places, firstOf } = await this.sift(keys);
     for (let row = 0; row < held.length; row++) if (!held[row]) places[row] = -1;
     for (const overruling of [this.rejected, this.deleted].filter(({ size }) => size > 0 && ranked.length > 0)) {
       const { known, places: ranks } = overruling.sift(keys);
@@ -116,8 +99,8 @@ export class MonthKeys implements Disposable {
   }
 
   /** Adds the keys that the month neither holds nor has forgotten. Returns 1 for the first row of each, and 0 otherwise. */
-  admit(keys: Keys): Uint8Array {
-    const { held, firstOf } = this.lookUp({ keys });
+  async admit(keys: Keys): Promise<Uint8Array> {
+    const { held, firstOf } = await this.lookUp({ keys });
     const isNew = held.map((each, row) => Number(!each && firstOf[row] === row && !isMissingKey(keys, row)));
     const newRows = rowsWhere(isNew.length, (row) => isNew[row] === 1);
     this.index.add(keys, newRows);
@@ -131,33 +114,17 @@ export class MonthKeys implements Disposable {
   }
 
   /** Returns the block's rows that have a say on a result, each with the place of that result and a `Match`. */
-  async match(
-    block: Block,
-    lookup = this.lookUp(block),
-  ): Promise<{ rows: Uint32Array; places: Int32Array; matches: Uint8Array }> {
-    const rows = rowsWhere(block.rows, (row) => lookup.held[row] === Held.result && !block.inert?.[row]);
-    const places = placesOf(rows, lookup.places);
+  async match(block: Block, lookup?: Lookup): Promise<{ rows: Uint32Array; places: Int32Array; matches: Uint8Array }> {
+    const { held, places: allPlaces } = lookup ?? (await this.lookUp(block));
+    const rows = rowsWhere(block.rows, (row) => held[row] === Held.result && !block.inert?.[row]);
+    const places = placesOf(rows, allPlaces);
     const [own, routed] = [takePairs(block.coordinates.degrees, rows), await this.pairs.get(places)];
     return { rows, places, matches: matchPairs(rows, own, routed, block.deletes) };
   }
 
-  fileAt(place: number): PlacedFile {
-    return this.files.findLast((file) => file.firstPlace <= place)!;
-  }
-
-  /** The number of rows in the result files, which is the place of the next. */
-  get places(): number {
-    const last = this.files.at(-1);
-    return last ? last.firstPlace + last.rows : 0;
-  }
-
-  [Symbol.dispose](): void {
-    for (const scratch of [this.index, this.rejected, this.deleted, this.pairs]) scratch[Symbol.dispose]();
-  }
-
-  private place(entry: Entry, rows: number): PlacedFile {
-    this.files.push({ ...entry, firstPlace: this.places, rows });
-    return this.files.at(-1)!;
+  override [Symbol.dispose](): void {
+    super[Symbol.dispose]();
+    for (const scratch of [this.rejected, this.deleted, this.pairs]) scratch[Symbol.dispose]();
   }
 
   private async *fetchPairs(file: PlacedFile): AsyncGenerator<Pairs> {

@@ -19,17 +19,25 @@ export interface StoredFiles {
 export interface Scan {
   /** The column to read as text. The default is the key. */
   column?: string;
+  /** Limits the scan of some files to these rows, in ascending order. It then numbers them as if there were no others. */
+  rows?: ReadonlyMap<Entry, Uint32Array>;
   /** Is told of a file that is bad in itself, and the scan goes on. Without it, the scan throws. */
   onUnreadable?(file: Entry, error: FileError): void | Promise<void>;
+}
+
+/** One column of a file's consecutive rows. */
+export interface Chunk {
+  file: Entry;
+  firstRow: number;
+  keys: Keys;
+  type: KeyType;
 }
 
 /** One column of consecutive rows, which may come from several files. */
 export interface Batch {
   cells: Keys;
-  /** How the first of those files stores the column. */
-  type: KeyType;
-  /** Each stretch of `rows` cells begins at `start` in the batch, and at `firstRow` in its file. */
-  spans: { file: Entry; firstRow: number; start: number; rows: number }[];
+  /** Each chunk has `rows` cells, which begin at `start` in the batch. */
+  spans: (Chunk & { start: number; rows: number })[];
   /** Returns the file of a cell, and its row there. */
   locate(cell: number): { file: Entry; row: number };
 }
@@ -37,27 +45,27 @@ export interface Batch {
 export async function* scanRows(files: readonly Entry[], stored: StoredFiles, scan: Scan = {}): AsyncGenerator<Batch> {
   for await (const chunks of inBatches(readChunks(files, stored, scan), ({ keys }) => keyCount(keys))) {
     const spans: Batch["spans"] = [];
-    for (const { file, firstRow, keys } of chunks) {
+    for (const chunk of chunks) {
       const before = spans.at(-1);
-      spans.push({ file, firstRow, start: before ? before.start + before.rows : 0, rows: keyCount(keys) });
+      spans.push({ ...chunk, start: before ? before.start + before.rows : 0, rows: keyCount(chunk.keys) });
     }
     const locate: Batch["locate"] = (cell) => {
       const { file, firstRow, start } = spans.findLast((span) => span.start <= cell)!;
       return { file, row: firstRow + cell - start };
     };
-    yield { cells: joinKeys(chunks.map(({ keys }) => keys)), type: chunks[0]!.type, spans, locate };
+    yield { cells: joinKeys(chunks.map(({ keys }) => keys)), spans, locate };
   }
 }
 
-async function* readChunks(
+export async function* readChunks(
   files: readonly Entry[],
   { tables, output, settings, stop }: StoredFiles,
-  { column = settings.input.key, onUnreadable }: Scan,
-): AsyncGenerator<{ file: Entry; firstRow: number; keys: Keys; type: KeyType }> {
+  { column = settings.input.key, rows, onUnreadable }: Scan = {},
+): AsyncGenerator<Chunk> {
   for (const [file, bytes] of fetchingAhead(output, files, stop)) {
     let firstRow = 0;
     try {
-      for await (const chunk of tables.readKeys(bytes, column)) {
+      for await (const chunk of tables.readKeys(bytes, column, rows?.get(file))) {
         yield { ...chunk, file, firstRow };
         firstRow += keyCount(chunk.keys);
       }

@@ -64,7 +64,7 @@ async function landAndReplace(plan: MonthPlan, month: OpenMonth, night: Night): 
       // Every source has been read again, so what the month holds now is all that it should hold.
       await applyEdit(month, {
         kind: "land",
-        countedKeys: month.keys.index.size,
+        countedKeys: month.keys.size,
         excusedKeys: Number.POSITIVE_INFINITY,
         // A table's files may have left before any run looked for that.
         facts: plan.input.files.some(({ table }) => table)
@@ -84,10 +84,10 @@ async function landAndReplace(plan: MonthPlan, month: OpenMonth, night: Night): 
 }
 
 /** Fails if someone has removed published keys, because publishing them again would load them twice. */
-function requireNothingRemoved({ name, keys: { index }, state }: OpenMonth): void {
-  if (index.size >= state.keys) return;
+function requireNothingRemoved({ name, keys, state }: OpenMonth): void {
+  if (keys.size >= state.keys) return;
   throw new Failure(
-    `${name} holds ${counted(index.size, "key")}, fewer than the ${formatCount(state.keys)} that were landed: ` +
+    `${name} holds ${counted(keys.size, "key")}, fewer than the ${formatCount(state.keys)} that were landed: ` +
       "someone removed published rows. If that was an erasure, complete it with: forget KEY. Otherwise restore the " +
       `files, or land the missing keys again with: run --month ${name}`,
   );
@@ -96,7 +96,7 @@ function requireNothingRemoved({ name, keys: { index }, state }: OpenMonth): voi
 async function requireSameMeasures(month: OpenMonth): Promise<void> {
   const [{ name, keys, state }, { settings }] = [month, month.writer];
   const measures = state.measures ?? (await measuresInRejects(month));
-  const setting = keys.index.size > 0 && differingMeasure(measures, settings);
+  const setting = keys.size > 0 && differingMeasure(measures, settings);
   if (!setting) return;
   throw new Failure(
     `${name} was routed with ${setting} = ${measures![setting]}, and now it is ` +

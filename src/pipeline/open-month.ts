@@ -1,6 +1,7 @@
 import { Failure, messageOf, Stopped } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
 import { counted } from "../core/words.ts";
+import { KeyFileWriter } from "../keys/key-file-writer.ts";
 import { MonthKeys } from "../keys/month-keys.ts";
 import type { MonthState } from "../rules/source-status.ts";
 import type { Writer } from "../runs/session.ts";
@@ -77,13 +78,19 @@ export class OpenMonth implements MonthView, Disposable {
     return this.files.landing.filter(isPublished);
   }
 
-  readKeys(): Promise<void> {
+  /** Takes the published keys into `keys`, and writes the key files that are missing. */
+  readKeys(keys = this.keys): Promise<void> {
     return this.writer.tally.timed("index", { month: this.name, files: this.published.length }, async ({ extras }) => {
-      await this.keys.read(this.published, this.files.pairs);
-      const filled = new Set(this.keys.files.map(({ key }) => key));
+      await keys.read(this.published, this.files, new KeyFileWriter(this.published, this.forgotten, this.writer));
+      const filled = new Set(keys.files.map(({ key }) => key));
       this.emptied = this.state.reopened ? this.published.filter(({ key }) => !filled.has(key)) : [];
-      extras.rows = this.keys.index.size;
+      extras.rows = keys.size;
     });
+  }
+
+  /** These published files must share no key with any other. */
+  writeKeyFiles(files: readonly Entry[]): Promise<void> {
+    return new KeyFileWriter(this.published, this.forgotten, this.writer).writeDistinct(files);
   }
 
   async list(): Promise<void> {

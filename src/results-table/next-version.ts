@@ -3,11 +3,10 @@ import type { Field } from "apache-arrow";
 import { FileError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import type { Month } from "../core/months.ts";
-import { MonthKeys } from "../keys/month-keys.ts";
+import { ResultKeys } from "../keys/result-keys.ts";
 import type { StoredFiles } from "../keys/scan-rows.ts";
 import type { Settled } from "../state/commit.ts";
 import { isSameFile, type TableContents, type TableFile } from "../state/delta-log.ts";
-import { Forgotten } from "../state/forgotten.ts";
 import { isPart, isPublished, monthOfKey } from "../state/names.ts";
 import type { OutputMonth } from "../state/snapshot.ts";
 import { type Entry, sourceOf } from "../store/store.ts";
@@ -82,7 +81,7 @@ export class NextVersion implements TableContents {
   }
 
   private async withoutRepeats(month: Month, kept: Entry[], added: Entry[]): Promise<Entry[]> {
-    using keys = new MonthKeys(await Forgotten.read(this.reader.output), this.reader);
+    using keys = new ResultKeys(this.reader);
     await keys.read([...kept, ...added]);
     const repeating = new Set(Array.from(keys.repeating, ({ key }) => key));
     for (const file of added.filter(({ key }) => repeating.has(key))) {

@@ -7,7 +7,12 @@ import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from 
 import { FORGOTTEN } from "./names.ts";
 
 /** Each entry begins with five digits of a quick hash, so that few other keys need the SHA-256 that follows. */
-const schema = z.object({ version, salt: z.string(), hashes: z.array(z.string().regex(/^[0-9a-f]{37}$/)) });
+const schema = z.object({
+  version,
+  salt: z.string(),
+  hashes: z.array(z.string().regex(/^[0-9a-f]{37}$/)),
+  unfinished: z.boolean().default(false),
+});
 const QUICK_DIGITS = 5;
 
 const KIND: DocumentKind<z.output<typeof schema>> = {
@@ -21,12 +26,18 @@ export class Forgotten {
 
   private constructor(
     private readonly salt: string,
-    private readonly etag?: string,
+    /** The last `forget` did not end, so any file may still hold one of these keys. */
+    readonly unfinished: boolean,
+    private etag?: string,
   ) {}
 
   static async read(output: Store): Promise<Forgotten> {
     const found = await readDocument(output, FORGOTTEN, KIND);
-    const forgotten = new Forgotten(found?.value.salt ?? crypto.randomUUID(), found?.etag);
+    const forgotten = new Forgotten(
+      found?.value.salt ?? crypto.randomUUID(),
+      found?.value.unfinished ?? false,
+      found?.etag,
+    );
     for (const hash of found?.value.hashes ?? []) forgotten.remember(hash);
     return forgotten;
   }
@@ -44,7 +55,7 @@ export class Forgotten {
 
   /** Returns the rows whose cell has swallowed the line of a forgotten key. */
   rowsSwallowing(cells: Keys): number[] {
-    if (!cells.bytes.includes(0x0a) && !cells.bytes.includes(0x0d)) return [];
+    if (!hasLineBreak(cells)) return [];
     return [...Array(keyCount(cells)).keys()].filter((row) => this.isSwallowedBy(keyAt(cells, row)));
   }
 
@@ -54,9 +65,9 @@ export class Forgotten {
     for (const row of texts.keys()) this.remember(this.hashOf(keys, row));
   }
 
-  async save(output: Store): Promise<void> {
-    const text = toJson({ version: STATE_VERSION, salt: this.salt, hashes: [...this.hashes].sort() });
-    await output.put(FORGOTTEN, text, this.etag ? { ifMatch: this.etag } : { ifAbsent: true });
+  async save(output: Store, unfinished: boolean): Promise<void> {
+    const text = toJson({ version: STATE_VERSION, salt: this.salt, hashes: [...this.hashes].sort(), unfinished });
+    this.etag = await output.put(FORGOTTEN, text, this.etag ? { ifMatch: this.etag } : { ifAbsent: true });
   }
 
   private has(keys: Keys, row: number): boolean {
@@ -78,6 +89,10 @@ export class Forgotten {
     const sha = new Bun.CryptoHasher("sha256", this.salt).update(key).digest("hex");
     return quickHash(keys, row).toString(16).padStart(QUICK_DIGITS, "0") + sha.slice(0, 32);
   }
+}
+
+export function hasLineBreak({ bytes }: Keys): boolean {
+  return bytes.includes(0x0a) || bytes.includes(0x0d);
 }
 
 /** A stray quote in a CSV file makes one cell of several lines. Returns the cells of those lines, or none for any other text. */

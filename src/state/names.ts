@@ -11,6 +11,7 @@ export const STAGING = "control/staging/";
 export const OUTBOX = "control/outbox/";
 export const JOBS = "control/jobs/";
 export const PAIRS = "control/pairs/";
+export const KEYS = "control/keys/";
 export const REPLACED = "control/replaced/";
 export const FORGOTTEN = "control/forgotten.json";
 export const FILE_MONTHS = "control/file-months.json";
@@ -34,6 +35,8 @@ export const baseName = (key: string): string => key.slice(key.lastIndexOf("/") 
 export const ledgerKey = (month: Month): string => `${LEDGERS}${month}.json`;
 export const stagingFolder = (month: Month): string => `${STAGING}${month}/`;
 export const pairsFolder = (month: Month): string => `${PAIRS}${month}/`;
+export const keysFolder = (month: Month): string => `${KEYS}${month}/`;
+export const keyFileKey = ({ key }: Entry): string => `${keysFolder(monthOfKey(key)!)}${baseName(key)}.keys`;
 export const landingFolder = (month: Month): string => LANDING + partition(month);
 export const rejectsFolder = (month: Month): string => REJECTS + partition(month);
 /** Without a month, the folder of all months. */

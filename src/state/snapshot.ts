@@ -7,6 +7,7 @@ import { type LedgerState, readLedger } from "./ledger.ts";
 import {
   isPart,
   isPublished,
+  keysFolder,
   LANDING,
   LEDGERS,
   landingFolder,
@@ -92,14 +93,16 @@ export interface MonthListing {
   landing: Entry[];
   rejects: Entry[];
   pairs: Entry[];
+  keys: Entry[];
 }
 
 export async function listMonthFiles(output: Store, month: Month): Promise<MonthListing> {
   const list = async (folder: string): Promise<Entry[]> => (await output.list(folder)).sort(oldestFirst);
-  const [landing, rejects, pairs] = await Promise.all([
+  const [landing, rejects, pairs, keys] = await Promise.all([
     list(landingFolder(month)),
     list(rejectsFolder(month)),
     list(pairsFolder(month)),
+    list(keysFolder(month)),
   ]);
-  return { landing, rejects, pairs };
+  return { landing, rejects, pairs, keys };
 }

@@ -39,3 +39,6 @@ export function checkColumnCount(file: string, count: number): void {
     `${file} has ${formatCount(count)} columns, over the limit of ${formatCount(LIMITS.columns)}. Export fewer columns.`,
   );
 }
+
+/** The most rows of a row group that we write. */
+export const GROUP_ROWS = 2 ** 17;

@@ -32,7 +32,7 @@ export function openTables(pool = new TablePool()): Tables {
         },
       };
     },
-    readKeys: (source, keyName) => pool.stream("keys", source, keyName),
+    readKeys: (source, keyName, rows) => pool.stream("keys", source, keyName, rows),
     async *readTable(source, columns): AsyncGenerator<Table> {
       for await (const packed of pool.stream("table", source, columns)) yield unpack(collecting(packed));
     },

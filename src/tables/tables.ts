@@ -120,8 +120,8 @@ export type Stamp = Readonly<Record<string, string>>;
 export interface Tables {
   /** A small file is fetched and decoded here, in one read, so several can be opened ahead. */
   openOrders(source: ByteSource, columns: OrderColumns): Promise<OrderFile>;
-  /** The keys of a result or rejects file, ours or the previous pipeline's, in chunks of bounded size. */
-  readKeys(source: ByteSource, keyName: string): AsyncIterable<{ keys: Keys; type: KeyType }>;
+  /** The keys of a result or rejects file, ours or the previous pipeline's, in bounded chunks: all, or those of ascending `rows`. */
+  readKeys(source: ByteSource, keyName: string, rows?: Uint32Array): AsyncIterable<{ keys: Keys; type: KeyType }>;
   /** A Parquet file in chunks of bounded size: the named columns that it has, however spelt, or all of them. */
   readTable(source: ByteSource, columns?: readonly string[]): AsyncIterable<Table>;
   encodeResults(results: Results, stamp: Stamp): Promise<Uint8Array>;

@@ -46,14 +46,14 @@ test.each([
   [["500.0", "501.0", ""], ["500"]],
   [["500", "501", "TOTAL"], ["500.0"]],
   [["500", "501", "500.0"], []],
-])("the keys %j are refused in a month that has %j", (block, month) => {
+])("the keys %j are refused in a month that has %j", async (block, month) => {
   expect(hasFloatKeys(keysFrom([...block, ...month]))).toBe(true);
-  expect(() => check(block, month)).toThrow(/500\.0.* pandas /);
+  await expect(check(block, month)).rejects.toThrow(/500\.0.* pandas /);
 });
 
-test("a month goes on in the spelling that it has, and keys that are no numbers may look alike", () => {
-  expect(check(["500.0", "501.0"], ["500.0"]).code).toBe("float_keys");
-  expect(check(["500", "501"], ["500", "500.0"])).toBeNull();
-  expect(check(["7", "07", "007", "7.0", "a7", "A7"])).toBeNull();
+test("a month goes on in the spelling that it has, and keys that are no numbers may look alike", async () => {
+  expect((await check(["500.0", "501.0"], ["500.0"])).code).toBe("float_keys");
+  expect(await check(["500", "501"], ["500", "500.0"])).toBeNull();
+  expect(await check(["7", "07", "007", "7.0", "a7", "A7"])).toBeNull();
   expect(hasFloatKeys(keysFrom(["7", "07.0", "1.5", "v1.0", ""]))).toBe(false);
 });

@@ -1,8 +1,9 @@
 // Finds every row of one key in a month's source, results and rejects.
 
 import { FileError } from "../../core/errors.ts";
-import type { Keys } from "../../core/keys.ts";
+import { type Keys, keysFrom } from "../../core/keys.ts";
 import { isOwnRow, type Pairs } from "../../core/rows.ts";
+import { KeyFilter } from "../../keys/key-filter.ts";
 import { findRows } from "../../keys/scan-rows.ts";
 import { readRows } from "../../pipeline/read/change-log.ts";
 import type { SourceFile } from "../../sources/source-files.ts";
@@ -79,9 +80,13 @@ export async function searchMonth(
     }
     return hits;
   };
+  using filter = new KeyFilter(inspection);
+  await filter.fetch(files.published, files.keys);
+  const candidates = filter.candidates(keysFrom([key]));
+  const mayHold = (file: Entry): boolean => candidates.has(file) || !filter.files.has(file);
   const [source, published] = await Promise.all([
     search(files.source.files, findInSource),
-    search(files.published, findInStored),
+    search(files.published.filter(mayHold), findInStored),
   ]);
   return {
     source,

@@ -65,7 +65,7 @@ export class SourceCheck implements Disposable {
     const follows = status.decides && this.inspection.settings.input.follow.length > 0;
     for await (const block of readRows(file, this.inspection, follows ? "optional" : "none")) {
       // A rewrite may carry rows of any age, so a reject in any live file can overrule them.
-      const lookup = published.lookUp(block, [{ start: 0, rows: block.rows, rank: isRewrite(file) ? -1 : rank }]);
+      const lookup = await published.lookUp(block, [{ start: 0, rows: block.rows, rank: isRewrite(file) ? -1 : rank }]);
       if (status.decides) await published.compare(file, block, changes, lookup);
       if (follows) await this.values.compare(file, block, this.files.ledger?.carried ?? {}, this.followed);
       const verdicts = this.verdictsOf(block, lookup, stored, status.record?.next_row ?? 0);

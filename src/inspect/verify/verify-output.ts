@@ -83,7 +83,8 @@ async function verifyMonth(
     }
   }
   using published = new MonthKeys(forgotten, inspection);
-  await published.read(files.published.filter(isReadable), files.pairs);
+  // The key files are not used, because an audit reads the results themselves.
+  await published.read(files.published.filter(isReadable), { pairs: files.pairs });
   await published.readRejects(files.rejects, rankOfRejects(source.files, files), scan);
   const ranked = source.files.map((file, rank) => ({ file, rank }));
   await recallDeletes(

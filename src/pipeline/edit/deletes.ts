@@ -77,18 +77,19 @@ export async function findDeleted(
   month: OpenMonth,
   { input, settings, log }: Night,
 ): Promise<Deleted> {
-  const { index, places: results } = month.keys;
+  const { size, places: results } = month.keys;
   const deleted = { places: changes.deleted, keys: changes.deleted.size, isComplete: true };
-  if (ofEveryFile && changes.seen.size < index.size && (await isSnapshot(plan.input, month.state, input))) {
+  if (ofEveryFile && changes.seen.size < size && (await isSnapshot(plan.input, month.state, input))) {
     const unread = unreadOf(plan.input, (file) => statusOf(file, month.within(plan)).finished);
     if (unread.length > 0) {
       warnOfWaiting(month.name, unread, log);
       return NOTHING_DELETED;
     }
+    await month.keys.readRepeating();
     for (let place = 0; place < results; place++) if (!changes.seen.has(place)) deleted.places.add(place);
-    deleted.keys += index.size - changes.seen.size;
+    deleted.keys += size - changes.seen.size;
   }
-  const failure = refusalToRemove(deleted.keys, index.size, month, settings);
+  const failure = refusalToRemove(deleted.keys, size, month, settings);
   return failure ? { ...NOTHING_DELETED, failure } : deleted;
 }
 

@@ -1,12 +1,22 @@
 // `forget` erases keys from everything that we wrote, and keeps them out for good.
 import { DataType } from "apache-arrow";
-import { type Keys, keyAt } from "../../core/keys.ts";
+import { type Keys, keyAt, keysFrom } from "../../core/keys.ts";
 import { newestFirst } from "../../core/months.ts";
+import { KeyFilter } from "../../keys/key-filter.ts";
 import { type Batch, type FoundRows, findRows } from "../../keys/scan-rows.ts";
 import type { Session } from "../../runs/session.ts";
 import { Forgotten, swallowedCells } from "../../state/forgotten.ts";
 import type { LedgerState } from "../../state/ledger.ts";
-import { isAnswers, isRejects, isReplacedPart, isResult, JOBS, REJECTS, REPLACED } from "../../state/names.ts";
+import {
+  isAnswers,
+  isPublished,
+  isRejects,
+  isReplacedPart,
+  isResult,
+  JOBS,
+  REJECTS,
+  REPLACED,
+} from "../../state/names.ts";
 import { listByMonth } from "../../state/snapshot.ts";
 import { sourceOf } from "../../store/store.ts";
 import { keysOf } from "../../tables/columns/key-column.ts";
@@ -26,7 +36,7 @@ export async function forgetKeys(keys: readonly string[], removal: Removal, sess
   removal.notFound = new Set(keys);
   await removal.record(session);
   // The list is saved first. From then on no run lands these keys, whatever becomes of this one.
-  await writer?.lease.confirm().then(() => forgotten.save(output));
+  await writer?.lease.confirm().then(() => forgotten.save(output, true));
 
   const state = await readOutput(session);
   // Even a month without the keys is fenced, because a run that was overtaken knows nothing of the list.
@@ -47,6 +57,7 @@ export async function forgetKeys(keys: readonly string[], removal: Removal, sess
     await output.delete(drop.map(({ key }) => key));
   }
   removal.add({ cuts, drop });
+  if (tally.status === "success") await writer?.lease.confirm().then(() => forgotten.save(output, false));
   await removal.record(session, tally.status === "success");
 }
 
@@ -57,15 +68,25 @@ async function planForget(
   removal: Removal,
   session: Session,
 ): Promise<MonthEdit> {
-  const stored = [...files.landing.filter(isResult), ...files.rejects.filter(isRejects)];
+  const published = files.landing.filter(isPublished);
+  using filter = new KeyFilter(session);
+  // Key files can only be asked for today's keys. The earlier ones are gone from them if their `forget` ended.
+  if (!forgotten.unfinished) await filter.fetch(published, files.keys);
+  const candidates = filter.candidates(keysFrom(keys));
+  const clear = new Map([...filter.files].filter(([file, { suspect }]) => !suspect && !candidates.has(file)));
+  const stored = [
+    ...files.landing.filter((file) => isResult(file) && !clear.has(file)),
+    ...files.rejects.filter(isRejects),
+  ];
   const { scanned, damaged } = await search(stored, picker(forgotten, removal), session);
   for (const rejects of scanned.filter(({ file }) => isRejects(file)))
     await findSwallowed(rejects, forgotten, removal, session);
   // Someone may have erased these keys by hand already. A greater loss is left for the next run to report.
-  const lacking = state.keys - rowsIn(scanned.filter(({ file }) => isResult(file)));
+  const lacking = state.keys - rowsIn([...clear.values(), ...scanned.filter(({ file }) => isResult(file))]);
   const edit: MonthEdit = {
     kind: "rewrite",
     cuts: scanned.filter(({ found }) => found.size > 0),
+    distinct: published.every((file) => filter.files.get(file)?.repeats === 0),
     sources: withoutErrorsAbout(keys, state),
     excusedKeys: lacking > 0 && lacking <= keys.length ? lacking : 0,
   };

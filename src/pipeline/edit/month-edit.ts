@@ -4,6 +4,7 @@ import { Failure, ServiceError } from "../../core/errors.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import type { FoundRows } from "../../keys/scan-rows.ts";
 import { movesOf, recover, type StagedResults, stage } from "../../state/commit.ts";
+import { spareKeyFiles } from "../../state/key-files.ts";
 import { type FileRecord, type Intent, type LedgerState, type Move, versionOf } from "../../state/ledger.ts";
 import { describeMaps, type MonthMap, withMap } from "../../state/month-maps.ts";
 import {
@@ -31,6 +32,8 @@ export interface MonthEdit {
   others?: Move[];
   /** Files to write again without the rows that were found. */
   cuts?: FoundRows[];
+  /** No key stands twice in the month's published files, so what a cut leaves can have its key file at once. */
+  distinct?: boolean;
   /** Files to delete. */
   drop?: Entry[];
   /** Files of which a copy stays under `control/replaced/`, because we cannot make them again. */
@@ -100,10 +103,10 @@ export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void
   const removes = [...drop, ...cuts.map(({ file }) => file)];
   const intent: Intent = { moves, removes: [], outcome: outcomeOf(edit, month), all_or_nothing: kind !== "publish" };
   if (kind !== "land") {
-    // The pair files of the results that go are deleted with them.
+    // The pair files and key files of the results that go are deleted with them.
     const gone = new Set(removes.map(({ key }) => key));
     const staying = month.files.landing.filter(({ key }) => !gone.has(key));
-    removes.push(...sparePairFiles(month.files.pairs, staying));
+    removes.push(...sparePairFiles(month.files.pairs, staying), ...spareKeyFiles(month.files.keys, staying));
     Object.assign(intent, { seen: month.published.map(versionOf), announce: settings.events.queue_url !== null });
   }
   const mapsBefore = month.state.maps.length;
@@ -114,7 +117,10 @@ export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void
   const { maps } = month.state;
   if (maps.length > Math.max(1, mapsBefore)) month.writer.log.warn(describeMaps(month.name, maps), "map_changed");
   month.fresh = fresh;
-  if (kind !== "land") await month.list();
+  if (kind === "land") return;
+  await month.list();
+  const added = new Set(cuts.length === 0 || edit.distinct ? moves.map(({ to }) => to) : []);
+  await month.writeKeyFiles(month.published.filter(({ key }) => added.has(key)));
 }
 
 const VOID: Record<MonthEdit["kind"], (month: string) => Failure> = {

@@ -73,7 +73,7 @@ export class Publication {
   async addUnknown(files: readonly Entry[], keys: MonthKeys, types?: ColumnTypes): Promise<void> {
     const weightOf = ({ table }: Rows): number => Math.max(table.numRows, (bytesOf(table) / MERGE_BYTES) * 1e6);
     for await (const batch of inBatches(this.read(files), weightOf)) {
-      const isNew = keys.admit(
+      const isNew = await keys.admit(
         joinKeys(batch.map(({ table }) => keysOf(table, this.month.writer.settings.input.key).keys)),
       );
       let first = 0;

@@ -32,7 +32,7 @@ export async function publishLeftParts(month: OpenMonth): Promise<void> {
   await withPublishStatus(name, async () => {
     await setDamagedPartsAside(month);
     using keys = new MonthKeys(month.forgotten, writer);
-    await writer.tally.timed("index", { month: name, files: month.published.length }, () => keys.read(month.published));
+    await month.readKeys(keys);
     await publish(month, month.parts, keys);
   });
 }
@@ -42,7 +42,7 @@ function publish(month: OpenMonth, parts: readonly Entry[], keys?: MonthKeys): P
   return month.writer.tally.timed("publish", { month: month.name, parts: parts.length }, async ({ extras }) => {
     const publication = new Publication(month);
     await (keys ? publication.addUnknown(parts, keys) : publication.addFresh(month.fresh));
-    const countedKeys = keys?.index.size;
+    const countedKeys = keys?.size;
     const results = await publication.finish();
     Object.assign(extras, { files: results.length, rows: rowsIn(results) });
     await applyEdit(month, { kind: "publish", results, drop: [...parts, ...month.emptied], countedKeys });

@@ -177,8 +177,8 @@ export class Replacement implements Disposable {
   }
 
   /** Treats the outdated keys as if they had no result, and all other keys as if they had one. */
-  private lookUp(block: SourceBlock): Lookup {
-    const [lookup, { file }] = [this.month.keys.lookUp(block), block.pieces[0]!.reading];
+  private async lookUp(block: SourceBlock): Promise<Lookup> {
+    const [lookup, { file }] = [await this.month.keys.lookUp(block), block.pieces[0]!.reading];
     const isOpen = (place: number): boolean => this.changes.isOutdated(place, file.key) && !this.settled.has(place);
     const held = lookup.held.map((each, row) =>
       each === Held.result && isOpen(lookup.places[row]!) ? Held.nothing : Held.result,
@@ -329,6 +329,7 @@ export class Replacement implements Disposable {
       results,
       sources,
       others: this.rejects,
+      distinct: repeating.size === 0,
       cuts: cuts.filter(({ found }) => found.size > 0),
     };
   }

@@ -68,7 +68,7 @@ async function previousResults(
   month: OpenMonth,
   night: Night,
 ): Promise<PreviousResults> {
-  await keys.read([...month.published, ...month.parts], month.files.pairs);
+  await keys.read([...month.published, ...month.parts], { pairs: month.files.pairs });
   const live = new LiveRows(plan.input.files, keys.places);
   const compare = async (file: SourceFile): Promise<void> => {
     for await (const block of readRows(file, night)) await keys.compare(file, block, live);
@@ -79,7 +79,10 @@ async function previousResults(
   return {
     keys,
     async lookUp(block): Promise<Lookup> {
-      const [lookup, { rows, places, matches }] = [month.keys.lookUp(block, block.pieces), await keys.match(block)];
+      const [lookup, { rows, places, matches }] = [
+        await month.keys.lookUp(block, block.pieces),
+        await keys.match(block),
+      ];
       for (const [i, row] of rows.entries())
         if (matches[i] === Match.other && live.stands(places[i]!)) lookup.held[row] = Held.result;
       return lookup;
@@ -113,14 +116,14 @@ async function planReprocess(
   const others = blocks.flatMap((block) => block.others ?? []);
   const rejects = new Set(others.map(({ from }) => from));
   const staged = (await output.list(stagingFolder(name))).filter(({ key }) => rejects.has(key));
-  for await (const { cells } of scanRows(staged, writer)) keys.admit(cells);
+  for await (const { cells } of scanRows(staged, writer)) await keys.admit(cells);
   const { removed, deletes } = await keepDeletedOut(old, plan, month, night);
-  const held = keys.index.size;
+  const held = keys.size;
   await publication.addUnknown(old, keys, columns.types);
   const setting = differingMeasure(month.state.measures, settings);
-  if (setting && keys.index.size > held) {
+  if (setting && keys.size > held) {
     log.warn(
-      `${name} keeps ${counted(keys.index.size - held, "key")} that no source holds any more, routed with the earlier ` +
+      `${name} keeps ${counted(keys.size - held, "key")} that no source holds any more, routed with the earlier ` +
         `${setting}. Restore their source files and reprocess again, or retract those files.`,
       "mixed_definitions",
     );
@@ -141,7 +144,7 @@ async function planReprocess(
     key_type: columns.keyType,
     carried: columns.carried,
     measures: measuresOf(settings),
-    maps: [mapOfRun(month, keys.index.size === held)],
+    maps: [mapOfRun(month, keys.size === held)],
     changes_from: settings.input.on_change === "replace" ? null : EVERY_FILE,
     reopened: true,
     deletes,
@@ -182,7 +185,7 @@ async function keepDeletedOut(
   for await (const { cells } of scanRows(old, night)) {
     const { known } = keys.deleted.sift(cells);
     const deleted = rowsWhere(known.length, (row) => isTable || known[row] === 1);
-    removed += keys.admit(takeKeys(cells, deleted)).reduce((sum, isNew) => sum + isNew, 0);
+    removed += (await keys.admit(takeKeys(cells, deleted))).reduce((sum, isNew) => sum + isNew, 0);
     total += known.length;
   }
   const refusal = refusalToRemove(removed, total, month, settings);

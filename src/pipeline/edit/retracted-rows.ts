@@ -66,7 +66,7 @@ export function retractionCheck(
     const lists = await stored;
     requireRemembered(file, month, lists);
     for await (const block of lists.size > 0 ? readRows(file, session) : []) {
-      const { held, places } = published.lookUp(block);
+      const { held, places } = await published.lookUp(block);
       const rows = rowsWhere(block.rows, (row) => !isMissingKey(block.keys, row) && held[row] !== Held.forgotten);
       const [keys, own] = [takeKeys(block.keys, rows), takePairs(block.coordinates.degrees, rows)];
       const hasResult = (i: number): boolean => places[rows[i]!]! >= 0;

@@ -190,7 +190,7 @@ export class Landing {
       refused: readings.filter(({ account }) => account.refused).map(({ file }) => rejectsPrefix(month.name, file)),
     };
     if (block?.parts.length) {
-      edit.countedKeys = month.keys.index.size;
+      edit.countedKeys = month.keys.size;
       edit.facts = { key_type: columns.keyType, carried: { ...columns.carried }, measures: measuresOf(night.settings) };
     }
     for (const { file, error } of readings) {

@@ -62,8 +62,8 @@ export async function* readBlocks<R extends Reading>(
           // The key checks go by what the month holds, so the files before this one must land first.
           const floats = keys.hasFloatKeys || hasFloatKeys(own.keys);
           if (floats || !columns.keyType) yield* gathered.flush();
-          const known = (some: Keys): Uint8Array => keys.lookUp({ keys: some }).held;
-          reading.warnOnce(floats ? checkFloatKeys(own.keys, file.key, known) : null, log);
+          const known = async (some: Keys): Promise<Uint8Array> => (await keys.lookUp({ keys: some })).held;
+          reading.warnOnce(floats ? await checkFloatKeys(own.keys, file.key, known) : null, log);
           reading.warnOnce(unreadableWarning(file.key, own.coordinates, coordinateNames(settings.input)), log);
           keys.hasFloatKeys = floats;
         }

@@ -19,7 +19,7 @@ export interface Decided extends Judged, Lookup {}
 export interface Pass<R extends Reading> extends Destination {
   policy: Policy;
   /** Takes the place of `keys.lookUp`. */
-  lookUp?(block: SourceBlock<R>): Lookup | Promise<Lookup>;
+  lookUp?(block: SourceBlock<R>): Promise<Lookup>;
   /** Answers these rows in place of the router, which it may `ask`. */
   route?(block: SourceBlock<R>, rows: Uint32Array, ask: Ask): Promise<Routed>;
   /** Gets each block before the next is looked up. If routing ended early, the pass throws after this call. */
@@ -50,7 +50,7 @@ async function decideBlock<R extends Reading>(
   const { pieces } = block;
   const about = { file: pieces[0]!.reading.file.key, first_row: block.firstRow };
   const { answers, ...lookup } = await run.tally.timed("sift", { ...about, rows: block.rows }, async () => ({
-    ...((await pass.lookUp?.(block)) ?? pass.keys.lookUp(block, pieces)),
+    ...(await (pass.lookUp?.(block) ?? pass.keys.lookUp(block, pieces))),
     answers: screenRows(block),
   }));
   for (const piece of pieces) await run.fillAnswers?.(piece.reading.file, piece.firstRow, viewOf(piece, answers));

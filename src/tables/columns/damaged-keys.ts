@@ -66,14 +66,18 @@ export function hasFloatKeys(keys: Keys): boolean {
  * orders. But where most keys are whole numbers, a new key whose other spelling is in the block or the month is refused.
  * `known` says which keys the month has. There is no need to call this unless the block or the month `hasFloatKeys`.
  */
-export function checkFloatKeys(keys: Keys, file: string, known: (keys: Keys) => Uint8Array): Warning | null {
+export async function checkFloatKeys(
+  keys: Keys,
+  file: string,
+  known: (keys: Keys) => Promise<Uint8Array>,
+): Promise<Warning | null> {
   const present = rowsWhere(keyCount(keys), (row) => !isMissingKey(keys, row));
   const numbers = present.filter((row) => formOf(keys, row) !== "other");
   if (numbers.length * 2 <= present.length) return null;
   const texts = Array.from(numbers, (row) => keyAt(keys, row));
   const twins = texts.map((text) => (text.endsWith(".0") ? text.slice(0, -2) : `${text}.0`));
   const floats = new Set(texts.filter((text) => text.endsWith(".0")));
-  const [isKnown, twinIsKnown] = [known(keysFrom(texts)), known(keysFrom(twins))];
+  const [isKnown, twinIsKnown] = [await known(keysFrom(texts)), await known(keysFrom(twins))];
   const clash = twins.findIndex((twin, at) => !isKnown[at] && (twinIsKnown[at] || floats.has(twin)));
   const cause = "A tool such as pandas turned whole numbers into floats";
   if (clash >= 0) {

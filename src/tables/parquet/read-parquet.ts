@@ -12,7 +12,7 @@ import { fieldsOf, shellOf } from "./types.ts";
 /** Holds most footers, and all of a small file. */
 const TAIL_BYTES = MB / 4;
 
-export async function openParquet(remote: ByteSource): Promise<Sheet & { footer: Footer }> {
+export async function openParquet(remote: ByteSource): Promise<Sheet & { footer: Footer; rows: number }> {
   const source = await withTail(remote);
   const footer = await readFooter(source);
   checkColumnCount(source.name, footer.columns.length);

@@ -1,14 +1,13 @@
 // Row groups are encoded a column at a time and joined under one footer, so that wasm's memory stays small.
 import { type Data, DataType, type Field } from "apache-arrow";
 import { Batches, countRows, tableOf } from "../columns/arrays.ts";
-import { MB } from "../limits.ts";
+import { GROUP_ROWS, MB } from "../limits.ts";
 import type { Slice } from "../sheet.ts";
 import type { Stamp } from "../tables.ts";
 import { Layout, type LooseGroup, MAGIC, parseFooter, writeFooter } from "./footer.ts";
 import { withMeaning } from "./types.ts";
 import { encodeRows } from "./wasm.ts";
 
-export const GROUP_ROWS = 2 ** 17;
 const GROUP_BYTES = 32 * MB;
 const SAMPLE_ROWS = 512;
 

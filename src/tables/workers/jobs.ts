@@ -3,17 +3,18 @@
 import { type Data, Field, type Table } from "apache-arrow";
 import type { ByteSource } from "../../core/bytes.ts";
 import { FileError, ServiceError } from "../../core/errors.ts";
-import { type Keys, type KeyType, keyAt, keyCount } from "../../core/keys.ts";
+import { type Keys, type KeyType, keyAt, keyCount, takeKeys } from "../../core/keys.ts";
 import { personal } from "../../core/personal.ts";
 import { annotate } from "../annotate.ts";
 import { arrayOf, cut, pack, rowsFrom, slicesOf, tableOf, textArray, unpack } from "../columns/arrays.ts";
 import { findColumn } from "../columns/column-names.ts";
 import { findKeyColumn, firstMisfit, keysAsIntegers, keyTypeOf, readKeys } from "../columns/key-column.ts";
+import { GROUP_ROWS } from "../limits.ts";
 import { type Orders, openOrders, type PackedBlock, readBlocks } from "../orders.ts";
 import { rejectValues } from "../output-columns.ts";
 import { ARROW_SCHEMA } from "../parquet/footer.ts";
 import { openParquet } from "../parquet/read-parquet.ts";
-import { GROUP_ROWS, ParquetWriter } from "../parquet/write-parquet.ts";
+import { ParquetWriter } from "../parquet/write-parquet.ts";
 import type { Slice } from "../sheet.ts";
 import type { OrderColumns, Rejects, Results, Stamp, Values } from "../tables.ts";
 
@@ -42,15 +43,36 @@ export const jobs = {
     yield* readBlocks(await openOrders(source, columns), fromRow, blockRows);
   },
 
-  async *keys(source: ByteSource, keyName: string): AsyncGenerator<{ keys: Keys; type: KeyType }> {
+  async *keys(
+    source: ByteSource,
+    keyName: string,
+    rows: Uint32Array | undefined,
+  ): AsyncGenerator<{ keys: Keys; type: KeyType }> {
     const sheet = await openParquet(source);
     // pandas writes an empty table without any column.
     if (sheet.rows === 0) return;
     const columns = [findKeyColumn(source.name, sheet.names, keyName)];
     const field = sheet.fields(columns)[0]!;
     const type = keyTypeOf(field, source.name);
-    for await (const [data] of sheet.scan(columns, 0)) {
-      yield { keys: readKeys(data!, field, source.name), type };
+    let wanted = rows;
+    // A scan passes over the row groups before its first row, so a new one begins after each long gap.
+    for (let first = wanted?.[0] ?? 0; first < sheet.rows; first = wanted?.[0] ?? sheet.rows) {
+      for await (const [data] of sheet.scan(columns, first)) {
+        const [keys, start] = [readKeys(data!, field, source.name), first];
+        first += data!.length;
+        const here = wanted?.subarray(0, wanted.findLastIndex((row) => row < first) + 1);
+        yield {
+          keys: here
+            ? takeKeys(
+                keys,
+                here.map((row) => row - start),
+              )
+            : keys,
+          type,
+        };
+        wanted = wanted?.subarray(here!.length);
+        if (wanted && (wanted[0] ?? Infinity) >= first + GROUP_ROWS) break;
+      }
     }
   },
 

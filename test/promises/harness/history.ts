@@ -121,6 +121,18 @@ export abstract class History {
     return true;
   }
 
+  /** A key file is lost, or one of its bytes changes. */
+  protected async spoilKeyFile() {
+    const { world, chance } = this;
+    const file = chance.pick(world.output.under("control/keys/"));
+    if (!file) return;
+    this.count("spoilt key files");
+    world.trace.push(`${file.key} is spoilt`);
+    const at = file.size - 1 - chance.below(chance.pick([8, file.size]));
+    if (chance.oneIn(2)) await world.output.delete([file.key]);
+    else world.output.set(file.key, file.bytes.with(at, ~file.bytes[at]));
+  }
+
   protected count(what: string, times = 1) {
     this.counts[what] = (this.counts[what] ?? 0) + times;
   }

@@ -83,11 +83,11 @@ export const jsonTables: Tables = {
     }
     return { keyType: "text", rows: orders.length, blocks };
   },
-  async *readKeys(source, name) {
+  async *readKeys(source, name, picked) {
     const rows = await load(source);
     if (rows.length === 0) return;
     if (!(name in rows[0])) throw noColumn(source, name);
-    yield { keys: keysFrom(rows.map((row) => row[name])), type: "text" };
+    yield { keys: keysFrom(Array.from(picked ?? rows.keys(), (row) => rows[row][name])), type: "text" };
   },
   async *readTable(source, columns) {
     if (source.name.includes("_delta_log/")) return yield unpack(await source.read(0, source.size));

@@ -18,6 +18,7 @@ export class NightHistory extends History {
       [3, () => this.frozenRun()],
       [chance.pick([0, 3]), () => this.previousNight()],
       [chance.pick([0, 0, 1]), () => this.deleteLedger()],
+      [1, () => this.spoilKeyFile()],
       [1, () => this.outliveDamagedPart()],
     ];
   }

@@ -32,6 +32,7 @@ export class CrossedHistory extends History {
       [1, () => this.forget()],
       [2, () => this.backfill()],
       [1, () => this.damagePart()],
+      [1, () => this.spoilKeyFile()],
       [2, () => this.ask()],
       [1, () => this.changeMap()],
       [world.settings.output.delta_log ? 3 : 0, () => world.keepDeltaLog(chance.oneIn(2))],

@@ -1,5 +1,6 @@
 // The model for histories in which rows are replaced, retracted and forgotten. It remembers what people have asked for,
 // and checks every single change to the output. It knows the promises and the layout, and takes no rule from the product.
+import { hashKeys, keysFrom } from "../../../../src/core/keys.ts";
 import { decode } from "../json-tables.ts";
 import type { Stored } from "../memory-store.ts";
 import { keysIn } from "../model.ts";
@@ -11,7 +12,8 @@ import { MonthView, routes, rowsOf } from "./month-view.ts";
 import { checkRemoval } from "./removals.ts";
 import { checkRouting } from "./routing.ts";
 
-const holds = ({ bytes }: Stored, key: string) => Buffer.from(bytes).includes(`"${key}"`);
+const holds = ({ key: name, bytes }: Stored, key: string) =>
+  Buffer.from(bytes).includes(name.endsWith(".keys") ? Buffer.from(hashKeys(keysFrom([key])).buffer) : `"${key}"`);
 
 /** The output just before a run. */
 export interface Before {
