@@ -1,7 +1,7 @@
 // The final step of a backfill: an ordinary run that takes the shards' answers and routes what they lack.
 
 import { Failure, ServiceError, UsageError } from "../core/errors.ts";
-import { emptyAnswers } from "../core/rows.ts";
+import { emptyAnswers, type MapInfo } from "../core/rows.ts";
 import { runNight } from "../pipeline/night.ts";
 import type { Request } from "../pipeline/plan-night.ts";
 import type { Night } from "../pipeline/read/block-router.ts";
@@ -16,18 +16,18 @@ export async function finishJob(job: Job, request: Request, night: Night): Promi
   if (request.month && !isSameRequest(plan, request)) {
     throw new UsageError(`Job ${job.name} began with ${flagsOf(plan)}. Finish it with the same flags, or with none.`);
   }
-  const mapVersion = commonMap(job, plan, await job.shares());
+  const map = commonMap(job, plan, await job.shares());
   requireSameSettings(job, plan, night.settings);
   if (await job.isFinished())
     return night.log.warn(`Job ${job.name} is finished already. A new backfill needs a new name.`);
-  const stored = new StoredAnswers(job, mapVersion, night);
-  const router = night.router.through((own) => (plan.files.length > 0 ? pinnedTo(mapVersion, own) : own));
+  const stored = new StoredAnswers(job, map.version, night);
+  const router = night.router.through((own) => (plan.files.length > 0 ? pinnedTo(map, own) : own));
   await runNight(plan, { ...night, router, fillAnswers: (...rows) => stored.fill(...rows) });
   if (night.tally.status === "success") await job.finish();
 }
 
-/** Returns the version of the map for which every share is complete. */
-function commonMap(job: Job, plan: JobPlan, shares: readonly Share[]): string | null {
+/** Returns the map for which every share is complete. */
+function commonMap(job: Job, plan: JobPlan, shares: readonly Share[]): MapInfo {
   const all = Array.from({ length: plan.shards }, (_, index) => index);
   const missing = all.filter((index) => !shares.some(({ shard }) => shard === index));
   if (missing.length > 0) {
@@ -38,7 +38,7 @@ function commonMap(job: Job, plan: JobPlan, shares: readonly Share[]): string | 
   }
   const byMap = [...Map.groupBy(shares, (share) => share.map_version)];
   const whole = byMap.findLast(([, group]) => group.length === plan.shards);
-  if (whole) return whole[0];
+  if (whole) return { version: whole[0], vehicles: whole[1][0]!.vehicles };
   const found = byMap.map(
     ([version, group]) => `${nameOf(version)}: share ${group.map(({ shard }) => shard).join(", ")}`,
   );
@@ -48,7 +48,8 @@ function commonMap(job: Job, plan: JobPlan, shares: readonly Share[]): string | 
 }
 
 /** Awaits the router only if an answer is lacking, and then insists on the shards' map. */
-function pinnedTo(version: string | null, router: Router): Router {
+function pinnedTo(map: MapInfo, router: Router): Router {
+  const { version } = map;
   let checked: Promise<void> | undefined;
   const check = async (signal?: AbortSignal): Promise<void> => {
     const found = (await router.ready(signal)).version;
@@ -58,7 +59,7 @@ function pinnedTo(version: string | null, router: Router): Router {
     );
   };
   return {
-    ready: async () => ({ version }),
+    ready: async () => map,
     route(pairs, options) {
       checked ??= check(options?.signal);
       return checked.then(

@@ -1,9 +1,12 @@
 // What the shards of a backfill leave under control/jobs/NAME/. All of it is create-only, and none of it is a result.
+
 import { z } from "zod";
 import { profileName, routerKind, routingOptions } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
+import { vehiclesOf } from "../config/vehicles.ts";
 import { digest } from "../core/digest.ts";
 import { UsageError } from "../core/errors.ts";
+import type { MapInfo } from "../core/rows.ts";
 import type { Request } from "../pipeline/plan-night.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from "../state/document.ts";
 import { answersFolder, jobFolder, versionHash } from "../state/names.ts";
@@ -18,8 +21,10 @@ const planSchema = z.object({
   /** The settings that answers depend on. */
   settings: z
     .record(z.string(), z.unknown())
-    // Format 2 knew no range.
-    .transform((settings): Record<string, unknown> => ({ "output.range_columns": false, ...settings })),
+    // Format 2 knew no range and no vehicles.
+    .transform(
+      (settings): Record<string, unknown> => ({ "output.range_columns": false, "input.vehicle": null, ...settings }),
+    ),
   /** Some files cannot be read by their paths alone: they are a Delta table's, or have rows for several months. */
   needs_listing: z.boolean().optional(),
   files: z.array(
@@ -30,7 +35,12 @@ const planSchema = z.object({
   ),
 });
 
-const shareSchema = z.object({ version, shard: z.int(), map_version: z.string().nullable() });
+const shareSchema = z.object({
+  version,
+  shard: z.int(),
+  map_version: z.string().nullable(),
+  vehicles: z.record(z.string(), z.string().nullable()).optional(),
+});
 
 /** Written by the first shard to start, so that all divide the same work whatever arrives meanwhile. */
 export type JobPlan = z.output<typeof planSchema>;
@@ -68,8 +78,8 @@ export class Job {
     return found.flatMap((share) => share?.value ?? []);
   }
 
-  completeShare(shard: number, mapVersion: string | null): Promise<void> {
-    return this.create(`shares/${shard}-${mapHash(mapVersion)}.json`, { shard, map_version: mapVersion });
+  completeShare(shard: number, { version, vehicles }: MapInfo): Promise<void> {
+    return this.create(`shares/${shard}-${mapHash(version)}.json`, { shard, map_version: version, vehicles });
   }
 
   /** Each map has a folder of its own, so a shard that was retried on another map mixes nothing. */
@@ -103,12 +113,19 @@ function mapHash(mapVersion: string | null): string {
 const ROUTING_OPTIONS = "the routing options of osrm.url";
 
 /** The settings that would make two machines answer the same row differently. */
-export function answerSettings({ input, osrm, output }: Settings): JobPlan["settings"] {
+export function answerSettings(settings: Settings): JobPlan["settings"] {
+  const { input, osrm, output } = settings;
+  const vehicles = vehiclesOf(settings).map(({ name, profile, url, labels }) => [
+    name,
+    { profile: profileName(profile), labels: labels.toSorted(), options: routingOptions(url ?? "") },
+  ]);
   return {
     "input.origin": input.origin,
     "input.destination": input.destination,
     "input.aliases": input.aliases,
     ...(input.month_column && { "input.month_column": input.month_column, "input.time_zone": input.time_zone }),
+    "input.vehicle": input.vehicle,
+    ...(input.vehicle && { "osrm.vehicles": Object.fromEntries(vehicles) }),
     "osrm.url": routerKind(osrm),
     [ROUTING_OPTIONS]: routingOptions(osrm.url),
     "osrm.profile": osrm.profile,

@@ -2,7 +2,8 @@
 
 import { FileError, UsageError } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
-import { copyAnswer, emptyAnswers, rowsWhere, Verdict } from "../core/rows.ts";
+import { copyAnswer, emptyAnswers, rowsWhere, takePairs, Verdict } from "../core/rows.ts";
+import { countVehicles } from "../core/vehicles.ts";
 import { counted } from "../core/words.ts";
 import { MonthKeys } from "../keys/month-keys.ts";
 import { planNight, type Request } from "../pipeline/plan-night.ts";
@@ -37,14 +38,14 @@ export async function runShard(job: Job, shard: Shard, request: Request, run: Sh
   if (await job.isFinished()) return log.warn(`Job ${job.name} is finished already. A new backfill needs a new name.`);
   if (plan.files.length > 0 && !(await run.router.isUsable())) return;
 
-  const stored = new StoredAnswers(job, tally.mapVersion, run, shard.index);
+  const stored = new StoredAnswers(job, tally.map.version, run, shard.index);
   // All shards must cut the same blocks, since a block decides the shares.
   const settings = { ...run.settings, run: { ...run.settings.run, block_rows: plan.block_rows } };
   const shardRun: ShardRun = { ...run, settings, fillAnswers: (...rows) => stored.fill(...rows) };
   for (const [month, files] of Map.groupBy(await filesOf(plan, run), (file) => file.month)) {
     await answerMonth(month, files, request.reprocess, shard, stored, shardRun);
   }
-  await job.completeShare(shard.index, tally.mapVersion);
+  await job.completeShare(shard.index, tally.map);
   log.info(`Share ${shard.index} of job ${job.name} is complete.`);
 }
 
@@ -103,6 +104,8 @@ async function answerMonth(
     await stored.put(block.pieces[0]!.reading.file, block, ours, routed.answers);
     for (const [from, to] of positions.entries()) copyAnswer(routed.answers, from, answers, to);
     for (const verdict of routed.answers.verdicts) if (verdict !== Verdict.pending) tally.rows[verdict]!++;
+    const withDistance = ours.filter((_, at) => routed.answers.verdicts[at] === Verdict.routed);
+    if (settings.input.vehicle) tally.addVehicles(countVehicles(takePairs(block.coordinates, withDistance)));
     return { ...routed, answers };
   }
   const pass = {

@@ -1,11 +1,14 @@
 import { join } from "node:path";
+import PQueue from "p-queue";
 import { BUILTIN, LOCAL, profileName } from "../config/osrm.ts";
+import { settingsFor, vehiclesOf } from "../config/vehicles.ts";
 import { UsageError } from "../core/errors.ts";
 import { startBuiltinRouter } from "../engines/builtin/start.ts";
 import { type OsrmServer, startOsrm } from "../engines/osrm/osrm-server.ts";
 import { cachedMap } from "../engines/osrm/prepare.ts";
 import { recipeFor, requireProfile } from "../engines/osrm/recipe.ts";
 import { checkContainer } from "../host/processes.ts";
+import { Fleet, failureOf, type Member } from "../routing/fleet.ts";
 import { OsrmRouter, type RouterParts } from "../routing/osrm-router.ts";
 import type { Router } from "../routing/router.ts";
 import type { Call } from "./command.ts";
@@ -13,8 +16,12 @@ import { workDir } from "./stores.ts";
 
 type Surroundings = Pick<Call, "settings" | "environment" | "clock" | "log">;
 
+/** One map is prepared at a time, because each takes all the cores and much of the memory. */
+const preparing = new PQueue({ concurrency: 1 });
+
 /** Opens the router that the settings name. Nothing is sent, and no map is prepared, before `ready`. */
-export async function openRouter(call: Surroundings): Promise<Router> {
+export async function openRouter(call: Surroundings, { awaitsAll = false } = {}): Promise<Router> {
+  if (call.settings.input.vehicle) return openFleet(call, awaitsAll);
   const { url, map, container } = call.settings.osrm;
   if (url === BUILTIN) return openBuiltinRouter(call);
   if (url === LOCAL) return openLocalOsrm(call);
@@ -25,6 +32,23 @@ export async function openRouter(call: Surroundings): Promise<Router> {
   }
   const checkServer = container ? (): Promise<void> => checkContainer(container, call.environment.PATH) : undefined;
   return clientOf(call, { checkServer });
+}
+
+async function openFleet(call: Surroundings, awaitsAll: boolean): Promise<Router> {
+  const members: Member[] = [];
+  const fleet = new Fleet(members, call.log, awaitsAll);
+  for (const vehicles of Map.groupBy(vehiclesOf(call.settings), ({ url, profile }) => `${url} ${profile}`).values()) {
+    try {
+      members.push({
+        vehicles,
+        router: await openRouter({ ...call, settings: settingsFor(vehicles[0]!, call.settings) }),
+      });
+    } catch (error) {
+      await fleet.close();
+      throw failureOf(vehicles, error);
+    }
+  }
+  return fleet;
 }
 
 /** Returns an OSRM client whose `ready` fails if the map was prepared for another vehicle. */
@@ -59,7 +83,7 @@ function openLocalOsrm(call: Surroundings): Router {
   const start = async (signal?: AbortSignal): Promise<{ server: OsrmServer; client: Router }> => {
     const surroundings = { ...call, signal: either(closing.signal, signal) };
     const recipe = await recipeFor({ extract, profile, programs, excludable: false }, call.environment);
-    const folder = await cachedMap(join(workDir(call), "maps"), recipe, surroundings);
+    const folder = await preparing.add(() => cachedMap(join(workDir(call), "maps"), recipe, surroundings));
     const server = await startOsrm(recipe.osrm, folder, surroundings);
     return { server, client: ownClientOf(call, server.url, server.close) };
   };

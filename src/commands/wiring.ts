@@ -61,7 +61,8 @@ export async function withRouting<Run extends Session>(
 ): Promise<void> {
   using deadline = new Deadline(call.settings.run.deadline_seconds, call.clock);
   const run = { ...session, input, stop: AbortSignal.any([session.stop, deadline.signal]) };
-  const router = await openRouter(call);
+  // All steps of a backfill must agree on the maps, so each learns them all.
+  const router = await openRouter(call, { awaitsAll: "job" in (call.flags as object) });
   try {
     await work({ ...run, router: new BlockRouter(router, run, () => deadline.noteProgress()) });
   } finally {

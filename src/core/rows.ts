@@ -1,4 +1,5 @@
 import type { Failure } from "./errors.ts";
+import { putVehicle, type RowVehicles } from "./vehicles.ts";
 
 export const REASONS = [
   "missing_key",
@@ -7,6 +8,7 @@ export const REASONS = [
   "far_from_road",
   "no_route",
   "missing_date",
+  "unknown_vehicle",
 ] as const;
 
 /** Why a row has no distance. It always lies in the row itself, never in a service. */
@@ -27,6 +29,7 @@ export const Verdict = {
   missing_date: 9,
   /** The row is none of this month's live rows. It is neither routed nor counted. */
   skipped: 10,
+  unknown_vehicle: 11,
 } as const;
 
 /** Shards store verdicts, so each keeps its number. */
@@ -65,12 +68,18 @@ export interface Coordinates {
   degrees: Float64Array;
   /** The text of the cells that are no number, by their index in `degrees`. */
   unreadable: Map<number, string>;
+  /** With `input.vehicle`. */
+  vehicles?: RowVehicles;
 }
 
-/** Four per row, in millionths of a degree, which is all that OSRM keeps. */
+/** Four per row, in millionths of a degree, which is all that OSRM keeps. A pair also holds its vehicle: see vehicles.ts. */
 export type Pairs = Int32Array;
 
 /** `pending` when the row can be routed. */
+export function checkRow({ degrees, vehicles }: Coordinates, row: number): number {
+  return vehicles?.codes[row] === 0 ? Verdict.unknown_vehicle : checkCoordinates(degrees, row);
+}
+
 export function checkCoordinates(degrees: Float64Array, row: number): number {
   const at = row * COORDINATES_PER_ROW;
   for (let i = at; i < at + COORDINATES_PER_ROW; i++) {
@@ -92,9 +101,10 @@ export function toMicrodegrees(degrees: number): number {
   return Math.abs(scaled - rounded) < 0.499 ? rounded : Math.round(Number(degrees.toFixed(6)) * 1e6);
 }
 
-export function takePairs(degrees: Float64Array, rows: Uint32Array): Pairs {
+export function takePairs({ degrees, vehicles }: Omit<Coordinates, "unreadable">, rows: Uint32Array): Pairs {
   const pairs = new Int32Array(rows.length * COORDINATES_PER_ROW);
   for (let i = 0; i < pairs.length; i++) pairs[i] = toMicrodegrees(degrees[rows[i >> 2]! * 4 + (i & 3)]!);
+  if (vehicles) for (let i = 0; i < rows.length; i++) putVehicle(pairs, i, vehicles.codes[rows[i]!]!);
   return pairs;
 }
 
@@ -164,6 +174,14 @@ export function copyAnswer(from: Answers, fromRow: number, to: Answers, toRow: n
   to.destinationSnaps[toRow] = from.destinationSnaps[fromRow]!;
   to.lows[toRow] = from.lows[fromRow]!;
   to.highs[toRow] = from.highs[fromRow]!;
+}
+
+/** The map that gave some answers. */
+export interface MapInfo {
+  /** OSRM's `data_version`, when the map was stamped with one. */
+  version: string | null;
+  /** With `input.vehicle`: the version for each vehicle whose router has been awaited. `version` then lists them. */
+  vehicles?: Record<string, string | null>;
 }
 
 /** The fate of each row of a block. */

@@ -13,13 +13,17 @@ export interface RowVehicles {
   unknown: Map<number, string>;
 }
 
+export function noVehicles(rows: number): RowVehicles {
+  return { codes: new Uint16Array(rows), unknown: new Map() };
+}
+
 /** Returns a number from 1 that follows from the name alone. Pair files store it, so this may never change. */
 export function codeOfVehicle(name: string): number {
   return (Bun.hash.crc32(name) % (CODES - 1)) + 1;
 }
 
-/** Puts a code into a pair that has none, or takes the pair's own code out again. */
-export function toggleVehicle(pairs: Int32Array, row: number, code: number): void {
+/** Puts a code into a pair that has none. */
+export function putVehicle(pairs: Int32Array, row: number, code: number): void {
   for (let i = 0, rest = code; i < 4; rest >>= FREE_BITS[i++]!) pairs[row * 4 + i]! ^= rest << (32 - FREE_BITS[i]!);
 }
 

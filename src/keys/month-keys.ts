@@ -118,7 +118,7 @@ export class MonthKeys extends ResultKeys {
     const { held, places: allPlaces } = lookup ?? (await this.lookUp(block));
     const rows = rowsWhere(block.rows, (row) => held[row] === Held.result && !block.inert?.[row]);
     const places = placesOf(rows, allPlaces);
-    const [own, routed] = [takePairs(block.coordinates.degrees, rows), await this.pairs.get(places)];
+    const [own, routed] = [takePairs(block.coordinates, rows), await this.pairs.get(places)];
     return { rows, places, matches: matchPairs(rows, own, routed, block.deletes) };
   }
 

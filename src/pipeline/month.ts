@@ -1,12 +1,13 @@
 // One month of a night: land its new files, replace its changed keys, publish, and move the bookmark.
 import { Failure } from "../core/errors.ts";
+import { vehicleIn } from "../core/vehicles.ts";
 import { counted, formatCount } from "../core/words.ts";
 import { newestFields } from "../keys/scan-rows.ts";
 import { newFingerprint, statusOf } from "../rules/source-status.ts";
 import { listSourceMonth } from "../sources/source-files.ts";
 import { writeClaim } from "../state/bookmark.ts";
 import { EVERY_FILE, type LedgerState, readLedger } from "../state/ledger.ts";
-import { differingMeasure, type Measures, measuresOf } from "../state/measures.ts";
+import { differingMeasure, type Measures } from "../state/measures.ts";
 import { isPart, isRejects, landingFolder } from "../state/names.ts";
 import { coordinateNames, fold } from "../tables/columns/column-names.ts";
 import { deletesFrom } from "./edit/deletes.ts";
@@ -95,12 +96,13 @@ function requireNothingRemoved({ name, keys, state }: OpenMonth): void {
 
 async function requireSameMeasures(month: OpenMonth): Promise<void> {
   const [{ name, keys, state }, { settings }] = [month, month.writer];
-  const measures = state.measures ?? (await measuresInRejects(month));
-  const setting = keys.size > 0 && differingMeasure(measures, settings);
-  if (!setting) return;
+  const measures = state.measures ?? { ...(await measuresInRejects(month)), ...(await vehicleInPairs(month)) };
+  const differing = keys.size > 0 && differingMeasure({ ...state, measures }, settings);
+  if (!differing) return;
+  const { setting, was, now } = differing;
   throw new Failure(
-    `${name} was routed with ${setting} = ${measures![setting]}, and now it is ` +
-      `${measuresOf(settings)[setting]}: one column would hold two kinds of distance. Set it back, with input.aliases ` +
+    `${name} was routed with ${setting} = ${was}, and now it is ` +
+      `${now}: one column would hold two kinds of distance. Set it back, with input.aliases ` +
       `if a column was only renamed, or route the whole month anew with: run --month ${name} --reprocess`,
   );
 }
@@ -110,6 +112,13 @@ async function measuresInRejects({ files, writer }: OpenMonth): Promise<Measures
   const names = (await newestFields(files.rejects.filter(isRejects), writer)).slice(-4).map(({ name }) => name);
   if (names.length === 0 || fold(names.join()) === fold(coordinateNames(writer.settings.input).join())) return null;
   return { "input.origin": names.slice(0, 2).join(", "), "input.destination": names.slice(2).join(", ") };
+}
+
+/** A month whose ledger was deleted has no definition either, but its pairs tell whether it was routed by vehicle. */
+async function vehicleInPairs({ keys, writer }: OpenMonth): Promise<Measures | null> {
+  const { vehicle } = writer.settings.input;
+  if (!vehicle || keys.size === 0) return null;
+  return vehicleIn(await keys.pairs.get(Int32Array.of(0)), 0) ? { "input.vehicle": vehicle } : null;
 }
 
 /** Moves the bookmark past the month's files that are finished and published. Returns the ledger that it read. */

@@ -1,5 +1,13 @@
 // Words for why rows have no distance.
-import { type Answers, type Coordinates, isPlace, takePairs, Verdict } from "../core/rows.ts";
+import {
+  type Answers,
+  type Coordinates,
+  checkCoordinates,
+  isPlace,
+  rowsWhere,
+  takePairs,
+  Verdict,
+} from "../core/rows.ts";
 import { formatCount } from "../core/words.ts";
 import type { Router } from "./router.ts";
 
@@ -17,6 +25,8 @@ export function detailOf(row: number, answers: Answers, coordinates: Coordinates
       return "the key is null or empty";
     case Verdict.missing_date:
       return "no date such as 2026-03-02 in input.month_column";
+    case Verdict.unknown_vehicle:
+      return `"${coordinates.vehicles!.unknown.get(row)}" is no name or label in osrm.vehicles`;
     case Verdict.missing_coordinate:
       return `no value in ${names.filter((_, i) => Number.isNaN(cells[i])).join(", ")}`;
     case Verdict.invalid_coordinate: {
@@ -37,7 +47,7 @@ export function detailOf(row: number, answers: Answers, coordinates: Coordinates
 
 /** Names the likely cause when most of these rows lie off the map, or some have lost a sign. It costs a few requests. */
 export async function diagnose(
-  degrees: Float64Array,
+  coordinates: Coordinates,
   answers: Answers,
   router: Router,
   signal?: AbortSignal,
@@ -51,7 +61,7 @@ export async function diagnose(
     if (verdicts[row] !== Verdict.far_from_road && verdicts[row] !== Verdict.invalid_coordinate) continue;
     if (misplaced++ < SAMPLE_ROWS) sample.push(row);
   }
-  const signs = await findLostSigns(degrees, answers, verdicts.keys(), router, signal);
+  const signs = await findLostSigns(coordinates, answers, verdicts.keys(), router, signal);
   if (misplaced <= routed) return signs;
 
   for (const [ends, which] of [
@@ -59,10 +69,8 @@ export async function diagnose(
     [[0], "The origin's longitude and latitude look"],
     [[2], "The destination's longitude and latitude look"],
   ] as [number[], string][]) {
-    const swapped = sample.map((row) =>
-      [0, 1, 2, 3].map((i) => degrees[row * 4 + (ends.includes(i & 2) ? i ^ 1 : i)]!),
-    );
-    if (await mostRoute(swapped, router, signal)) {
+    const swapped: Change = (_, i, trip) => trip[ends.includes(i & 2) ? i ^ 1 : i]!;
+    if (await mostRoute(coordinates, sample, swapped, router, signal)) {
       return `${which} swapped: with the axes exchanged, these rows route. Name the longitude column first.`;
     }
   }
@@ -74,7 +82,7 @@ export async function diagnose(
 
 /** Says so if those of the `rows` that lie off the map would route with a minus sign on one axis or on both. */
 export async function findLostSigns(
-  degrees: Float64Array,
+  coordinates: Coordinates,
   answers: Answers,
   rows: Iterable<number>,
   router: Router,
@@ -86,28 +94,34 @@ export async function findLostSigns(
       far.push(row);
   }
   for (const [which, axes] of Object.entries(SIGNED_AXES)) {
-    const mayLack = (trip: Float64Array): boolean => axes.every((axis) => trip[axis]! > 0 || trip[axis + 2]! > 0);
-    const withSign = (value: number, i: number): number => (axes.includes(i % 2) ? -Math.abs(value) : value);
-    const sample = far
-      .values()
-      .map((row) => degrees.subarray(row * 4, row * 4 + 4))
-      .filter(mayLack)
-      .take(SAMPLE_ROWS);
-    const signed = Array.from(sample, (trip) => Array.from(trip, withSign));
-    if (await mostRoute(signed, router, signal)) {
+    const isPositive = (at: number): boolean => coordinates.degrees[at]! > 0 || coordinates.degrees[at + 2]! > 0;
+    const mayLack = (row: number): boolean => axes.every((axis) => isPositive(row * 4 + axis));
+    const withSign: Change = (value, i) => (axes.includes(i % 2) ? -Math.abs(value) : value);
+    const sample = far.values().filter(mayLack).take(SAMPLE_ROWS).toArray();
+    if (await mostRoute(coordinates, sample, withSign, router, signal)) {
       return `Some ${which} seem to have lost their sign: with a minus sign, they would lie on the map. Export them again with it.`;
     }
   }
   return null;
 }
 
-/** Whether over half of these trips route. Each is four coordinates. */
-async function mostRoute(trips: readonly number[][], router: Router, signal?: AbortSignal): Promise<boolean> {
-  const valid = trips.filter(([a, b, c, d]) => isPlace(a!, b!) && isPlace(c!, d!));
+/** Gives one of a trip's four coordinates another value. */
+type Change = (value: number, i: number, trip: Float64Array) => number;
+
+/** Whether over half of these rows route after the change, each for its own vehicle. */
+async function mostRoute(
+  { degrees: all, vehicles }: Coordinates,
+  rows: readonly number[],
+  change: Change,
+  router: Router,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const degrees = Float64Array.from(rows.flatMap((row) => [...all.subarray(row * 4, row * 4 + 4).map(change)]));
+  const valid = rowsWhere(rows.length, (i) => checkCoordinates(degrees, i) === Verdict.pending);
   if (valid.length === 0) return false;
-  const pairs = takePairs(Float64Array.from(valid.flat()), Uint32Array.from(valid.keys()));
-  const { answers } = await router.route(pairs, { signal });
-  return answers.verdicts.filter((verdict) => verdict === Verdict.routed).length > trips.length / 2;
+  const own = vehicles && { ...vehicles, codes: Uint16Array.from(rows, (row) => vehicles.codes[row]!) };
+  const { answers } = await router.route(takePairs({ degrees, vehicles: own }, valid), { signal });
+  return answers.verdicts.filter((verdict) => verdict === Verdict.routed).length > rows.length / 2;
 }
 
 function farthestSnap(answers: Answers, row: number): number {

@@ -4,7 +4,7 @@ import PQueue from "p-queue";
 import type { Environment } from "../config/load.ts";
 import type { Settings } from "../config/settings-schema.ts";
 import { messageOf, ServiceError } from "../core/errors.ts";
-import { copyAnswer, emptyAnswers, type Pairs, pickPairs, Verdict } from "../core/rows.ts";
+import { copyAnswer, emptyAnswers, type MapInfo, type Pairs, pickPairs, Verdict } from "../core/rows.ts";
 import { workerUrl } from "../core/workers.ts";
 import { type Endpoint, endpointOf, exchange, type Reply } from "./exchange.ts";
 import { PairCache } from "./pair-cache.ts";
@@ -13,7 +13,6 @@ import type { Query } from "./queries.ts";
 import { type Wait, waitUntilReady } from "./readiness.ts";
 import {
   addTraffic,
-  type MapInfo,
   type MapVersion,
   noTraffic,
   type RangeEnds,

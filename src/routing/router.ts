@@ -1,11 +1,11 @@
 import { type Failure, ServiceError } from "../core/errors.ts";
-import type { Answers, Pairs } from "../core/rows.ts";
+import type { Answers, MapInfo, Pairs } from "../core/rows.ts";
 import type { Reply } from "./exchange.ts";
 import type { Query } from "./queries.ts";
 
-export interface MapInfo {
-  /** OSRM's `data_version`, when the map was stamped with one. */
-  version: string | null;
+export function fleetMap(vehicles: Record<string, string | null>): MapInfo {
+  const stamped = Object.entries(vehicles).flatMap(([name, version]) => (version ? `${name}: ${version}` : []));
+  return { version: stamped.sort().join(", ") || null, vehicles: { ...vehicles } };
 }
 
 export interface Traffic {
@@ -23,6 +23,8 @@ export interface Routed {
   ends?: Map<number, RangeEnds>;
   answers: Answers;
   traffic: Traffic;
+  /** A fleet's maps, which it learns as it goes. */
+  map?: MapInfo;
   /**
    * Why some answers are still pending: the signal's `Stopped`, or a `ServiceError`. It is null when all are answered.
    */

@@ -2,12 +2,13 @@
 //
 // Under `keep`, the first row that routes wins. Under `replace`, the last file that holds the key decides: the key is
 // unchanged if that file has the routed pair, gets the file's first row that routes otherwise, and is withdrawn if none does.
+// A pair includes its vehicle.
 import type { Bitset } from "../core/bitset.ts";
 import { isMissingKey, type Keys, keyCount } from "../core/keys.ts";
 import {
   type Answers,
   type Coordinates,
-  checkCoordinates,
+  checkRow,
   emptyAnswers,
   isOwnRow,
   type RowMarks,
@@ -87,7 +88,7 @@ export function screenRows(block: { keys: Keys; coordinates: Coordinates } & Row
     if (!isOwnRow(block, row)) answers.verdicts[row] = Verdict.skipped;
     else if (inert?.[row] || deletes?.[row]) answers.verdicts[row] = Verdict.duplicate;
     else if (isMissingKey(keys, row)) answers.verdicts[row] = Verdict.missing_key;
-    else answers.verdicts[row] = undated?.[row] ? Verdict.missing_date : checkCoordinates(coordinates.degrees, row);
+    else answers.verdicts[row] = undated?.[row] ? Verdict.missing_date : checkRow(coordinates, row);
   }
   return answers;
 }

@@ -29,6 +29,8 @@ export const profileSchema = z.object({
   detour: histogramSchema.nullable(),
   /** `distance_high` minus `distance_low`. Null for a run without the range. */
   range_width: histogramSchema.nullable().default(null),
+  /** The median distance by vehicle's code. */
+  vehicle_medians: z.record(z.string(), z.number()).optional(),
   routed_places: places,
   rejected_places: z.partialRecord(z.enum(REASONS), places),
 });
@@ -48,6 +50,7 @@ interface SampledRoute {
   /** NaN without the range. */
   width: number;
   destination: Place;
+  vehicle: number | undefined;
 }
 
 export class Profiler {
@@ -56,12 +59,13 @@ export class Profiler {
   /** Each reason has its own sample, so that a rare reason still shows. */
   private readonly rejected = REASONS.map(() => new Reservoir<Place | null>(PLOTTED_PER_REASON));
 
-  observe({ coordinates: { degrees } }: Block, { winners, verdicts, answers, unfinished }: Judged): void {
+  observe({ coordinates: { degrees, vehicles } }: Block, { winners, verdicts, answers, unfinished }: Judged): void {
     this.routes.offer(winners.length, (i) => {
       const [row, at] = [winners[i]!, winners[i]! * 4];
       const straight = straightLineMeters(degrees[at]!, degrees[at + 1]!, degrees[at + 2]!, degrees[at + 3]!);
       const width = highOf(answers, row) - lowOf(answers, row);
-      return { meters: answers.distances[row]!, straight, width, destination: [degrees[at + 2]!, degrees[at + 3]!] };
+      const destination: Place = [degrees[at + 2]!, degrees[at + 3]!];
+      return { meters: answers.distances[row]!, straight, width, destination, vehicle: vehicles?.codes[row] };
     });
     this.routed.offer(winners.length, (i) => placeAt(degrees, winners[i]! * 4 + 2));
     if (unfinished) return;
@@ -91,11 +95,16 @@ export class Profiler {
       .filter(({ straight }) => straight >= SHORTEST_DETOUR_METERS)
       .map(({ meters, straight }) => meters / straight);
     const widths = routes.map(({ width }) => width).filter(Number.isFinite);
+    const medians = Array.from(
+      Map.groupBy(routes, ({ vehicle }) => vehicle),
+      ([code, own]) => [code, quantile(Float64Array.from(own, ({ meters }) => meters).sort(), 0.5)],
+    );
     const known = ({ items }: Reservoir<Place | null>): Place[] => items.filter((place) => place !== null);
     return {
       distance: histogramOf(distances, { from: 0, leastSpan: 100 }),
       detour: histogramOf(detours, { from: 1, leastSpan: 1 }),
       range_width: histogramOf(widths, { from: 0, leastSpan: 100 }),
+      ...(routes[0]?.vehicle && { vehicle_medians: Object.fromEntries(medians) }),
       routed_places: known(this.routed),
       rejected_places: Object.fromEntries(REASONS.map((reason, i) => [reason, known(this.rejected[i]!)])),
     };

@@ -28,6 +28,8 @@ export const summarySchema = z.object({
   nightly: z.boolean().default(true),
   router: z.string(),
   map_version: z.string().nullable(),
+  /** With `input.vehicle`. A vehicle that no row needed has no map. */
+  vehicles: z.record(z.string(), z.object({ routed: z.number(), map_version: z.string().nullable() })).optional(),
   /** `read = routed + duplicates + rejected`. */
   rows: z.object({ read: z.number(), routed: z.number(), duplicates: z.number(), rejected: z.number() }),
   rejects: z.partialRecord(z.enum(REASONS), z.number()),

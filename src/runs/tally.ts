@@ -1,10 +1,11 @@
 import { routerKind } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
+import { vehiclesOf } from "../config/vehicles.ts";
 import type { Clock } from "../core/clock.ts";
 import { noDoubts, rowsPerDoubt } from "../core/doubts.ts";
 import { Failure, messageOf, type Status, statusOf, worstStatus } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
-import { type Judged, REASONS, Verdict } from "../core/rows.ts";
+import { type Judged, type MapInfo, REASONS, Verdict } from "../core/rows.ts";
 import { noTraffic } from "../routing/router.ts";
 import type { OutputMonth } from "../state/snapshot.ts";
 import type { Block } from "../tables/tables.ts";
@@ -61,10 +62,11 @@ export class Tally {
   removed = 0;
   followed = 0;
   newRejects = 0;
-  mapVersion: string | null = null;
+  map: MapInfo = { version: null };
   recorder?: Recorder;
   readonly started: Date;
   private readonly start: number;
+  private readonly routedByVehicle = new Map<number, number>();
   private readonly months = new Map<Month, MonthSummary>();
   private readonly failures = new Map<string, Status>();
   private readonly stageSeconds: Record<string, number> = {};
@@ -86,6 +88,11 @@ export class Tally {
     const summary = this.months.get(month) ?? { month, mode: modeOf(standing), complete: false, published: [] };
     this.months.set(month, summary);
     return summary;
+  }
+
+  /** Takes routed rows by their vehicle's code. */
+  addVehicles(counts: ReadonlyMap<number, number>): void {
+    for (const [code, rows] of counts) this.routedByVehicle.set(code, (this.routedByVehicle.get(code) ?? 0) + rows);
   }
 
   fail(error: unknown): void {
@@ -144,18 +151,23 @@ export class Tally {
     }
   }
 
-  summary(runId: string, { osrm }: Settings): Summary {
+  summary(runId: string, settings: Settings): Summary {
     const routed = this.rows[Verdict.routed]!;
     const duplicates = this.rows[Verdict.duplicate]!;
     const rejected = rejectedIn(this.rows);
     const reasons = REASONS.map((reason) => [reason, this.rows[Verdict[reason]]!] as const);
+    const vehicles = vehiclesOf(settings).map(({ name, code }) => [
+      name,
+      { routed: this.routedByVehicle.get(code) ?? 0, map_version: this.map.vehicles?.[name] ?? null },
+    ]);
     return {
       status: this.status,
       run_id: runId,
       command: this.command,
       nightly: this.nightly,
-      router: routerKind(osrm),
-      map_version: this.mapVersion,
+      router: routerKind(settings.osrm),
+      map_version: this.map.version,
+      ...(vehicles.length > 0 && { vehicles: Object.fromEntries(vehicles) }),
       rows: { read: routed + duplicates + rejected, routed, duplicates, rejected },
       rejects: Object.fromEntries(reasons.filter(([, rows]) => rows > 0)),
       doubts: rowsPerDoubt(this.doubts),

@@ -1,4 +1,5 @@
 // Under `input.month_column`, a file is a source file of every month that it has rows for.
+import { labelsOf } from "../config/vehicles.ts";
 import { FileError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import { type Month, monthOf } from "../core/months.ts";
@@ -62,8 +63,9 @@ async function surveyAll(
   remember: boolean,
 ): Promise<{ surveys: Map<string, Survey>; failures: Map<TableFile, TableFile["fault"]> }> {
   const { input, output, log } = from;
-  const { month_column, time_zone, operation_column } = from.settings.input;
-  const settings = JSON.stringify([month_column, time_zone, operation_column]);
+  const { month_column, time_zone, operation_column, vehicle } = from.settings.input;
+  const fleet = vehicle && files.some(({ schema }) => schema) ? [vehicle, ...labelsOf(from.settings)] : [];
+  const settings = JSON.stringify([month_column, time_zone, operation_column, ...fleet]);
   const earlier = lastListed.get(input) ?? (await readFileMonths(output, settings));
   const isKnown = ({ key, etag }: TableFile): boolean => earlier.get(key)?.etag === etag;
   const surveys = new Map(files.filter(isKnown).map(({ key }) => [key, earlier.get(key)!]));

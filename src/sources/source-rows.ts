@@ -1,5 +1,7 @@
 // Opens a source file, and marks the rows that are not its month's live rows.
+
 import type { Settings } from "../config/settings-schema.ts";
+import { labelsOf } from "../config/vehicles.ts";
 import type { Bitset } from "../core/bitset.ts";
 import type { ByteSource } from "../core/bytes.ts";
 import { blankKeys } from "../core/keys.ts";
@@ -29,7 +31,13 @@ export async function openOrders(file: AnyFile, bytes: ByteSource, from: RowSour
   refuseFaulty(file);
   const constants = folderColumns(file.partitionPath ?? file.key);
   const carried = carry === "none" ? { carry: [] } : { optionalCarry: carry === "optional" };
-  const columns = { ...from.settings.input, constants, schema: file.schema, ...carried };
+  const columns = {
+    ...from.settings.input,
+    labels: labelsOf(from.settings),
+    constants,
+    schema: file.schema,
+    ...carried,
+  };
   const dead = file.vector && (await readDeadRows(file.vector, file.key, from.input));
   const orders = await from.tables.openOrders({ ...bytes, name: file.key }, columns);
   if (!dead && !file.dated) return orders;

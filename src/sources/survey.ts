@@ -14,8 +14,10 @@ export async function surveyFile(file: TableFile, bytes: ByteSource, from: RowSo
   const shares = new Map<number, Survey["months"][string]>();
   const shareOf = (number: number): Survey["months"][string] =>
     (survey.months[number ? numberedMonth(number) : home] ??= { rows: 0, sum: 0 });
-  const { operation_column } = from.settings.input;
-  const input = { ...from.settings.input, carry: operation_column ? [operation_column] : [] };
+  const { operation_column, vehicle } = from.settings.input;
+  const carry = operation_column ? [operation_column] : [];
+  // Only a table needs its fingerprint, and a plain file from before `input.vehicle` may lack that column.
+  const input = { ...from.settings.input, carry, vehicle: file.schema ? vehicle : null };
   const orders = await openOrders(file, bytes, { ...from, settings: { ...from.settings, input } }, "optional");
   for await (const block of orders.blocks(0, from.settings.run.block_rows)) {
     from.stop?.throwIfAborted();
@@ -43,12 +45,12 @@ export function fingerprintOf(month: Month, surveys: readonly Survey[]): string 
   return `${rows}-${shares.reduce((total, { sum }) => (total + sum) >>> 0, 0)}`;
 }
 
-/** Hashes a row's key and pair. The last step scatters the bits, so that changes to two rows do not cancel in a sum. */
+/** Hashes a row's key, pair and vehicle. The last step scatters the bits, so that changes to two rows do not cancel in a sum. */
 function hashOf({ keys, coordinates }: Block, row: number): number {
   const mix = (hash: number, value: number): number => Math.imul(hash ^ (hash >>> 15) ^ value, 0x9e3779b1);
   let hash = 1;
   for (let at = keys.offsets[row]!; at < keys.offsets[row + 1]!; at++) hash = mix(hash, keys.bytes[at]!);
   for (let at = row * COORDINATES_PER_ROW; at < (row + 1) * COORDINATES_PER_ROW; at++)
     hash = mix(hash, toMicrodegrees(coordinates.degrees[at]!));
-  return mix(hash, 0) >>> 0;
+  return mix(hash, coordinates.vehicles?.codes[row] ?? 0) >>> 0;
 }

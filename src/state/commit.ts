@@ -4,6 +4,7 @@
 import type { Month } from "../core/months.ts";
 import { inParallel } from "../core/parallel.ts";
 import { COORDINATES_PER_ROW, type Pairs } from "../core/rows.ts";
+import { countVehicles } from "../core/vehicles.ts";
 import type { Entry, Store } from "../store/store.ts";
 import type { Lease } from "./lease.ts";
 import type { Intent, Ledger, Move } from "./ledger.ts";
@@ -53,6 +54,8 @@ export interface StagedResults extends Move {
   weight: number;
   /** Null when no row's pair is known. */
   pairs: Move | null;
+  /** Its rows by their vehicle's code. */
+  vehicles: Map<number, number>;
 }
 
 export async function stageResults(
@@ -63,13 +66,14 @@ export async function stageResults(
   pairs: Pairs,
   weight: number,
 ): Promise<StagedResults> {
-  const size = bytes.length;
+  const [size, vehicles] = [bytes.length, countVehicles(pairs)];
   const results = await stage(store, month, to, pairs.length / COORDINATES_PER_ROW, bytes);
   const pairsKey = pairs.some(Boolean) && newPairsKey(month, { key: to, size });
   return {
     ...results,
     size,
     weight,
+    vehicles,
     pairs: pairsKey ? await stage(store, month, pairsKey, 0, pairsAsBytes(pairs)) : null,
   };
 }

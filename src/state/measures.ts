@@ -2,11 +2,14 @@
 
 import { BUILTIN, profileName, routerKind } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
+import { vehiclesOf } from "../config/vehicles.ts";
 import { Failure } from "../core/errors.ts";
 import { newestFirst } from "../core/months.ts";
+import type { Entry } from "../store/store.ts";
 import { fold } from "../tables/columns/column-names.ts";
 import type { Stamp } from "../tables/tables.ts";
-import type { Snapshot } from "./snapshot.ts";
+import type { MonthMap } from "./month-maps.ts";
+import type { OutputMonth, Snapshot } from "./snapshot.ts";
 
 export type Measures = Record<string, string>;
 
@@ -14,7 +17,7 @@ export function measuresOf({ input, osrm }: Settings): Measures {
   return {
     "input.origin": [input.origin].flat().join(", "),
     "input.destination": [input.destination].flat().join(", "),
-    "osrm.profile": profileName(osrm.profile),
+    ...(input.vehicle ? { "input.vehicle": input.vehicle } : { "osrm.profile": profileName(osrm.profile) }),
     ...(input.month_column && { "input.month_column": input.month_column, "input.time_zone": input.time_zone }),
   };
 }
@@ -37,9 +40,35 @@ function monthRuleOf(measures: Measures | null | undefined): string {
   return column ? `input.month_column = ${column} and input.time_zone = ${zone}` : "input.layout";
 }
 
-/** The first setting that differs from a month's, spelling aside. */
-export function differingMeasure(recorded: Measures | null, settings: Settings): string | undefined {
-  return Object.entries(measuresOf(settings)).find(([path, now]) => fold(recorded?.[path] ?? now) !== fold(now))?.[0];
+const UNSET = "null";
+
+/** Returns the first setting that differs from a month's, spelling aside. A vehicle counts once it has a map there. */
+export function differingMeasure(
+  { measures, maps }: { measures: Measures | null; maps: readonly MonthMap[] },
+  settings: Settings,
+): { setting: string; was: string; now: string } | undefined {
+  const recorded = measures && { "input.vehicle": UNSET, ...measures, ...profilesOf(maps) };
+  const vehicles = vehiclesOf(settings).map(({ name, profile }) => ({ vehicle: name, profile: profileName(profile) }));
+  const current = { ...measuresOf(settings), ...profilesOf(vehicles) };
+  return Object.entries(recorded ?? {})
+    .map(([setting, was]) => ({ setting, was, now: current[setting] ?? UNSET }))
+    .find(({ was, now }) => fold(was) !== fold(now));
+}
+
+function profilesOf(maps: readonly Pick<MonthMap, "vehicle" | "profile">[]): Measures {
+  return Object.fromEntries(
+    maps.flatMap(({ vehicle, profile }) => (vehicle ? [[`osrm.vehicles.${vehicle}.profile`, profile!]] : [])),
+  );
+}
+
+/** Returns the settings with a month's own `input.vehicle`, so that a month from before a change of it reads as it did. */
+export function settingsOfMonth(
+  { ledger, published, pairs }: OutputMonth & { pairs: readonly Entry[] },
+  settings: Settings,
+): Settings {
+  // Results without pairs are from before there were vehicles.
+  if (!ledger?.measures && (published.length === 0 || pairs.length > 0)) return settings;
+  return { ...settings, input: { ...settings.input, vehicle: ledger?.measures?.["input.vehicle"] ?? null } };
 }
 
 /** Every file that holds the built-in router's numbers says so in its footer, under this name. */

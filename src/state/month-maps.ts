@@ -3,6 +3,9 @@ import { z } from "zod";
 import { formatTime } from "../core/words.ts";
 
 export const monthMap = z.object({
+  /** With `input.vehicle`: the vehicle that this map routed, and its profile. */
+  vehicle: z.string().optional(),
+  profile: z.string().optional(),
   /** OSRM's `data_version`, or null for a map without one. */
   version: z.string().nullable(),
   /** The `routingOptions` of `osrm.url`. */
@@ -13,15 +16,26 @@ export const monthMap = z.object({
 
 export type MonthMap = z.output<typeof monthMap>;
 
-/** Returns a month's maps, oldest first, once it has received distances from `map`. */
-export function withMap(maps: readonly MonthMap[], map: MonthMap): MonthMap[] {
-  if (map.since === null) return [map];
-  const last = maps.at(-1);
-  return last?.version === map.version && last.options === map.options ? [...maps] : [...maps, map];
+/** Returns a month's maps, oldest first, once it has received distances from those of one run. */
+export function withMaps(maps: readonly MonthMap[], added: readonly MonthMap[]): MonthMap[] {
+  if (added[0]?.since === null) return [...added];
+  const isNew = ({ vehicle, version, options }: MonthMap): boolean => {
+    const last = maps.findLast((map) => map.vehicle === vehicle);
+    return last?.version !== version || last.options !== options;
+  };
+  // Where the map of every row is known, a vehicle's first map has routed all the rows of that vehicle.
+  const isFirst = ({ vehicle }: MonthMap): boolean =>
+    maps[0]?.since === null && maps.every((map) => map.vehicle !== vehicle);
+  return [...maps, ...added.filter(isNew).map((map) => (isFirst(map) ? { ...map, since: null } : map))];
 }
 
 /** Returns the map of a result of ours, if that can be known. `processed` is the row's `processing_timestamp`. */
-export function mapOfResult(maps: readonly MonthMap[], processed: string | null): MonthMap | undefined {
+export function mapOfResult(
+  all: readonly MonthMap[],
+  processed: string | null,
+  vehicle?: string | null,
+): MonthMap | undefined {
+  const maps = all.filter((map) => map.vehicle === vehicle);
   if (processed === null) return maps.length === 1 && maps[0]!.since === null ? maps[0] : undefined;
   return maps.findLast(({ since }) => since === null || Date.parse(since) <= Date.parse(processed));
 }
@@ -30,11 +44,14 @@ export function nameOfMap({ version, options }: Pick<MonthMap, "version" | "opti
   return `${version === null ? "a map without a version" : `map "${version}"`}${options && ` with ${options}`}`;
 }
 
-/** Returns the message of the warning `map_changed`, for a month with several maps. */
-export function describeMaps(month: string, maps: readonly MonthMap[]): string {
-  const names = maps.map((map, at) => nameOfMap(map) + (at > 0 ? ` since ${formatTime(map.since!)} UTC` : ""));
-  return (
-    `${month} has distances from ${names.join(", then from ")}. The same trip may have two distances in it. ` +
-    `To route the whole month on one map: run --month ${month} --reprocess`
-  );
+/** Returns a message of the warning `map_changed` for each vehicle that has several maps in a month. */
+export function describeMaps(month: string, all: readonly MonthMap[]): string[] {
+  return Array.from(Map.groupBy(all, ({ vehicle }) => vehicle)).flatMap(([vehicle, maps]) => {
+    if (maps.length < 2) return [];
+    const names = maps.map((map, at) => nameOfMap(map) + (at > 0 ? ` since ${formatTime(map.since!)} UTC` : ""));
+    return (
+      `${month} has distances${vehicle ? ` for ${vehicle}` : ""} from ${names.join(", then from ")}. The same trip may have ` +
+      `two distances in it. To route the whole month on one map: run --month ${month} --reprocess`
+    );
+  });
 }

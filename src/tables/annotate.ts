@@ -1,9 +1,12 @@
 // Copies a file and appends the columns of `route`. Only the coordinates leave the worker; the other cells stay in it.
+
 import { Field, Float64, Int64, Utf8 } from "apache-arrow";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
+import { noVehicles } from "../core/vehicles.ts";
 import { arrayOf, Batches, countRows, rowsFrom } from "./columns/arrays.ts";
 import { columnsOf, findColumns, fold, wantedColumns } from "./columns/column-names.ts";
 import { endsReader, type ReadEnds } from "./columns/coordinates.ts";
+import { type ReadVehicles, vehiclesReader } from "./columns/vehicles.ts";
 import { CsvWriter } from "./csv/write-csv.ts";
 import { BLOCK_BYTES } from "./limits.ts";
 import { openAnyFile } from "./open-sheet.ts";
@@ -16,10 +19,12 @@ import { checkWorkbookSize, WorkbookWriter } from "./workbook/write-workbook.ts"
 const ARROW_TYPES = { double: Float64, bigint: Int64, string: Utf8 };
 
 export async function* annotate(host: Annotator, annotation: Annotation): AsyncGenerator<Uint8Array> {
-  const { origin, destination, aliases, output, added } = annotation;
+  const { origin, destination, vehicle, labels, aliases, output, added } = annotation;
   const wanted = wantedColumns({ "--origin": columnsOf(origin), "--destination": columnsOf(destination) }, aliases);
-  const sheet = await openAnyFile(host, wanted);
+  const vehicles = wantedColumns({ "--vehicle": vehicle ? [vehicle] : [] }, aliases);
+  const sheet = await openAnyFile(host, [...wanted, ...vehicles]);
   const coordinates = findColumns(host.name, sheet.names, wanted);
+  const [vehicleAt] = findColumns(host.name, sheet.names, vehicles);
   const all = [...sheet.names.keys()];
   const own = sheet.fields(all);
   const readEnds = endsReader(
@@ -27,6 +32,10 @@ export async function* annotate(host: Annotator, annotation: Annotation): AsyncG
     coordinates.map((column) => own[column]!),
     host.name,
   );
+  const vehicleColumn =
+    vehicleAt === undefined
+      ? null
+      : { at: coordinates.length + vehicleAt, read: vehiclesReader(own[vehicleAt]!, labels!) };
   const fields = [
     ...renamed(own, added, output === "parquet"),
     ...added.map(({ name, type }) => new Field(name, new ARROW_TYPES[type!](), true)),
@@ -46,7 +55,7 @@ export async function* annotate(host: Annotator, annotation: Annotation): AsyncG
   }
   const slices = sheet.scan([...coordinates.map((column) => sheet.as("coordinate", column)), ...all], 0);
   for await (const block of inBlocks(slices, annotation.blockRows)) {
-    const outcomes = host.judge(coordinatesOf(block, readEnds), sheet.rows);
+    const outcomes = host.judge(coordinatesOf(block, readEnds, vehicleColumn), sheet.rows);
     outcomes.catch(() => {});
     if (previous) yield* writePrevious();
     previous = { block: block.splice(0).map((slice) => slice.slice(coordinates.length)), outcomes };
@@ -97,12 +106,18 @@ async function* inBlocks(slices: AsyncIterable<Slice>, blockRows: number): Async
   if (batches.rest.length > 0) yield batches.rest;
 }
 
-function coordinatesOf(block: readonly Slice[], readEnds: ReadEnds): Coordinates {
+function coordinatesOf(
+  block: readonly Slice[],
+  readEnds: ReadEnds,
+  vehicle: { at: number; read: ReadVehicles } | null,
+): Coordinates {
   const rows = countRows(block);
   const coordinates: Coordinates = { degrees: new Float64Array(rows * COORDINATES_PER_ROW), unreadable: new Map() };
+  if (vehicle) coordinates.vehicles = noVehicles(rows);
   let row = 0;
   for (const slice of block) {
     readEnds(slice, slice[0]!.length, coordinates, row);
+    vehicle?.read(slice[vehicle.at]!, coordinates.vehicles!, row);
     row += slice[0]!.length;
   }
   return coordinates;

@@ -1,14 +1,25 @@
 // Opens a source file, finds the columns that the settings name, and reads its rows in blocks.
+
 import { type Data, DataType, Field, makeData, Null } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import { joinKeys, type Keys, type KeyType } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
+import { noVehicles } from "../core/vehicles.ts";
 import { Batches, pack, repeatedText, tableOf } from "./columns/arrays.ts";
-import { columnsOf, findColumns, matches, orderColumns, type Wanted, wantedColumns } from "./columns/column-names.ts";
+import {
+  columnsOf,
+  findColumns,
+  fold,
+  matches,
+  orderColumns,
+  type Wanted,
+  wantedColumns,
+} from "./columns/column-names.ts";
 import { endsReader, type ReadEnds } from "./columns/coordinates.ts";
 import { refuseRoundedKeys, refuseZeroedKeys } from "./columns/damaged-keys.ts";
 import { monthsReader, type ReadMonths } from "./columns/dates.ts";
 import { keyTypeOf, readKeys } from "./columns/key-column.ts";
+import { type ReadVehicles, vehiclesReader } from "./columns/vehicles.ts";
 import { BLOCK_BYTES } from "./limits.ts";
 import { openSourceFile } from "./open-sheet.ts";
 import type { Sheet, Slice } from "./sheet.ts";
@@ -27,11 +38,12 @@ export interface Orders {
   keyType: KeyType;
   carried: Field[];
   readEnds: ReadEnds;
+  readVehicles: ReadVehicles | null;
   readMonths: ReadMonths | null;
   schema?: TableSchema;
   /**
-   * Reads the key, the carried columns, the columns of the origin and the destination, then the month's column. It can
-   * be called only once.
+   * Reads the key, the carried columns, the columns of the origin and the destination, then the vehicle's and the
+   * month's column. It can be called only once.
    */
   scan(fromRow: number): AsyncIterable<Slice>;
 }
@@ -41,20 +53,23 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
   const wanted = orderColumns(columns);
   const ends = [columns.origin, columns.destination];
   const firstCarried = 1 + ends.flatMap(columnsOf).length;
-  const { schema, month_column, time_zone = "UTC" } = columns;
-  const dates = wantedColumns({ "input.month_column": month_column ? [month_column] : [] }, columns.aliases);
-  const own = await (schema ? openTableFile(source, schema) : openSourceFile(source, [...wanted, ...dates]));
-  const sheet = withConstants(own, wanted.slice(0, firstCarried), [...wanted.slice(firstCarried), ...dates], columns);
+  const { schema, vehicle, labels, month_column, time_zone = "UTC" } = columns;
+  const extras = wantedColumns(
+    { "input.vehicle": vehicle ? [vehicle] : [], "input.month_column": month_column ? [month_column] : [] },
+    columns.aliases,
+  );
+  const own = await (schema ? openTableFile(source, schema) : openSourceFile(source, [...wanted, ...extras]));
+  const sheet = withConstants(own, wanted.slice(0, firstCarried), [...wanted.slice(firstCarried), ...extras], columns);
   const found = findColumns(file, sheet.names, wanted);
-  const [date] = findColumns(file, sheet.names, dates);
   const positions = [
     sheet.as("key", found[0]!),
     ...found.slice(firstCarried),
     ...found.slice(1, firstCarried).map((column) => sheet.as("coordinate", column)),
-    ...(date === undefined ? [] : [date]),
+    ...findColumns(file, sheet.names, extras),
   ];
   const [key, ...fields] = sheet.fields(positions);
-  const dateField = date === undefined ? null : fields.pop()!;
+  const dateField = month_column ? fields.pop()! : null;
+  const vehicleField = vehicle ? fields.pop()! : null;
   const widerKey = DataType.isInt(key!.type) && tableTypeOf(key!, schema);
   return {
     file,
@@ -63,6 +78,7 @@ export async function openOrders(source: ByteSource, columns: OrderColumns): Pro
     absent: own.omitsNulls ? columns.carry.filter((_, at) => DataType.isNull(fields[at]!.type)) : [],
     key: key!,
     readEnds: endsReader(ends, fields.slice(columns.carry.length), file),
+    readVehicles: vehicleField && vehiclesReader(vehicleField, labels!),
     readMonths: dateField && monthsReader(dateField, time_zone, file),
     schema,
     keyType: keyTypeOf(widerKey ? key!.clone({ type: widerKey }) : key!, file),
@@ -103,16 +119,18 @@ class BlockBuilder {
     private readonly mostRows: number,
   ) {
     this.coordinates = { degrees: new Float64Array(mostRows * COORDINATES_PER_ROW), unreadable: new Map() };
+    if (orders.readVehicles) this.coordinates.vehicles = noVehicles(mostRows);
     if (orders.readMonths) this.months = new Int32Array(mostRows);
   }
 
   add([keyColumn, ...columns]: Slice): void {
-    const { file, key, carried, readEnds, readMonths } = this.orders;
+    const { file, key, carried, readEnds, readVehicles, readMonths } = this.orders;
     const keys = readKeys(keyColumn!, key, file);
     refuseRoundedKeys(keys, file);
     this.keys.push(keys);
     this.carried.push(columns.slice(0, carried.length));
     readEnds(columns.slice(carried.length), keyColumn!.length, this.coordinates, this.rows);
+    readVehicles?.(columns.at(readMonths ? -2 : -1)!, this.coordinates.vehicles!, this.rows);
     readMonths?.(columns.at(-1)!, this.months!.subarray(this.rows));
     refuseZeroedKeys(keys, this.coordinates.degrees.subarray(this.rows * COORDINATES_PER_ROW), file);
     this.rows += keyColumn!.length;
@@ -122,6 +140,7 @@ class BlockBuilder {
     const { firstRow, rows, coordinates, orders } = this;
     // Sending an array to another thread sends its whole buffer, so an array that fills little of it is copied.
     const degrees = coordinates.degrees[rows * 2 > this.mostRows ? "subarray" : "slice"](0, rows * COORDINATES_PER_ROW);
+    if (coordinates.vehicles) coordinates.vehicles.codes = coordinates.vehicles.codes.slice(0, rows);
     const slices = this.carried.splice(0);
     return {
       firstRow,
@@ -146,7 +165,7 @@ function withConstants(
   sheet: Sheet,
   required: readonly Wanted[],
   servable: readonly Wanted[],
-  { constants = {}, optionalCarry, schema, month_column }: OrderColumns,
+  { constants = {}, optionalCarry, schema, vehicle, month_column }: OrderColumns,
 ): Sheet {
   const lacking = lackingIn(sheet.names, servable);
   const serving = matches(Object.keys(constants), lacking).flat();
@@ -156,7 +175,7 @@ function withConstants(
   const inTable = schema?.columns.map(({ name }) => name) ?? [];
   const mayBeNull = (column: Wanted): boolean => {
     const isNewer = lackingIn(inTable, [column]).length === 0;
-    if (column.name === month_column) return isNewer;
+    if ([month_column, vehicle].some((name) => name && fold(name) === fold(column.name))) return isNewer;
     // A key or a coordinate that is also carried stays required. Nulls in its place would reject every row.
     return (
       (isNewer || optionalCarry === true || sheet.omitsNulls === true) &&

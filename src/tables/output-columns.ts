@@ -1,11 +1,13 @@
 // The one table of the columns that the product writes. The writers of results and rejects, `route`, the views of
 // `schema`, `explain` and the check for clashing names all read it.
+
 import type { Settings } from "../config/settings-schema.ts";
 import { DOUBT_CODES, doubtsOf, highOf, lowOf } from "../core/doubts.ts";
 import { UsageError } from "../core/errors.ts";
 import { straightLineMeters, toDecimeters } from "../core/geometry.ts";
 import { type Keys, keyAt, keysFrom, takeKeys } from "../core/keys.ts";
 import { COORDINATES_PER_ROW, reasonOf, takeNumbers, Verdict } from "../core/rows.ts";
+import { codeOfVehicle } from "../core/vehicles.ts";
 import { formatTimestamp } from "../core/words.ts";
 import { coordinateNames, fold } from "./columns/column-names.ts";
 import type { Declared, Outcomes, Rejects, Results, Values } from "./tables.ts";
@@ -39,6 +41,7 @@ type Column =
 const audit = ({ output }: Settings): boolean => output.audit_columns;
 const quality = ({ output }: Settings): boolean => output.quality_columns;
 const range = ({ output }: Settings): boolean => output.range_columns;
+const fleet = ({ input }: Settings): boolean => input.vehicle !== null;
 
 /** A file has the key, the leading columns, the carried columns, then the trailing ones. Each list is in file order. */
 const COLUMNS: Record<"leading" | "trailing", Column[]> = {
@@ -89,7 +92,7 @@ const COLUMNS: Record<"leading" | "trailing", Column[]> = {
       routed: ({ destinationSnaps }, rows) => takeNumbers(destinationSnaps, rows).map(toDecimeters),
     },
     { name: "straight_line_meters", type: "double", when: quality, routed: straightLines },
-    { name: "map_version", type: "string", when: quality, explained: true, routed: ({ mapVersion }) => mapVersion },
+    { name: "map_version", type: "string", when: quality, explained: true, routed: mapVersions },
     {
       name: "distance_low",
       type: "double",
@@ -105,6 +108,13 @@ const COLUMNS: Record<"leading" | "trailing", Column[]> = {
       routed: (block, rows) => Float64Array.from(rows, (row) => highOf(block, row)),
     },
     { name: "doubts", type: "string", when: range, explained: true, routed: doubts },
+    {
+      name: "vehicle",
+      type: "string",
+      when: fleet,
+      explained: true,
+      routed: (block, rows) => byVehicle(block, rows, (name) => name),
+    },
   ],
 };
 
@@ -221,6 +231,18 @@ function doubts(block: Outcomes, rows: Uint32Array): Keys {
   return takeKeys(keysFrom(DOUBT_CODES.map((codes) => codes.join())), sets);
 }
 
+function mapVersions(block: Outcomes, rows: Uint32Array): Keys | string | null {
+  return block.vehicles ? byVehicle(block, rows, (name) => block.map.vehicles![name] ?? "") : block.map.version;
+}
+
+/** A row whose vehicle has no map yet was not routed, and gets null. */
+function byVehicle({ vehicles, map }: Outcomes, rows: Uint32Array, textOf: (name: string) => string): Keys {
+  const names = Object.keys(map.vehicles!);
+  const codes = names.map(codeOfVehicle);
+  const positions = rows.map((row) => codes.indexOf(vehicles!.codes[row]!) + 1);
+  return takeKeys(keysFrom(["", ...names.map(textOf)]), positions);
+}
+
 function straightLines({ degrees }: Outcomes, rows: Uint32Array): Float64Array {
   return Float64Array.from(rows, (row) => {
     const at = row * COORDINATES_PER_ROW;
@@ -254,8 +276,10 @@ export function requireDistinctColumns(settings: Settings): void {
     const first = taken.get(name.toLowerCase());
     if (first !== undefined) {
       const spelling = first === name ? "" : `, since query engines take "${name}" for the same name`;
+      const label =
+        first === "vehicle" && fleet(settings) ? " Carry the label under another name, with input.aliases." : "";
       throw new UsageError(
-        `The results would have two columns "${first}"${spelling}. Check input.carry and input.key.`,
+        `The results would have two columns "${first}"${spelling}. Check input.carry and input.key.${label}`,
       );
     }
     taken.set(name.toLowerCase(), name);

@@ -2,7 +2,7 @@ import type { Table } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import type { Keys, KeyType } from "../core/keys.ts";
 import type { Warning } from "../core/log.ts";
-import type { Answers, Coordinates, Reason, RowMarks } from "../core/rows.ts";
+import type { Answers, Coordinates, MapInfo, Reason, RowMarks } from "../core/rows.ts";
 
 /** One column of points, or a longitude and a latitude column. */
 export type PointColumns = string | readonly [string, string];
@@ -21,6 +21,9 @@ export interface OrderColumns {
   constants?: Readonly<Record<string, string | null>>;
   /** Serves a carried column that both the file and `constants` lack as Arrow's Null type, where it would else fail. */
   optionalCarry?: boolean;
+  /** The column that gives `Coordinates.vehicles`, and the `labelsOf` the settings. */
+  vehicle?: string | null;
+  labels?: ReadonlyMap<string, number>;
   /** The column that gives `Block.months`, and the zone in which its instants are read. */
   month_column?: string | null;
   time_zone?: string;
@@ -143,7 +146,7 @@ export interface CsvStyle {
   spreadsheet: boolean;
 }
 
-export interface Annotation extends Pick<OrderColumns, "aliases"> {
+export interface Annotation extends Pick<OrderColumns, "aliases" | "vehicle" | "labels"> {
   origin: End;
   destination: End;
   blockRows: number;
@@ -154,7 +157,7 @@ export interface Annotation extends Pick<OrderColumns, "aliases"> {
 }
 
 /** A routed block, from which the output's columns are made. */
-export type Outcomes = Answers & Pick<Coordinates, "degrees"> & { mapVersion: string | null };
+export type Outcomes = Answers & Omit<Coordinates, "unreadable"> & { map: MapInfo };
 
 /** A file, and who decides on its rows. A pipe has the size Infinity, is read in order, and ends with a short read. */
 export interface Annotator extends ByteSource {

@@ -1,5 +1,6 @@
 import { access, constants } from "node:fs/promises";
 import { BUILTIN, withoutSecrets } from "../../config/osrm.ts";
+import { settingsFor, type Vehicle, vehiclesOf } from "../../config/vehicles.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { printable } from "../../core/words.ts";
 import { freeGigabytes, requireFreeDisk } from "../../host/disk.ts";
@@ -13,6 +14,7 @@ import {
   checkVersions,
   type Finding,
 } from "../../inspect/doctor.ts";
+import { failureOf } from "../../routing/fleet.ts";
 import { createS3Client } from "../../store/s3-client.ts";
 import { parseS3Url } from "../../store/s3-store.ts";
 import { openTables } from "../../tables/open-tables.ts";
@@ -46,10 +48,15 @@ export async function examine(call: Call, { wait, skipStores }: DoctorFlags): Pr
   const { settings, stop } = call;
   const onStores = (check: Check): Check =>
     skipStores ? async () => ({ verdict: "skipped", detail: "Left out by --skip-stores." }) : check;
+  const seconds = wait ? Number.POSITIVE_INFINITY : IMPATIENT_SECONDS;
+  const fleet = vehiclesOf(settings).map((vehicle) => [
+    `osrm ${vehicle.name}`,
+    () => checkVehicle(vehicle, call, seconds),
+  ]);
   const checks: Record<string, Check> = {
     settings: () => checkSettings(call),
     disk: () => checkDisk(workDir(call), settings.run.min_free_disk_gb),
-    osrm: () => checkOsrm(call, wait ? Number.POSITIVE_INFINITY : IMPATIENT_SECONDS),
+    ...(fleet.length > 0 ? Object.fromEntries(fleet) : { osrm: () => checkOsrm(call, seconds) }),
     input: onStores(() => {
       const input = configuredStore(settings, "input", stop);
       const tables = openTables();
@@ -102,6 +109,12 @@ async function checkOsrm(call: Call, mostSeconds: number): ReturnType<Check> {
   const server = `${withoutSecrets(osrm.url)} serves ${version ? `the map ${version}` : "a map without a data version"}`;
   if (osrm.probe) return `${server}, and routes osrm.probe.`;
   return { verdict: "warning", detail: `${server}. Set osrm.probe to make sure that it is the right one.` };
+}
+
+function checkVehicle(vehicle: Vehicle, call: Call, mostSeconds: number): ReturnType<Check> {
+  return checkOsrm({ ...call, settings: settingsFor(vehicle, call.settings) }, mostSeconds).catch((error) => {
+    throw failureOf([vehicle], error);
+  });
 }
 
 export function failuresIn(findings: readonly Finding[]): Finding[] {

@@ -35,7 +35,7 @@ function describeMonth(key: string, inMonth: KeyInMonth): Section[] {
     `${row.file}, row ${row.row}`,
     ...(row.fate === "forgotten"
       ? []
-      : [`  ${pairOf(row)}${row.changed ? ", which is not the pair that was routed" : ""}`]),
+      : [`  ${pairOf(row)}${row.changed ? `, which is not the ${what(row)} that was routed` : ""}`]),
     `  ${fateOf(row, month)}`,
   ]);
   if (shown.length < rows.length) sources.push(`and ${counted(rows.length - shown.length, "more row")}: see --json`);
@@ -61,7 +61,7 @@ function headline({ rows, results, rejects }: KeyInMonth): string {
   const newest = rows.filter(({ fate }) => !["excluded", "retracted", "superseded"].includes(fate));
   const changed = newest.length > 0 && newest.every((row) => row.file !== newest.at(-1)!.file || row.changed);
   if (published[0])
-    return `is published: ${measures(published[0])}${changed ? ", for another pair than its last source file has" : ""}`;
+    return `is published: ${measures(published[0])}${changed ? `, for another ${what(published[0])} than its last source file has` : ""}`;
   if (results.length > 0) return "is routed but not published yet; the next run or dedupe publishes it";
   const why = rows.map((row) => (row.fate === "rejected" ? row.reason : row.fate));
   return `has no distance: ${[...new Set(why.length > 0 ? why : rejects.map(({ reason }) => reason))].join(", ")}`;
@@ -108,7 +108,9 @@ function fateOf(row: SourceRow, month: string): string {
 function describeResult(result: Result): string[] {
   const when = result.processing_timestamp ? `, routed ${result.processing_timestamp.slice(0, 10)}` : "";
   const by = result.router === "builtin" ? ", by the built-in router, not OSRM" : "";
-  const pair = result.routed_pair ? `routed ${pairOf(result.routed_pair)}` : "the pair that was routed is unknown";
+  const pair = result.routed_pair
+    ? `routed ${pairOf({ ...result, ...result.routed_pair })}`
+    : "the pair that was routed is unknown";
   const { map_version: version, map_options: options } = result;
   const map = version === null && options === null ? "" : `, on ${nameOfMap({ version, options: options ?? "" })}`;
   return [`${result.file}, row ${result.row}: ${measures(result)}${when}${by || map}`, `  ${pair}`, ...rangeOf(result)];
@@ -160,7 +162,11 @@ function measures({ distance, duration }: Pick<Result, "distance" | "duration">)
   return `${distance} m, ${duration} s`;
 }
 
-function pairOf({ origin, destination }: Pick<SourceRow, "origin" | "destination">): string {
+function what({ vehicle }: Pick<SourceRow, "vehicle">): string {
+  return vehicle === undefined ? "pair" : "pair or vehicle";
+}
+
+function pairOf({ origin, destination, vehicle }: Pick<SourceRow, "origin" | "destination" | "vehicle">): string {
   const point = (cells: SourceRow["origin"]): string => cells.map((cell) => JSON.stringify(cell)).join(", ");
-  return `from ${point(origin)} to ${point(destination)}`;
+  return `from ${point(origin)} to ${point(destination)}${vehicle ? ` by ${vehicle}` : ""}`;
 }

@@ -1,9 +1,12 @@
 import { BUILTIN, LOCAL, routerKind } from "../../config/osrm.ts";
+import { settingsFor, vehiclesOf } from "../../config/vehicles.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { personal } from "../../core/personal.ts";
 import { explainKey } from "../../inspect/explain/explain-key.ts";
 import { featuresOf } from "../../inspect/explain/geojson.ts";
 import { askRouter, type Evidence, type Trip, tripsOf } from "../../inspect/explain/today.ts";
+import { failureOf } from "../../routing/fleet.ts";
+import { fleetMap } from "../../routing/router.ts";
 import type { Call, Command, Outcome } from "../command.ts";
 import { openRouter } from "../open-router.ts";
 import { openInspection } from "../stores.ts";
@@ -59,14 +62,14 @@ interface Asked {
 }
 
 function asGeoJson(key: string, trips: readonly Trip[], asked: Asked | null, { log, settings }: Call<Flags>): Outcome {
-  const { mapVersion = null, evidence = [], error } = asked ?? {};
+  const { evidence = [], error } = asked ?? {};
   if (trips.length === 0) log.warn(`No two valid points are known for ${personal(key)}. See why without --geojson.`);
   if (error) log.warn(`Only the points are given. ${error}`);
   for (const { problem } of evidence) if (problem) log.warn(`No route: the router ${problem}.`);
   if (evidence.length > 0 && settings.osrm.url === BUILTIN) {
     log.warn("The built-in router does not give a route's shape. For that, use --map FILE --engine osrm.");
   }
-  const features = trips.flatMap((trip, at) => featuresOf(key, trip, mapVersion, evidence[at]));
+  const features = trips.flatMap((trip, at) => featuresOf(key, trip, evidence[at]));
   const json = { type: "FeatureCollection", features };
   return { status: "success", json, text: JSON.stringify(json) };
 }
@@ -75,14 +78,28 @@ function asGeoJson(key: string, trips: readonly Trip[], asked: Asked | null, { l
 async function tryRouter(trips: readonly Trip[], hasRange: boolean, call: Call<Flags>): Promise<Asked> {
   const once = { method: "route", attempts: 1, timeout_seconds: 5, container: null } as const;
   const { url, ready_seconds } = call.settings.osrm;
-  const osrm = { ...call.settings.osrm, ...once, ready_seconds: url === LOCAL ? ready_seconds : 0 };
   const output = { ...call.settings.output, range_columns: hasRange || call.settings.output.range_columns };
-  try {
-    const router = await openRouter({ ...call, settings: { ...call.settings, osrm, output } });
-    return { ...(await askRouter(trips, router, call.stop).finally(() => router.close())), error: null };
-  } catch (error) {
-    call.stop.throwIfAborted();
-    const message = messageOf(error).replace(/ was not ready within 0 s: it (.*?)\. [A-Z].*/, " $1.");
-    return { mapVersion: null, evidence: [], error: message };
+  const plain = { ...call.settings, input: { ...call.settings.input, vehicle: null }, output };
+  const evidence: Evidence[] = [];
+  for (const [name, own] of Map.groupBy(trips, ({ vehicle }) => vehicle)) {
+    try {
+      const vehicle = vehiclesOf(call.settings).find((each) => each.name === name);
+      if (name && !vehicle) throw new UsageError(`It needs input.vehicle and osrm.vehicles.${name}.`);
+      const settings = vehicle ? settingsFor(vehicle, plain) : plain;
+      const osrm = { ...settings.osrm, ...once, ready_seconds: url === LOCAL ? ready_seconds : 0 };
+      const router = await openRouter({ ...call, settings: { ...settings, osrm } });
+      const found = await askRouter(own, router, call.stop).finally(() => router.close());
+      for (const [at, trip] of own.entries()) evidence[trips.indexOf(trip)] = found[at]!;
+    } catch (error) {
+      call.stop.throwIfAborted();
+      const message = messageOf(name ? failureOf([{ name }], error) : error);
+      return {
+        mapVersion: null,
+        evidence: [],
+        error: message.replace(/ was not ready within 0 s: it (.*?)\. [A-Z].*/, " $1."),
+      };
+    }
   }
+  const maps = evidence.flatMap(({ answer: { vehicle }, mapVersion }) => (vehicle ? [[vehicle, mapVersion]] : []));
+  return { mapVersion: fleetMap(Object.fromEntries(maps)).version ?? evidence[0]!.mapVersion, evidence, error: null };
 }

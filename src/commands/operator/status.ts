@@ -74,14 +74,14 @@ function describe(found: OutputStatus, inputError: string | null): Section[] {
   const runHead = ["started, UTC", "status", "read", "routed", "duplicates", "rejected", "took", ""];
   const monthHead = ["month", "state", "source files", "published files", "rows", ""];
   const months = found.months.map((month) => monthRow(month, inputError === null));
-  const mixed = found.months.filter(({ maps }) => maps.length > 1);
+  const mixed = found.months.flatMap(({ month, maps }) => describeMaps(month, maps));
   return [
     [found.output, align(facts(found))],
     ["Errors of the last run", firstFew(otherErrors ?? [])],
     ["Warnings of the last run", firstFew(found.runs[0]?.warnings?.map(({ message }) => message) ?? [])],
     ["Runs", table(runHead, found.runs.map(runRow), [2, 3, 4, 5, 6])],
     ["Months", table(monthHead, months, [2, 3, 4])],
-    ["Months with more than one map", firstFew(mixed.map(({ month, maps }) => describeMaps(month, maps)))],
+    ["Months with more than one map", firstFew(mixed)],
     ["Failed files, which the next run tries again", firstFew(failures)],
     ["Files waiting for the next run", firstFew(found.waiting_files)],
     ["Late files, in a closed month (land them with run --month)", firstFew(found.late_files)],

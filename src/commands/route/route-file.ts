@@ -1,4 +1,5 @@
 // The work of `route`: one file through the router, with no state.
+
 import type { ByteSource } from "../../core/bytes.ts";
 import { unlessAborted } from "../../core/clock.ts";
 import { countDoubts, type DoubtCounts, doubtsWarning, noDoubts } from "../../core/doubts.ts";
@@ -7,9 +8,10 @@ import type { Progress, Warning } from "../../core/log.ts";
 import {
   COORDINATES_PER_ROW,
   type Coordinates,
-  checkCoordinates,
+  checkRow,
   copyAnswer,
   emptyAnswers,
+  type MapInfo,
   type Reason,
   reasonOf,
   rowsWhere,
@@ -18,10 +20,10 @@ import {
 } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import { diagnose } from "../../routing/diagnose.ts";
-import type { MapInfo } from "../../routing/router.ts";
 import { addCounts } from "../../runs/tally.ts";
 import { coordinateNames } from "../../tables/columns/column-names.ts";
 import { unreadableWarning } from "../../tables/columns/degrees.ts";
+import { unknownVehicleWarning } from "../../tables/columns/vehicles.ts";
 import { openTables } from "../../tables/open-tables.ts";
 import type { Annotation, Annotator, Outcomes } from "../../tables/tables.ts";
 import type { Call } from "../command.ts";
@@ -50,6 +52,7 @@ export async function routeFile(
   let progress: Progress | undefined;
   let map: MapInfo | undefined;
   let unreadable: Warning | null = null;
+  let unknown: Warning | null = null;
   let hasUnsavedFormulas = false;
 
   async function judge(coordinates: Coordinates, total: number | null): Promise<Outcomes> {
@@ -57,22 +60,24 @@ export async function routeFile(
     map ??= await router.ready(signal);
     progress ??= log.progress(source.name, total);
     unreadable ??= unreadableWarning(source.name, coordinates, coordinateNames(annotation));
-    const { degrees } = coordinates;
+    const { degrees, vehicles } = coordinates;
     const rows = degrees.length / COORDINATES_PER_ROW;
     const answers = emptyAnswers(rows);
-    for (let row = 0; row < rows; row++) answers.verdicts[row] = checkCoordinates(degrees, row);
+    for (let row = 0; row < rows; row++) answers.verdicts[row] = checkRow(coordinates, row);
+    unknown ??= unknownVehicleWarning(source.name, vehicles, Uint32Array.from(vehicles?.unknown.keys() ?? []));
     const valid = rowsWhere(rows, (row) => answers.verdicts[row] === Verdict.pending);
     const onProgress = (pairs: number): void => progress?.update(tally.read + pairs);
-    const routed = await router.route(takePairs(degrees, valid), { signal, onProgress });
+    const routed = await router.route(takePairs(coordinates, valid), { signal, onProgress });
     if (routed.unfinished) throw routed.unfinished;
+    map = routed.map ?? map;
     for (let i = 0; i < valid.length; i++) copyAnswer(routed.answers, i, answers, valid[i]!);
     const owed = answers.verdicts.indexOf(Verdict.owed);
     if (owed >= 0) throw stuckRow(source.name, tally.read + owed);
-    tally.diagnosis ??= await diagnose(degrees, answers, router, signal);
+    tally.diagnosis ??= await diagnose(coordinates, answers, router, signal);
     count(tally, answers.verdicts);
     const withDistance = valid.filter((row) => answers.verdicts[row] === Verdict.routed);
     addCounts(tally.doubts, countDoubts(answers, degrees, withDistance));
-    return { ...answers, degrees, mapVersion: map.version };
+    return { ...answers, degrees, vehicles, map };
   }
 
   const warn = ({ code, message }: Warning): void => log.warn(message, code);
@@ -101,8 +106,8 @@ export async function routeFile(
     progress?.end();
     await Promise.all([tables.close(), router.close()]);
   }
-  const few = fewRouted(source.name, tally, hasUnsavedFormulas || unreadable !== null);
-  for (const warning of [unreadable, few, doubtsWarning(tally.doubts)]) if (warning) warn(warning);
+  const few = fewRouted(source.name, tally, hasUnsavedFormulas || (unreadable ?? unknown) !== null);
+  for (const warning of [unreadable, unknown, few, doubtsWarning(tally.doubts)]) if (warning) warn(warning);
   return tally;
 }
 

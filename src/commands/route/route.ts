@@ -1,5 +1,6 @@
 import type { Assignment } from "../../config/load.ts";
 import { routerKind } from "../../config/osrm.ts";
+import { labelsOf } from "../../config/vehicles.ts";
 import { rowsPerDoubt } from "../../core/doubts.ts";
 import { UsageError } from "../../core/errors.ts";
 import { isPlace } from "../../core/rows.ts";
@@ -14,7 +15,7 @@ import { type Output, openInput, openOutput, PIPE } from "./in-and-out.ts";
 import { routeFile } from "./route-file.ts";
 
 type Side = "origin" | "destination";
-type Flags = Partial<Record<"out" | "output" | Side | `${Side}Point`, string>> & {
+type Flags = Partial<Record<"out" | "output" | "vehicle" | Side | `${Side}Point`, string>> & {
   spreadsheet?: boolean;
   quality?: boolean;
   range?: boolean;
@@ -29,6 +30,7 @@ export const route: Command<Flags> = {
     "--destination <columns>": "the same for the destination",
     "--origin-point <lon,lat>": "one origin for every row, in degrees",
     "--destination-point <lon,lat>": "one destination for every row",
+    "--vehicle <column>": "the column that names each row's vehicle, among osrm.vehicles",
     "--quality": "add how far each point lies from its road, the straight line and the map's version",
     "--range": "add how short and how long each distance can be from door to door, and what makes it doubtful",
     "--spreadsheet": "CSV for Excel: add a byte order mark, and keep text from running as a formula",
@@ -42,6 +44,7 @@ export const route: Command<Flags> = {
   assignments: (flags) => [
     ...columnsFor("origin", flags.origin),
     ...columnsFor("destination", flags.destination),
+    ...(flags.vehicle === undefined ? [] : [{ path: "input.vehicle", value: flags.vehicle, origin: "--vehicle" }]),
     ...(flags.quality ? [{ path: "output.quality_columns", value: true, origin: "--quality" }] : []),
     // Only the flag turns the range on, so a config file that is meant for `run` costs no requests here.
     { path: "output.range_columns", value: flags.range ?? false, origin: "--range" },
@@ -111,6 +114,8 @@ function annotationFor({ format }: Output, call: Call<Flags>): Annotation {
     origin,
     destination,
     aliases: settings.input.aliases,
+    vehicle: settings.input.vehicle,
+    labels: labelsOf(settings),
     added: routeLayout({ ...settings, output }),
     stamp: stampFor(settings),
     blockRows: settings.run.block_rows,

@@ -1,6 +1,7 @@
 import { keysFrom } from "../../core/keys.ts";
 import type { Month } from "../../core/months.ts";
 import { Forgotten } from "../../state/forgotten.ts";
+import { settingsOfMonth } from "../../state/measures.ts";
 import { type Inspection, listMonths, type MonthFiles, type Unreadable } from "../inspection.ts";
 import { explainMonth, type KeyInMonth } from "./fates.ts";
 import { searchMonth } from "./find-rows.ts";
@@ -38,8 +39,9 @@ export async function explainKey(key: string, only: Month | null, inspection: In
       continue;
     }
     if (bytesIn(files) > FURTHER_BYTES) inspection.log.info(`Searching ${files.month}.`);
-    const hits = await searchMonth(key, files, forgotten, inspection);
-    const inMonth = explainMonth(hits, files, inspection.settings);
+    const settings = settingsOfMonth(files, inspection.settings);
+    const hits = await searchMonth(key, files, forgotten, { ...inspection, settings });
+    const inMonth = explainMonth(hits, files, settings);
     if (inMonth.rows.length + inMonth.results.length + inMonth.rejects.length > 0) explanation.months.push(inMonth);
     explanation.found = explanation.months.length > 0;
     explanation.searched.push(files.month);

@@ -1,8 +1,10 @@
 // Works out what became of each row of a key. It is pure: the rows that were found go in, and their fates come out.
 
 import type { Settings } from "../../config/settings-schema.ts";
+import { vehiclesOf } from "../../config/vehicles.ts";
 import type { Month } from "../../core/months.ts";
 import { checkCoordinates, isKnownPair, type Pairs, samePair, takePairs, Verdict } from "../../core/rows.ts";
+import { vehicleIn, withoutVehicles } from "../../core/vehicles.ts";
 import { decide, Held } from "../../rules/decide.ts";
 import { agesOf, isRewrite } from "../../rules/live-rows.ts";
 import { type SourceStatus, statusOf } from "../../rules/source-status.ts";
@@ -18,6 +20,8 @@ export interface Result {
   /** False while it lies in a part. */
   published: boolean;
   router: "builtin" | "osrm";
+  /** Only for a row that was routed with `input.vehicle`. */
+  vehicle?: string | null;
   distance: number | null;
   duration: number | null;
   /** Null without `output.range_columns`. */
@@ -62,7 +66,9 @@ export type SourceRow = Fate & {
   /** Empty for a forgotten key. */
   origin: SourceHit["cells"];
   destination: SourceHit["cells"];
-  /** It has another pair than was routed. Null without a result, or where that pair is unknown. */
+  /** Only with `input.vehicle`. Null for a cell that names no vehicle. */
+  vehicle?: string | null;
+  /** It has another pair or vehicle than was routed. Null without a result, or where that pair is unknown. */
   changed: boolean | null;
 };
 
@@ -74,7 +80,8 @@ export interface KeyInMonth {
   rejects: Reject[];
 }
 
-export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings): KeyInMonth {
+export function explainMonth(hits: Hits, files: MonthFiles, settings: Settings): KeyInMonth {
+  const { input } = settings;
   const results = [
     ...hits.published.map((hit) => toResult(hit, true, files)),
     ...hits.unpublished.map((hit) => toResult(hit, false, files)),
@@ -139,11 +146,13 @@ export function explainMonth(hits: Hits, files: MonthFiles, { input }: Settings)
       duplicate_of: { file: winner?.file.key ?? result!.source_file, row: winner?.row ?? null },
     };
   };
+  const names = new Map(vehiclesOf(settings).map(({ code, name }) => [code, name]));
   const rows = all.map((hit) => ({
     file: hit.file.key,
     row: hit.row,
     origin: hit.forgotten ? [] : hit.cells.slice(0, 2),
     destination: hit.forgotten ? [] : hit.cells.slice(2),
+    vehicle: hit.vehicles && !hit.forgotten ? (names.get(hit.vehicles.codes[0]!) ?? null) : undefined,
     changed: hit.deletes ? null : isChanged(hit),
     ...fateOf(hit),
   }));
@@ -156,8 +165,8 @@ function findWinner(named: readonly SourceHit[], isChanged: (hit: SourceHit) => 
   return named.find((hit) => isChanged(hit) === false) ?? named.find(isRoutable) ?? named[0];
 }
 
-function pairOf({ degrees }: SourceHit): Pairs {
-  return takePairs(degrees, Uint32Array.of(0));
+function pairOf(hit: SourceHit): Pairs {
+  return takePairs(hit, Uint32Array.of(0));
 }
 
 /** Returns null when a run, ours or the previous pipeline's, has passed this row. */
@@ -175,14 +184,17 @@ function toResult(
 ): Result {
   const number = (name: string): number | null => (columns[name] == null ? null : Number(columns[name]));
   const text = (name: string): string | null => (typeof columns[name] === "string" ? columns[name] : null);
-  const degrees = Array.from(pair, (millionths) => millionths / 1e6);
+  const degrees = Array.from(withoutVehicles(pair), (millionths) => millionths / 1e6);
+  // Without input.vehicle, a column of that name is a carried one.
+  const vehicle = vehicleIn(pair, 0) ? text("vehicle") : undefined;
   // The ledger knows only our own maps, and only our own rows have a pair.
-  const map = isKnownPair(pair, 0) ? mapOfResult(ledger?.maps ?? [], text("processing_timestamp")) : undefined;
+  const map = isKnownPair(pair, 0) ? mapOfResult(ledger?.maps ?? [], text("processing_timestamp"), vehicle) : undefined;
   return {
     file: file.key,
     row,
     published,
     router: builtin ? "builtin" : "osrm",
+    vehicle,
     distance: number("distance"),
     duration: number("duration"),
     distance_low: number("distance_low"),

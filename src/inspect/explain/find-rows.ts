@@ -3,6 +3,7 @@
 import { FileError } from "../../core/errors.ts";
 import { type Keys, keysFrom } from "../../core/keys.ts";
 import { isOwnRow, type Pairs } from "../../core/rows.ts";
+import { noVehicles, type RowVehicles } from "../../core/vehicles.ts";
 import { KeyFilter } from "../../keys/key-filter.ts";
 import { findRows } from "../../keys/scan-rows.ts";
 import { readRows } from "../../pipeline/read/change-log.ts";
@@ -18,6 +19,7 @@ export interface SourceHit {
   file: SourceFile;
   row: number;
   degrees: Float64Array;
+  vehicles?: RowVehicles;
   /** The row is kept out for its key, or because a cell has swallowed the line of a forgotten key. */
   forgotten: boolean;
   /** The row's `RowMarks` of these names. */
@@ -112,7 +114,11 @@ async function* findInSource(file: SourceFile, terms: Search): AsyncGenerator<So
         (value, i) => coordinates.unreadable.get(row * 4 + i) ?? (Number.isFinite(value) ? value : null),
       );
       const marks = { inert: block.inert?.[row] === 1, deletes: block.deletes?.[row] === 1 };
-      yield { file, row: firstRow + row, degrees, cells, ...marks, forgotten: forgotten.includes(row) };
+      const vehicles = coordinates.vehicles && {
+        ...noVehicles(1),
+        codes: coordinates.vehicles.codes.slice(row, row + 1),
+      };
+      yield { file, row: firstRow + row, degrees, vehicles, cells, ...marks, forgotten: forgotten.includes(row) };
     }
   }
 }

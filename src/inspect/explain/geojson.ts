@@ -10,18 +10,18 @@ interface Feature {
 }
 
 /** Without `evidence`, it returns only the two points. */
-export function featuresOf(key: string, trip: Trip, mapVersion: string | null, evidence?: Evidence): Feature[] {
+export function featuresOf(key: string, trip: Trip, evidence?: Evidence): Feature[] {
   const feature = (role: string, geometry: Feature["geometry"], own = {}): Feature => ({
     type: "Feature",
     geometry,
-    properties: { role, key, ...trip.about, ...own },
+    properties: { role, key, vehicle: trip.vehicle, ...trip.about, ...own },
   });
   const route = (role: string, { line, distance, duration, ferries }: Path, own = {}): Feature =>
     feature(role, line && { type: "LineString", coordinates: line }, {
       distance,
       duration,
       ferries,
-      map_version: mapVersion,
+      map_version: evidence?.mapVersion,
       ...own,
     });
   const ends = ["origin", "destination"] as const;

@@ -33,12 +33,14 @@ export interface Bound extends Ends, Roads {
 }
 
 export interface FreshAnswer extends Ends, Figures, Roads {
+  vehicle?: string | null;
   low: Bound | null;
   high: Bound | null;
 }
 
 export interface Evidence {
   answer: FreshAnswer;
+  mapVersion: string | null;
   paths: Record<"route" | "low" | "high", Path | null>;
   /** Why a path is missing. It completes "the router …". */
   problem: string | null;
@@ -48,16 +50,18 @@ const MOST_PAIRS = 10;
 
 /** A pair of points that a key has, and what is known of it. */
 export interface Trip extends Ends {
+  vehicle?: string | null;
   about: Record<string, unknown>;
 }
 
 /** Each distinct pair that a router would take, those that gave a result first. */
 export function tripsOf(months: readonly KeyInMonth[]): Trip[] {
   const trips = months.flatMap(({ month, rows, results }) => [
-    ...results.flatMap(({ routed_pair, source_file, distance, map_version }) =>
+    ...results.flatMap(({ routed_pair, vehicle, source_file, distance, map_version }) =>
       routed_pair
         ? {
             ...routed_pair,
+            vehicle,
             about: {
               month,
               pair: "routed",
@@ -70,22 +74,26 @@ export function tripsOf(months: readonly KeyInMonth[]): Trip[] {
     ),
     ...rows
       .toSorted((a, b) => Number(b.fate === "routed") - Number(a.fate === "routed"))
-      .map(({ origin, destination, file, row, fate, changed }): Trip => {
+      .map(({ origin, destination, vehicle, file, row, fate, changed }): Trip => {
         const presumed = fate === "routed" && changed === null && { published_distance: results[0]?.distance };
         const pair = presumed ? "presumed" : "source";
-        return { origin, destination, about: { month, pair, source_file: file, source_row: row, fate, ...presumed } };
+        return {
+          origin,
+          destination,
+          vehicle,
+          about: { month, pair, source_file: file, source_row: row, fate, ...presumed },
+        };
       }),
   ]);
-  const valid = trips.filter((trip) => checkCoordinates(degreesOf([trip]), 0) === Verdict.pending);
-  const byPair = Map.groupBy(valid, (trip) => pairsOf([trip]).join());
+  const valid = trips.filter(
+    (trip) => trip.vehicle !== null && checkCoordinates(degreesOf([trip]), 0) === Verdict.pending,
+  );
+  const byPair = Map.groupBy(valid, (trip) => `${trip.vehicle} ${pairsOf([trip])}`);
   return Array.from(byPair.values(), ([first]) => first!).slice(0, MOST_PAIRS);
 }
 
-export async function askRouter(
-  trips: readonly Trip[],
-  router: Router,
-  signal: AbortSignal,
-): Promise<{ mapVersion: string | null; evidence: Evidence[] }> {
+/** `router` is that of the trips' vehicle. */
+export async function askRouter(trips: readonly Trip[], router: Router, signal: AbortSignal): Promise<Evidence[]> {
   const { version } = await router.ready(signal);
   const { answers, ends, unfinished } = await router.route(pairsOf(trips), { signal, withEnds: true });
   if (unfinished) throw unfinished;
@@ -102,14 +110,15 @@ export async function askRouter(
     const answer = {
       origin: trip.origin,
       destination: trip.destination,
+      vehicle: trip.vehicle,
       ...figuresOf({ ...answers, degrees: degreesOf(trips) }, row),
       ...roadsOf(paths.route),
       low: own ? boundOf(own.low, paths.low) : null,
       high: own ? boundOf(own.high, paths.high) : null,
     };
-    evidence.push({ answer, paths, problem: problems[0] ?? null });
+    evidence.push({ answer, mapVersion: version, paths, problem: problems[0] ?? null });
   }
-  return { mapVersion: version, evidence };
+  return evidence;
 }
 
 function figuresOf(block: Measured, row: number): Figures {
@@ -139,7 +148,7 @@ function boundOf(pair: Pairs, path: Path | null): Bound {
 }
 
 function pairsOf(trips: readonly Trip[]): Pairs {
-  return takePairs(degreesOf(trips), Uint32Array.from(trips.keys()));
+  return takePairs({ degrees: degreesOf(trips) }, Uint32Array.from(trips.keys()));
 }
 
 function degreesOf(trips: readonly Trip[]): Float64Array {

@@ -5,7 +5,7 @@ import type { Warning } from "../../core/log.ts";
 import type { Month } from "../../core/months.ts";
 import { inParallel } from "../../core/parallel.ts";
 import { counted } from "../../core/words.ts";
-import { differingMeasure, isBuiltinStamp, measuresOf } from "../../state/measures.ts";
+import { differingMeasure, isBuiltinStamp } from "../../state/measures.ts";
 import { type Entry, sourceOf } from "../../store/store.ts";
 import { coordinateNames, findColumn, fold } from "../../tables/columns/column-names.ts";
 import { openParquet } from "../../tables/parquet/read-parquet.ts";
@@ -139,11 +139,11 @@ export function checkOneMeasure(
     "The distances are from",
     `To mend it, ${remedy}`,
   );
-  const setting = differingMeasure(ledger?.measures ?? null, settings);
-  if (setting) {
+  const differing = ledger && differingMeasure(ledger, settings);
+  if (differing) {
     const message =
-      `${month} was routed with ${setting} = ${ledger!.measures![setting]}, and now it is ` +
-      `${measuresOf(settings)[setting]}. Verify it with its own settings, or ${remedy}`;
+      `${month} was routed with ${differing.setting} = ${differing.was}, and now it is ` +
+      `${differing.now}. Verify it with its own settings, or ${remedy}`;
     return [...routers, { code: "other_measure", message }];
   }
   const set = coordinateNames(settings.input).join(", ");

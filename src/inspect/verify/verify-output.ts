@@ -1,4 +1,5 @@
 // Holds each month's source against its results, key by key. The ledger's counts play no part in it.
+
 import { Bitset } from "../../core/bitset.ts";
 import type { FileError } from "../../core/errors.ts";
 import { keyAt } from "../../core/keys.ts";
@@ -13,6 +14,7 @@ import { twoLiveRows } from "../../rules/live-rows.ts";
 import { rankOfRejects, statusOf } from "../../rules/source-status.ts";
 import { listSources, type SourceFile, unreadIn } from "../../sources/source-files.ts";
 import { Forgotten } from "../../state/forgotten.ts";
+import { settingsOfMonth } from "../../state/measures.ts";
 import { describeMaps } from "../../state/month-maps.ts";
 import { rejectsFrom } from "../../state/names.ts";
 import type { Entry } from "../../store/store.ts";
@@ -50,11 +52,14 @@ export async function verifyOutput(
   for (const files of await listMonths(only, inspection, sources)) {
     const { month, published, rejects } = files;
     log.info(`Verifying ${month}.`);
-    const { audit, warnings } = await verifyMonth(files, forgotten, list, inspection);
+    const { audit, warnings } = await verifyMonth(files, forgotten, list, {
+      ...inspection,
+      settings: settingsOfMonth(files, settings),
+    });
     const own = await readColumns(published, month, inspection);
     warnings.push(...checkOneMeasure(files, own, await readColumns(rejects, month, inspection), settings));
-    const maps = files.ledger?.maps ?? [];
-    if (maps.length > 1) warnings.push({ code: "map_changed", message: describeMaps(month, maps) });
+    for (const message of describeMaps(month, files.ledger?.maps ?? []))
+      warnings.push({ code: "map_changed", message });
     for (const { message, code } of warnings) log.warn(message, code);
     months.push(audit);
     results.unshift(...own);

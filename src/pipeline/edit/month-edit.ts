@@ -1,12 +1,13 @@
 // The one way in which a month changes. A command plans a `MonthEdit`, and then applies it or, in a dry run, describes it.
-import { routingOptions } from "../../config/osrm.ts";
+import { profileName, routingOptions } from "../../config/osrm.ts";
+import { vehiclesOf } from "../../config/vehicles.ts";
 import { Failure, ServiceError } from "../../core/errors.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import type { FoundRows } from "../../keys/scan-rows.ts";
 import { movesOf, recover, type StagedResults, stage } from "../../state/commit.ts";
 import { spareKeyFiles } from "../../state/key-files.ts";
 import { type FileRecord, type Intent, type LedgerState, type Move, versionOf } from "../../state/ledger.ts";
-import { describeMaps, type MonthMap, withMap } from "../../state/month-maps.ts";
+import { describeMaps, type MonthMap, withMaps } from "../../state/month-maps.ts";
 import {
   isPart,
   isPublished,
@@ -109,13 +110,13 @@ export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void
     removes.push(...sparePairFiles(month.files.pairs, staying), ...spareKeyFiles(month.files.keys, staying));
     Object.assign(intent, { seen: month.published.map(versionOf), announce: settings.events.queue_url !== null });
   }
-  const mapsBefore = month.state.maps.length;
+  const mixedBefore = describeMaps(month.name, month.state.maps);
   const carriedOut = await month.commit({ ...intent, removes: removes.map(versionOf) });
   // A rewrite also deletes what its plan staged and did not use.
   if (kind === "rewrite") await recover(month.ledger, month.writer);
   if (!carriedOut) throw VOID[kind](month.name);
-  const { maps } = month.state;
-  if (maps.length > Math.max(1, mapsBefore)) month.writer.log.warn(describeMaps(month.name, maps), "map_changed");
+  for (const message of describeMaps(month.name, month.state.maps))
+    if (!mixedBefore.includes(message)) month.writer.log.warn(message, "map_changed");
   month.fresh = fresh;
   if (kind === "land") return;
   await month.list();
@@ -130,10 +131,24 @@ const VOID: Record<MonthEdit["kind"], (month: string) => Failure> = {
   rewrite: (month) => new Failure(`${month} stays as it was: someone else published meanwhile. Run this again.`),
 };
 
-/** Returns the map that this run routes on. `alone` says that the month will have no results but this run's. */
-export function mapOfRun({ opened, writer: { tally, settings } }: OpenMonth, alone: boolean): MonthMap {
+/** Returns the maps on which this run routed `results`. `alone` says that the month will have no results but this run's. */
+export function mapsOfRun(
+  { opened, writer }: OpenMonth,
+  results: readonly StagedResults[],
+  alone: boolean,
+): MonthMap[] {
+  const [{ version, vehicles: versions = {} }, { settings }] = [writer.tally.map, writer];
   const since = alone ? null : opened.toISOString();
-  return { version: tally.mapVersion, options: routingOptions(settings.osrm.url), since };
+  if (!settings.input.vehicle) return [{ version, options: routingOptions(settings.osrm.url), since }];
+  return vehiclesOf(settings)
+    .filter(({ name, code }) => Object.hasOwn(versions, name) && results.some(({ vehicles }) => vehicles.has(code)))
+    .map(({ name, profile, url }) => ({
+      vehicle: name,
+      profile: profileName(profile),
+      version: versions[name] ?? null,
+      options: routingOptions(url ?? ""),
+      since,
+    }));
 }
 
 function outcomeOf(edit: MonthEdit, month: OpenMonth): Intent["outcome"] {
@@ -144,7 +159,7 @@ function outcomeOf(edit: MonthEdit, month: OpenMonth): Intent["outcome"] {
   const keepsParts = kind === "land" || (kind === "rewrite" && parts.length > drop.filter(isPart).length);
   const routed = kind === "publish" ? 0 : rowsIn(results);
   return {
-    ...(routed > 0 && { maps: withMap(state.maps, mapOfRun(month, routed === edit.countedKeys)) }),
+    ...(routed > 0 && { maps: withMaps(state.maps, mapsOfRun(month, results, routed === edit.countedKeys)) }),
     ...edit.facts,
     files: sources,
     keys: keysAfter(edit, state),

@@ -95,6 +95,7 @@ export class Replacement implements Disposable {
       applyEdit(month, { ...(await this.planReplace()), facts }),
     );
     this.warnOfMany();
+    this.landing.parts.push(...this.parts);
     for (const each of corrections) this.landing.amend(each, each.recounted.routed + each.recounted.rejected);
     night.tally.changed += outdated.size + this.reportUndecided();
     night.tally.removed += this.removal.keys;
@@ -229,7 +230,7 @@ export class Replacement implements Disposable {
     const unknown = winners.filter((_, i) => !isKnownPair(routed, i));
     const before = await this.decimeters.get(placesOf(unknown, places));
     const same = unknown.filter((row, i) => before[i] === Math.round(answers.distances[row]! * 10));
-    await keys.pairs.set(placesOf(same, places), takePairs(block.coordinates.degrees, same));
+    await keys.pairs.set(placesOf(same, places), takePairs(block.coordinates, same));
     const isSame = new Uint8Array(block.rows);
     for (const row of same) {
       isSame[row] = 1;

@@ -25,7 +25,7 @@ import { readRows } from "../read/change-log.ts";
 import { setDamagedPartsAside } from "./damaged-parts.ts";
 import { deletesFrom, isSnapshot, refusalToRemove, unreadOf, warnOfWaiting } from "./deletes.ts";
 import { departedRejects, goneRecords } from "./departures.ts";
-import { applyEdit, type MonthEdit, mapOfRun } from "./month-edit.ts";
+import { applyEdit, type MonthEdit, mapsOfRun } from "./month-edit.ts";
 import { Publication } from "./publication.ts";
 
 /** Returns false if a source file failed. */
@@ -111,7 +111,8 @@ async function planReprocess(
   const { output, settings, log, runId } = writer;
   const old = [...month.published, ...month.parts];
   const publication = new Publication(month);
-  await publication.addFresh(blocks.flatMap((block) => block.results ?? []));
+  const fresh = blocks.flatMap((block) => block.results ?? []);
+  await publication.addFresh(fresh);
   // A key that is rejected now is still held by a source, so its old distance goes.
   const others = blocks.flatMap((block) => block.others ?? []);
   const rejects = new Set(others.map(({ from }) => from));
@@ -120,7 +121,7 @@ async function planReprocess(
   const { removed, deletes } = await keepDeletedOut(old, plan, month, night);
   const held = keys.size;
   await publication.addUnknown(old, keys, columns.types);
-  const setting = differingMeasure(month.state.measures, settings);
+  const setting = differingMeasure(month.state, settings)?.setting;
   if (setting && keys.size > held) {
     log.warn(
       `${name} keeps ${counted(keys.size - held, "key")} that no source holds any more, routed with the earlier ` +
@@ -144,7 +145,7 @@ async function planReprocess(
     key_type: columns.keyType,
     carried: columns.carried,
     measures: measuresOf(settings),
-    maps: [mapOfRun(month, keys.size === held)],
+    maps: mapsOfRun(month, fresh, keys.size === held),
     changes_from: settings.input.on_change === "replace" ? null : EVERY_FILE,
     reopened: true,
     deletes,

@@ -4,6 +4,7 @@ import { FileError, ignoreFileError } from "../../core/errors.ts";
 import { isMissingKey, type Keys, keyAt, keyCount, takeKeys } from "../../core/keys.ts";
 import { personal } from "../../core/personal.ts";
 import { COORDINATES_PER_ROW, isKnownPair, type Pairs, rowsWhere, samePair, takePairs } from "../../core/rows.ts";
+import { withoutVehicles } from "../../core/vehicles.ts";
 import { type MonthKeys, placesOf } from "../../keys/month-keys.ts";
 import { type FoundRows, scanRows } from "../../keys/scan-rows.ts";
 import { Held } from "../../rules/decide.ts";
@@ -45,7 +46,7 @@ export async function rememberRows(
   try {
     for await (const { keys, rows, coordinates } of live ? readRows(live, session) : []) {
       const all = rowsFrom(0, rows);
-      const pairs = takePairs(coordinates.degrees, all);
+      const pairs = takePairs(coordinates, all);
       parts.push(BigUint64Array.from(all, (row) => hashOf(keys, row, pairAt(pairs, row))));
     }
   } catch (error) {
@@ -68,7 +69,7 @@ export function retractionCheck(
     for await (const block of lists.size > 0 ? readRows(file, session) : []) {
       const { held, places } = await published.lookUp(block);
       const rows = rowsWhere(block.rows, (row) => !isMissingKey(block.keys, row) && held[row] !== Held.forgotten);
-      const [keys, own] = [takeKeys(block.keys, rows), takePairs(block.coordinates.degrees, rows)];
+      const [keys, own] = [takeKeys(block.keys, rows), takePairs(block.coordinates, rows)];
       const hasResult = (i: number): boolean => places[rows[i]!]! >= 0;
       const routed = await published.pairs.get(placesOf(rows, places).filter((place) => place >= 0));
       for (let i = 0, results = 0; i < rows.length; i++) {
@@ -115,8 +116,9 @@ function pairAt(pairs: Pairs, row: number): Pairs {
   return pairs.subarray(row * COORDINATES_PER_ROW, (row + 1) * COORDINATES_PER_ROW);
 }
 
+/** The vehicle is left out, so that no change of `input.vehicle` or of a label brings a retracted row back. */
 function hashOf({ bytes, offsets }: Keys, row: number, pair: Pairs): bigint {
-  return Bun.hash.xxHash64(bytes.subarray(offsets[row], offsets[row + 1]), Bun.hash.xxHash64(pair));
+  return Bun.hash.xxHash64(bytes.subarray(offsets[row], offsets[row + 1]), Bun.hash.xxHash64(withoutVehicles(pair)));
 }
 
 function includes(sorted: BigUint64Array, hash: bigint): boolean {

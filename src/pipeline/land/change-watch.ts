@@ -58,7 +58,7 @@ export class ChangeWatch {
       unfinished ? 0 : block.rows,
       (row) => places[row]! >= 0 && verdicts[row] !== Verdict.routed && held[row] !== Held.forgotten && !inert?.[row],
     );
-    const own = takePairs(block.coordinates.degrees, rows);
+    const own = takePairs(block.coordinates, rows);
     return this.compare.bind(this, block.pieces, {
       rows,
       places: placesOf(rows, places),

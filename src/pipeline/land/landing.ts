@@ -51,6 +51,8 @@ export class Landing {
   readonly watch: ChangeWatch;
   /** The rows of the edits that are saved. */
   readonly counts = countVerdicts();
+  /** Their parts, as they were staged. */
+  readonly parts: StagedResults[] = [];
   private readonly doubts = noDoubts();
   private newRejects = 0;
   private readonly policy: Policy;
@@ -130,6 +132,7 @@ export class Landing {
     const { tally, settings } = this.night;
     addCounts(tally.rows, this.counts);
     addCounts(tally.doubts, this.doubts);
+    for (const { vehicles } of this.parts) tally.addVehicles(vehicles);
     tally.newRejects += this.newRejects;
     // Under `replace`, a changed key is counted when it is replaced.
     if (settings.input.on_change === "keep") tally.changed += this.watch.changes.changed.size;
@@ -223,6 +226,7 @@ export class Landing {
       drop: released.flatMap((each) => each.drop),
       facts: { ...edit.facts, ...this.watch.facts },
     });
+    this.parts.push(...results);
     addCounts(this.counts, block.counts);
     addCounts(this.doubts, block.doubts);
     this.newRejects += block.newRejects;

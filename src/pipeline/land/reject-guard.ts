@@ -102,10 +102,14 @@ export class RejectGuard implements Disposable {
     const { rows, rejected } = addUp(readings.map(({ account }) => account));
     const reason = REASONS.reduce((a, b) => (counts[Verdict[b]]! > counts[Verdict[a]]! ? b : a));
     const subject = readings.length > 1 ? `${file.key} and the files read with it have` : `${file.key} has`;
+    const wayOut =
+      reason === "unknown_vehicle"
+        ? "Add its labels to osrm.vehicles."
+        : "See its rejects, then correct the file or pass over it with input.exclude.";
     return new FileError(
       `${subject} ${Math.round((100 * rejected) / rows)} % of the new rows rejected (${formatCount(rejected)} of ` +
         `${counted(rows, "row")}), mostly as ${reason}, which is more than run.max_reject_share allows. ` +
-        (this.hint ?? "See its rejects, then correct the file or pass over it with input.exclude."),
+        (this.hint ?? wayOut),
     );
   }
 }

@@ -1,7 +1,7 @@
 // Copies rows out of a block, to be staged as parts or rejects. Each function takes what it needs at once, so that the
 // block can be freed, and returns the slow part. That part is bound, because a closure would keep the block alive.
 import { takeKeys } from "../../core/keys.ts";
-import { type Answers, type Pairs, reasonOf, takePairs } from "../../core/rows.ts";
+import { type Answers, type Pairs, reasonOf, takePairs, Verdict } from "../../core/rows.ts";
 import { detailOf } from "../../routing/diagnose.ts";
 import { evenPieces } from "../../routing/pair-order.ts";
 import type { Session } from "../../runs/session.ts";
@@ -12,6 +12,7 @@ import { monthOfKey, partKey, rejectsKey } from "../../state/names.ts";
 import { bytesOf } from "../../tables/columns/arrays.ts";
 import { coordinateNames } from "../../tables/columns/column-names.ts";
 import { takeRows } from "../../tables/columns/take.ts";
+import { unknownVehicleWarning } from "../../tables/columns/vehicles.ts";
 import { resultValues } from "../../tables/output-columns.ts";
 import type { Block, Rejects, Results } from "../../tables/tables.ts";
 import type { SourceBlock } from "../read/read-blocks.ts";
@@ -27,7 +28,7 @@ export interface PreparedPart {
 
 /** Cuts the winners into even shares of at most `output.file_rows` rows, so that each can be published as it is. */
 export function prepareParts(
-  { keys, keyType, carried, coordinates: { degrees }, pieces }: SourceBlock,
+  { keys, keyType, carried, coordinates, pieces }: SourceBlock,
   answers: Answers,
   winners: Uint32Array,
   columns: MonthColumns,
@@ -36,12 +37,12 @@ export function prepareParts(
   const { settings, clock, tally } = session;
   if (winners.length > 0) columns.adopt(keyType);
   const files = pieces.map(({ reading, start }) => ({ path: reading.file.key, start }));
-  const block = { ...answers, degrees, files, time: clock.now(), mapVersion: tally.mapVersion };
+  const block = { ...answers, ...coordinates, files, time: clock.now(), map: tally.map };
   const { reading } = pieces[0]!;
   return evenPieces(0, winners.length, settings.output.file_rows).map(([from, to]) => {
     const rows = winners.subarray(from, to);
     const key = partKey(reading.file.month, reading.file, reading.number, reading.parts++);
-    const pairs = takePairs(degrees, rows);
+    const pairs = takePairs(coordinates, rows);
     const own = {
       keyName: columns.keyName,
       keyType,
@@ -64,10 +65,13 @@ export function prepareRejects(
   block: Block,
   answers: Answers,
   rows: Uint32Array,
-  { reading: { file, number }, start, firstRow }: Piece,
+  { reading, start, firstRow }: Piece,
   { keyName }: MonthColumns,
   session: Session,
 ): () => Promise<Move[]> {
+  const { file, number } = reading;
+  const unknown = rows.filter((row) => answers.verdicts[row] === Verdict.unknown_vehicle);
+  reading.warnOnce(unknownVehicleWarning(file.key, block.coordinates.vehicles, unknown), session.log);
   const names = coordinateNames(session.settings.input);
   const degrees = new Float64Array(rows.length * 4);
   const unreadable = new Map<number, string>();

@@ -1,6 +1,7 @@
 import { Stopped } from "../../core/errors.ts";
 import { type Answers, takePairs } from "../../core/rows.ts";
 import { diagnose, findLostSigns } from "../../routing/diagnose.ts";
+import { VehiclesDown } from "../../routing/fleet.ts";
 import { addTraffic, type Routed, type Router } from "../../routing/router.ts";
 import type { Session, Writer } from "../../runs/session.ts";
 import type { Stage } from "../../runs/tally.ts";
@@ -36,9 +37,9 @@ export class BlockRouter {
   async isUsable(): Promise<boolean> {
     const { tally, log, stop } = this.session;
     this.usable ??= tally.attempt(async () => {
-      const { version } = await tally.timed("ready", {}, () => this.router.ready(stop));
-      tally.mapVersion = version;
-      log.info(`The router is ready${version ? `, with map ${version}` : ""}.`);
+      tally.map = await tally.timed("ready", {}, () => this.router.ready(stop));
+      const { version, vehicles } = tally.map;
+      if (!vehicles) log.info(`The router is ready${version ? `, with map ${version}` : ""}.`);
     });
     this.hasFailed ||= !(await this.usable);
     return !this.hasFailed;
@@ -48,7 +49,7 @@ export class BlockRouter {
   route(block: Block, rows: Uint32Array, about: Stage["extras"], onProgress: (share: number) => void): Promise<Routed> {
     const { tally, stop } = this.session;
     return tally.timed("route", { ...about, rows: rows.length }, async (stage) => {
-      const routed = await this.router.route(takePairs(block.coordinates.degrees, rows), {
+      const routed = await this.router.route(takePairs(block.coordinates, rows), {
         signal: stop,
         onProgress: (pairs) => {
           if (pairs > 0) this.onAnswers();
@@ -58,16 +59,18 @@ export class BlockRouter {
       addTraffic(tally.traffic, routed.traffic);
       Object.assign(stage.extras, routed.traffic);
       stage.error = routed.unfinished;
-      if (routed.unfinished && !(routed.unfinished instanceof Stopped)) this.hasFailed = true;
+      tally.map = routed.map ?? tally.map;
+      const canGoOn = routed.unfinished instanceof Stopped || routed.unfinished instanceof VehiclesDown;
+      if (routed.unfinished && !canGoOn) this.hasFailed = true;
       return routed;
     });
   }
 
   diagnose(block: Block, answers: Answers): Promise<string | null> {
-    return diagnose(block.coordinates.degrees, answers, this.router, this.session.stop);
+    return diagnose(block.coordinates, answers, this.router, this.session.stop);
   }
 
   findLostSigns(block: Block, answers: Answers, rows: Iterable<number>): Promise<string | null> {
-    return findLostSigns(block.coordinates.degrees, answers, rows, this.router, this.session.stop);
+    return findLostSigns(block.coordinates, answers, rows, this.router, this.session.stop);
   }
 }

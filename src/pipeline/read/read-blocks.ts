@@ -2,7 +2,8 @@
 
 import { FileError } from "../../core/errors.ts";
 import { joinKeys, type Keys, type KeyType } from "../../core/keys.ts";
-import { COORDINATES_PER_ROW, ROW_MARKS, type RowMarks } from "../../core/rows.ts";
+import { COORDINATES_PER_ROW, type Coordinates, ROW_MARKS, type RowMarks } from "../../core/rows.ts";
+import { noVehicles } from "../../core/vehicles.ts";
 import { counted, formatCount } from "../../core/words.ts";
 import type { MonthKeys } from "../../keys/month-keys.ts";
 import type { Session } from "../../runs/session.ts";
@@ -124,11 +125,15 @@ function weightOf({ keys, carried }: Block): number {
 function join<R extends Reading>(blocks: readonly FileBlock[], pieces: Piece<R>[], rows: number): SourceBlock<R> {
   const [first, ...others] = blocks as [FileBlock, ...FileBlock[]];
   if (others.length === 0) return { ...first, pieces };
-  const coordinates = { degrees: new Float64Array(rows * COORDINATES_PER_ROW), unreadable: new Map<number, string>() };
+  const coordinates: Coordinates = { degrees: new Float64Array(rows * COORDINATES_PER_ROW), unreadable: new Map() };
+  if (first.coordinates.vehicles) coordinates.vehicles = noVehicles(rows);
   for (const [at, { coordinates: own }] of blocks.entries()) {
-    const offset = pieces[at]!.start * COORDINATES_PER_ROW;
+    const { start } = pieces[at]!;
+    const offset = start * COORDINATES_PER_ROW;
     coordinates.degrees.set(own.degrees, offset);
     for (const [cell, text] of own.unreadable) coordinates.unreadable.set(offset + cell, text);
+    coordinates.vehicles?.codes.set(own.vehicles!.codes, start);
+    for (const [row, text] of own.vehicles?.unknown ?? []) coordinates.vehicles!.unknown.set(start + row, text);
   }
   const carried = first.carried && joinTables(blocks.map((block) => block.carried!));
   const marks: RowMarks = {};

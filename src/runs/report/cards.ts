@@ -1,7 +1,8 @@
 import { DOUBTS, type Doubt } from "../../core/doubts.ts";
 import { REASONS, type Reason } from "../../core/rows.ts";
+import { codeOfVehicle } from "../../core/vehicles.ts";
 import { counted, formatCount, formatMeters, formatSeconds, formatShare } from "../../core/words.ts";
-import type { Histogram } from "../profile.ts";
+import type { Histogram, Profile } from "../profile.ts";
 import type { RunRecord } from "../run-records.ts";
 import { bar, barTable, type Content, card, histogramChart, html, type Markup, swatch } from "./markup.ts";
 
@@ -15,6 +16,7 @@ const MEANINGS: Record<Reason, string> = {
   far_from_road: "no road near a point",
   no_route: "no road joins the two",
   missing_date: "no date in input.month_column",
+  unknown_vehicle: "no label in osrm.vehicles",
 };
 
 const DOUBT_MEANINGS: Record<Doubt, string> = {
@@ -70,6 +72,20 @@ export function doubts({ doubts, rows }: RunRecord, hasRange: boolean): Content 
     lines.length > 0 &&
     card("Doubts", "Rows, and their share of those routed. A row may have several.", barTable(lines))
   );
+}
+
+export function vehicles({ vehicles, rows }: RunRecord, profile: Profile | null): Content {
+  const lines = Object.entries(vehicles ?? {}).map(([name, { routed: value, map_version }]) => {
+    const median = profile?.vehicle_medians?.[codeOfVehicle(name)];
+    const figures = [
+      formatCount(value),
+      formatShare(value, rows.routed),
+      median === undefined ? "–" : formatMeters(median),
+    ];
+    return { label: html`${name}<small>${map_version}</small>`, tone: "routed", value, figures };
+  });
+  const note = "Rows, their share of those routed, and their median distance.";
+  return lines.length > 0 && rows.routed > 0 && card("Vehicles", note, barTable(lines));
 }
 
 export function stageTimes({ stage_seconds, traffic }: RunRecord): Markup {

@@ -48,7 +48,7 @@ export function renderReport(report: Report): string {
 <header>
 <p><span class="status ${cards.toneOf(run.status)}">${run.status}</span>${warned && html`<span class="status warn">${warned}</span>`}osrm-distance</p>
 <h1>${headline(run)}</h1>
-<p>${formatTime(run.started_at)} UTC · took ${formatSeconds(run.seconds)}${run.map_version && ` · map ${run.map_version}`}</p>
+<p>${formatTime(run.started_at)} UTC · took ${formatSeconds(run.seconds)}${!run.vehicles && run.map_version && ` · map ${run.map_version}`}</p>
 </header>
 <main>
 ${notices(run)}
@@ -92,6 +92,7 @@ function sections({ run, profile, earlier }: Report): Content {
   const plots = profile && run.rows.rejected > 0 ? rejectPlots(profile) : [];
   return [
     read && cards.accounting(run),
+    cards.vehicles(run, profile),
     trend(run, earlier),
     read &&
       profile?.distance &&

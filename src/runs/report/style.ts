@@ -17,6 +17,7 @@ export const STYLE = `
 .rest { --tone: var(--rest) } .good { --tone: var(--good) } .warn { --tone: var(--warn) } .bad { --tone: var(--bad) }
 .missing_key { --tone: #56b4e9 } .missing_coordinate { --tone: #009e73 } .invalid_coordinate { --tone: #cc79a7 }
 .far_from_road { --tone: #e69f00 } .no_route { --tone: #d55e00 } .missing_date { --tone: #0072b2 }
+.unknown_vehicle { --tone: #8f6bc9 }
 
 * { box-sizing: border-box; margin: 0 }
 body {

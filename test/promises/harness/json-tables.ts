@@ -5,7 +5,7 @@ import { FileError } from "../../../src/core/errors.ts";
 import { keyAt, keysFrom } from "../../../src/core/keys.ts";
 import { numberArray, pack, tableOf, textsArray, unpack } from "../../../src/tables/columns/arrays.ts";
 import type { Tables } from "../../../src/tables/tables.ts";
-import { cellOf, coordinatesOf, idAt } from "./orders.ts";
+import { cellOf, coordinatesOf, idAt, vehicleOf } from "./orders.ts";
 
 export const encode = (value: unknown) => new TextEncoder().encode(JSON.stringify(value));
 
@@ -48,7 +48,7 @@ const tableFrom = (names: readonly string[], arrays) =>
 const noColumn = (source: ByteSource, name: string) => new FileError(`${source.name} has no column "${name}".`);
 
 export const jsonTables: Tables = {
-  async openOrders(source, { carry, optionalCarry }) {
+  async openOrders(source, { carry, optionalCarry, vehicle, labels }) {
     const { orders, columns, damaged } = await load(source);
     const lacking = carry.find((name) => !columns.includes(name));
     if (lacking && !optionalCarry) throw noColumn(source, lacking);
@@ -65,6 +65,10 @@ export const jsonTables: Tables = {
         const rows = orders.slice(firstRow, firstRow + blockRows);
         last = !damaged && firstRow + blockRows >= orders.length;
         const coordinates = { degrees: Float64Array.from(rows.flatMap(coordinatesOf)), unreadable: new Map() };
+        if (vehicle) {
+          const codes = Uint16Array.from(rows, ({ id }) => labels.get(vehicleOf(id)) ?? 0);
+          coordinates.vehicles = { codes, unknown: new Map(rows.map((_, row) => [row, "scooter"])) };
+        }
         yield {
           firstRow,
           rows: rows.length,
@@ -113,6 +117,7 @@ export const jsonTables: Tables = {
         processing_timestamp,
         source_file: typeof source_file === "string" ? source_file : keyAt(source_file, row),
         ...(carried && rowsOf(carried)[row]),
+        ...(trailing.vehicle && { vehicle: keyAt(trailing.vehicle, row) }),
         ...(trailing.doubts && {
           distance_low: trailing.distance_low[row],
           distance_high: trailing.distance_high[row],

@@ -35,12 +35,24 @@ export const coordinatesOf = ({ id, fate }: Order) => [-51.2, -30.1, -50 - id / 
 export const cellOf = (column: string, id: number) => `${column} of ${id}`;
 
 /** Every third range is wide enough to be a doubt. */
-export const rangeOf = (id: number) => [id / 2, id + (id % 3 ? 1 : 1000)];
+export const rangeOf = (id: number) => [
+  Math.floor(id) / 2,
+  Math.floor(id) + (id % 1) * 8 + (Math.floor(id) % 3 ? 1 : 1000),
+];
 
-export const idAt = (longitude: number) => Math.round((-50 - longitude) * 1e6);
+export const idAt = (longitude: number) => Math.round((-50 - longitude) * 8e6) / 8;
 
-export function verdictOf({ key, fate }: Order, map = 1) {
+/**
+ * In a fleet, the eighths of an id are its vehicle's position here, and the position after them is an unknown label. They
+ * are too small to change a pair, so orders that share a whole id differ in nothing but their vehicle.
+ */
+export const VEHICLES = ["car", "bicycle", "motorcycle"];
+
+export const vehicleOf = (id: number) => VEHICLES[(id % 1) * 8];
+
+export function verdictOf({ id = 0, key, fate }: Order, map = 1) {
   if (key === "") return "missing_key";
+  if (!vehicleOf(id)) return "unknown_vehicle";
   if (fate !== "road_closed") return fate;
   return map === 1 ? "routed" : "no_route";
 }

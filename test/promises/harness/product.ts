@@ -9,10 +9,12 @@ import { readSnapshot } from "../../../src/state/snapshot.ts";
 export { finishJob } from "../../../src/backfill/finish.ts";
 export { Job } from "../../../src/backfill/job.ts";
 export { runShard } from "../../../src/backfill/run-shard.ts";
+export { vehiclesOf } from "../../../src/config/vehicles.ts";
 export { explainKey } from "../../../src/inspect/explain/explain-key.ts";
 export { verifyOutput } from "../../../src/inspect/verify/verify-output.ts";
 export { publishLeftovers, runNight } from "../../../src/pipeline/night.ts";
 export { BlockRouter } from "../../../src/pipeline/read/block-router.ts";
+export { Fleet } from "../../../src/routing/fleet.ts";
 
 /** Returns what the command reports. A session without a lease makes a dry run. */
 export async function retract(path: string, session) {

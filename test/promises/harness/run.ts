@@ -9,8 +9,19 @@ import { Tally } from "../../../src/runs/tally.ts";
 import { RunLog } from "../../../src/telemetry/run-log.ts";
 import { jsonTables } from "./json-tables.ts";
 import type { MemoryStore } from "./memory-store.ts";
-import { idAt, rangeOf, type SourceFile, verdictOf } from "./orders.ts";
-import { BlockRouter, finishJob, forget, Job, publishLeftovers, retract, runNight, runShard } from "./product.ts";
+import { idAt, rangeOf, type SourceFile, VEHICLES, verdictOf } from "./orders.ts";
+import {
+  BlockRouter,
+  Fleet,
+  finishJob,
+  forget,
+  Job,
+  publishLeftovers,
+  retract,
+  runNight,
+  runShard,
+  vehiclesOf,
+} from "./product.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import type { World } from "./world.ts";
 
@@ -134,10 +145,8 @@ export class Run {
       stop: this.stopper.signal,
       tally: new Tally("run", log, clock),
     };
-    const router = {
-      ready: () => this.gate("ready", [], () => ({ version: this.mapVersion })),
-      route: (pairs, { signal }) => this.route(pairs, signal),
-    };
+    const members = vehiclesOf(world.settings).map((each) => ({ vehicles: [each], router: this.routerFor(each.name) }));
+    const router = members.length > 0 ? new Fleet(members, log, Boolean(options.job)) : this.routerFor();
     const routing = (run) => ({ ...run, router: new BlockRouter(router, run) });
     const job = options.job && new Job(output, options.job);
     if (options.shard) {
@@ -153,14 +162,23 @@ export class Run {
     });
   }
 
+  /** The key of a router's call is its vehicle. */
+  private routerFor(...vehicle: [string?]) {
+    return {
+      ready: () => this.gate("ready", vehicle, () => ({ version: [this.mapVersion, ...vehicle].join(" ") })),
+      route: (pairs, { signal }) => this.route(pairs, signal, vehicle),
+    };
+  }
+
   /** A distance is the order's id, and a duration the number of the run that asked. */
-  private async route(pairs: Int32Array, signal: AbortSignal) {
-    const failure = await this.gate("route", [], () => null).catch((error) => error);
+  private async route(pairs: Int32Array, signal: AbortSignal, vehicle: [string?]) {
+    const eighths = Math.max(0, VEHICLES.indexOf(vehicle[0]));
+    const failure = await this.gate("route", vehicle, () => null).catch((error) => error);
     const unfinished = failure ?? (signal.aborted ? signal.reason : null);
     const answers = emptyAnswers(pairs.length / 4);
     for (let row = 0; row < answers.verdicts.length; row++) {
       if (unfinished && this.world.chance.oneIn(3)) continue;
-      const order = this.world.orders.get(idAt(pairs[row * 4 + 2] / 1e6));
+      const order = this.world.orders.get(idAt(pairs[row * 4 + 2] / 1e6) + eighths / 8);
       answers.verdicts[row] = Verdict[order ? verdictOf(order, this.map) : "far_from_road"];
       [answers.distances[row], answers.durations[row]] = [order?.id, this.number];
       if (order && this.world.settings.output.range_columns) {

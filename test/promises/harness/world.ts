@@ -7,7 +7,7 @@ import { DeltaReader } from "./delta-reader.ts";
 import { decode, encode, rowsIn } from "./json-tables.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { Model } from "./model.ts";
-import { type Order, type SourceFile, spell } from "./orders.ts";
+import { type Order, type SourceFile, spell, VEHICLES } from "./orders.ts";
 import { BOOKMARK, landingOf, rejectsOf } from "./places.ts";
 import { type Call, Run, type RunOptions } from "./run.ts";
 
@@ -42,12 +42,14 @@ export class World implements Disposable {
     encrypted = false,
     onChange = "keep",
     range = false,
+    fleet = false,
     Judge = Model,
   } = {}) {
     this.model = new Judge(this);
     this.chance = new Chance(seed);
     this.settings = settingsSchema.parse({
-      input: { on_change: onChange },
+      input: { on_change: onChange, vehicle: fleet ? "modal" : null },
+      osrm: { vehicles: Object.fromEntries(VEHICLES.map((name) => [name, {}])) },
       events: { queue_url: "http://127.0.0.1:9/loaders" },
       output: { file_rows: fileRows, range_columns: range },
       run: { block_rows: blockRows, lease_seconds: 10, min_free_disk_gb: 0 },
@@ -63,7 +65,7 @@ export class World implements Disposable {
   arrive(key: string, content: string | Omit<Order, "id">[], options = {}) {
     const { modified = this.time, flaw, columns = this.settings.input.carry } = options;
     const rows = typeof content === "string" ? spell(content) : content;
-    const orders = rows.map((row, i) => ({ id: this.lastId + i + 1, ...row }));
+    const orders = rows.map(({ eighths = 0, ...row }, i) => ({ id: this.lastId + i + 1 + eighths / 8, ...row }));
     this.lastId += rows.length;
     const arrival = this.versions.length + 1;
     const stored = this.input.set(key, encode({ arrival, orders, columns, damaged: flaw === "damaged" }), modified);

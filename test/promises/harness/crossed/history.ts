@@ -1,7 +1,7 @@
 // A history that crosses every way to change a month with every other, and with the mishaps of `History`.
 // To add a feature: give it an event here, its rule in `month-view.ts`, and its checks in `routing.ts` or `questions.ts`.
 import { History } from "../history.ts";
-import type { SourceFile } from "../orders.ts";
+import { type SourceFile, VEHICLES } from "../orders.ts";
 import { landingOf } from "../places.ts";
 import { monthAt } from "../previous-pipeline.ts";
 import type { Run, RunOptions } from "../run.ts";
@@ -12,11 +12,18 @@ import { dryRun, verifyAndExplain } from "./questions.ts";
 /** So few that they repeat everywhere, and that `verify` names every one among its samples. */
 const KEYS = ["k0", "k1", "k2", "k3", "k4", "k5", "k6", "k7"];
 const FATES = [...Array(7).fill("routed"), "missing_coordinate", "missing_coordinate", "no_route"];
+/** See `VEHICLES`. */
+const EIGHTHS = [0, 0, 0, 1, 1, 1, 2, 2, 2, 3];
 const CARRIES = [[], ["city"], ["city", "zone"], ["zone"]];
 
 export class CrossedHistory extends History {
   constructor(seed: number, counts: Record<string, number>) {
-    super(seed, counts, { Judge: CrossedModel, range: seed % 2 === 0, onChange: seed % 3 === 0 ? "keep" : "replace" });
+    super(seed, counts, {
+      Judge: CrossedModel,
+      range: seed % 2 === 0,
+      onChange: seed % 3 === 0 ? "keep" : "replace",
+      fleet: seed % 5 < 2,
+    });
     this.world.keepDeltaLog(seed % 3 === 1);
   }
 
@@ -35,6 +42,7 @@ export class CrossedHistory extends History {
       [1, () => this.spoilKeyFile()],
       [2, () => this.ask()],
       [1, () => this.changeMap()],
+      [world.settings.input.vehicle ? 3 : 0, () => this.loseRouter()],
       [world.settings.output.delta_log ? 3 : 0, () => world.keepDeltaLog(chance.oneIn(2))],
       [chance.pick([0, 1]), () => this.changeCarry()],
       [chance.pick([0, 0, 1]), () => this.changePolicy(world.settings.input.on_change === "keep" ? "replace" : "keep")],
@@ -91,9 +99,27 @@ export class CrossedHistory extends History {
     const { world, chance } = this;
     const earlier = world.versions.filter((file) => file.month === month).flatMap(({ orders }) => orders);
     return Array.from({ length: chance.below(9) }, () => {
-      if (earlier.length > 0 && chance.oneIn(2)) return chance.pick(earlier);
-      return { key: chance.oneIn(20) ? "" : chance.pick(KEYS), fate: chance.pick(FATES) };
+      const eighths = world.settings.input.vehicle ? chance.pick(EIGHTHS) : 0;
+      if (earlier.length === 0 || !chance.oneIn(2))
+        return { key: chance.oneIn(20) ? "" : chance.pick(KEYS), fate: chance.pick(FATES), eighths };
+      const order = chance.pick(earlier);
+      if (!world.settings.input.vehicle || chance.oneIn(2)) return order;
+      this.count("pairs repeated with any vehicle");
+      return { ...order, id: Math.floor(order.id) + eighths / 8 };
     });
+  }
+
+  /** One vehicle's router is down from the start, or after a few calls. */
+  private async loseRouter() {
+    const { world, chance } = this;
+    const vehicle = chance.pick(VEHICLES);
+    let calls = chance.pick([0, 0, 1, 2]);
+    this.arrive();
+    const script = ({ keys }) => (keys[0] === vehicle && calls-- <= 0 ? { when: "before" } : undefined);
+    const { faults, summary } = await world.run({ ...this.command(), script });
+    if (faults > 0) this.count("routers that went down");
+    world.require(faults <= 1, `The run asked the router for ${vehicle} again after it had failed`);
+    world.require(faults === 0 || summary.status !== "success", `The run hid that the router for ${vehicle} was down`);
   }
 
   private async calmRun(command: RunOptions) {

@@ -4,7 +4,7 @@ import { hashKeys, keysFrom } from "../../../../src/core/keys.ts";
 import { decode } from "../json-tables.ts";
 import type { Stored } from "../memory-store.ts";
 import { keysIn } from "../model.ts";
-import { cellOf, rangeOf, type SourceFile, verdictOf } from "../orders.ts";
+import { cellOf, rangeOf, type SourceFile, vehicleOf, verdictOf } from "../orders.ts";
 import { isPublished, landingOf, rejectsOf } from "../places.ts";
 import type { Run } from "../run.ts";
 import type { World } from "../world.ts";
@@ -102,7 +102,9 @@ export class CrossedModel {
     name: string,
     { order_number, distance, duration: _, source_file, processing_timestamp, ...others },
   ) {
-    const { distance_low, distance_high, doubts, ...carried } = others;
+    const { distance_low, distance_high, doubts, vehicle, ...carried } = others;
+    const expected = this.world.settings.input.vehicle ? vehicleOf(distance) : undefined;
+    this.world.requireSame(vehicle, expected, `The vehicle of order ${distance} in ${name}`);
     if (this.world.settings.output.range_columns) {
       const found = [distance_low, distance_high, doubts.includes("ambiguous_road")];
       const [low, high] = rangeOf(distance);

@@ -81,16 +81,20 @@ export async function verifyAndExplain(world: World, keys: string[]) {
 /** A row's duration is the number of the run that routed it. A reprocess may keep rows whose map is then unknown. */
 function checkMaps(world: World, { name, landed }: MonthView, warnings) {
   const maps = world.ledgerOf(name)?.maps ?? [];
-  const known = new Set();
-  for (const { order_number, duration, processing_timestamp } of landed.values()) {
-    const recorded = mapOfResult(maps, processing_timestamp)?.version;
+  const known = new Map();
+  for (const { order_number, duration, processing_timestamp, vehicle } of landed.values()) {
+    const recorded = mapOfResult(maps, processing_timestamp, vehicle)?.version;
     if (recorded === undefined && maps[0]?.since) continue;
     const { mapVersion } = world.runs.find(({ number }) => number === duration);
-    world.requireSame(recorded, mapVersion, `The map on record for ${order_number} in ${name}`);
-    known.add(recorded);
+    world.requireSame(
+      recorded,
+      vehicle ? `${mapVersion} ${vehicle}` : mapVersion,
+      `The map on record for ${order_number} in ${name}`,
+    );
+    known.set(recorded, vehicle);
   }
   const warned = warnings.some(({ code, message }) => code === "map_changed" && message.startsWith(name));
-  world.require(warned || known.size <= 1, `verify does not name the maps of ${name}`);
+  world.require(warned || known.size === new Set(known.values()).size, `verify does not name the maps of ${name}`);
 }
 
 function checkAudit(world: World, month: MonthView, audit) {

@@ -27,6 +27,10 @@ export function checkRouting(world: World, run: Run, before: Before) {
   world.require(status === "success", `Run ${run.number} ended as ${status}: ${errors}`);
   // Every store here has one decimal.
   world.requireSame(run.summary.doubts.coarse_coordinates ?? 0, run.summary.rows.routed, "The coarse rows");
+  if (run.summary.vehicles) {
+    const byVehicle = Object.values(run.summary.vehicles).reduce((sum, { routed }) => sum + routed, 0);
+    world.requireSame(byVehicle, run.summary.rows.routed, "The rows of all vehicles");
+  }
   model.requireErased();
   world.require(world.isSettled, `Run ${run.number} left a commit unfinished`);
 

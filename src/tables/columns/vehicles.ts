@@ -1,0 +1,47 @@
+// Reads the column of `input.vehicle`.
+import type { Data, Field } from "apache-arrow";
+import type { Warning } from "../../core/log.ts";
+import { personal } from "../../core/personal.ts";
+import type { RowVehicles } from "../../core/vehicles.ts";
+import { cellsOf } from "./cells.ts";
+import { fold } from "./column-names.ts";
+
+const MOST_REMEMBERED = 1000;
+const MOST_NAMED = 5;
+
+/** Puts a column's rows into `into`, from `firstRow` on. */
+export type ReadVehicles = (column: Data, into: RowVehicles, firstRow: number) => void;
+
+/** `labels` are those of `labelsOf`. A null cell is an empty one. */
+export function vehiclesReader(field: Field, labels: ReadonlyMap<string, number>): ReadVehicles {
+  const seen = new Map<string, number>();
+  const codeOf = (text: string): number => labels.get(fold(text)) ?? 0;
+  return (column, { codes, unknown }, firstRow) => {
+    const cell = cellsOf(column, field);
+    for (let row = 0; row < column.length; row++) {
+      const text = cell(row) ?? "";
+      if (seen.size > MOST_REMEMBERED) seen.clear();
+      codes[firstRow + row] = seen.getOrInsertComputed(text, codeOf);
+      // Only the first line is kept, because a stray quote makes one cell of other orders' lines.
+      if (!codes[firstRow + row]) unknown.set(firstRow + row, /^.{0,60}/u.exec(text)![0].toWellFormed());
+    }
+  };
+}
+
+/** Names the labels of these rows, which are rejected as `unknown_vehicle`. */
+export function unknownVehicleWarning(
+  file: string,
+  vehicles: RowVehicles | undefined,
+  rows: Uint32Array,
+): Warning | null {
+  if (rows.length === 0) return null;
+  const labels = [...new Set(Array.from(rows, (row) => vehicles!.unknown.get(row)!))];
+  // A cell with a long number is no label, and may be a key or a coordinate.
+  const named = labels.slice(0, MOST_NAMED).map((label) => `"${/\d{3}/.test(label) ? personal(label) : label}"`);
+  return {
+    code: "unknown_vehicle",
+    message:
+      `${file} has ${named.join(", ")}${labels.length > MOST_NAMED ? " and others" : ""} in input.vehicle, and no vehicle ` +
+      "has such a name or label. Those rows are rejected as unknown_vehicle. Add each label to its vehicle in osrm.vehicles.",
+  };
+}
