@@ -1,6 +1,7 @@
 // The one way in which results and rejects change: stage, record the intent, copy into place, record that, clean up.
 // A run that was overtaken cannot record an intent, and cannot carry one out, since its successor deletes what it staged.
 
+import type { Settings } from "../config/settings-schema.ts";
 import type { Month } from "../core/months.ts";
 import { inParallel } from "../core/parallel.ts";
 import { COORDINATES_PER_ROW, type Pairs } from "../core/rows.ts";
@@ -59,14 +60,15 @@ export interface StagedResults extends Move {
 }
 
 export async function stageResults(
-  store: Store,
+  { output: store, settings }: { output: Store; settings: Settings },
   month: Month,
   to: string,
   bytes: Uint8Array,
   pairs: Pairs,
   weight: number,
 ): Promise<StagedResults> {
-  const [size, vehicles] = [bytes.length, countVehicles(pairs)];
+  const size = bytes.length;
+  const vehicles = settings.input.vehicle ? countVehicles(pairs) : new Map<number, number>();
   const results = await stage(store, month, to, pairs.length / COORDINATES_PER_ROW, bytes);
   const pairsKey = pairs.some(Boolean) && newPairsKey(month, { key: to, size });
   return {

@@ -67,7 +67,7 @@ export function useTables() {
     const warnings = [];
     const judge = async ({ degrees }) => {
       const answers = emptyAnswers(degrees.length / 4);
-      return { ...answers, verdicts: answers.verdicts.fill(Verdict.routed), degrees, mapVersion: null };
+      return { ...answers, verdicts: answers.verdicts.fill(Verdict.routed), degrees, map: { version: null } };
     };
     const bytes = Buffer.from(content);
     const read = async (start, end) => new Uint8Array(bytes.subarray(start, end));

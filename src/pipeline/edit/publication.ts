@@ -148,7 +148,7 @@ export class Publication {
 
   private async flush(): Promise<void> {
     const { waiting, waitingBytes, month } = this;
-    const { tables, output } = month.writer;
+    const { tables } = month.writer;
     if (waiting.length === 0) return;
     [this.waiting, this.waitingRows, this.waitingBytes] = [[], 0, 0];
     const pairs = new Int32Array(Bun.concatArrayBuffers(waiting.map((rows) => rows.pairs)));
@@ -158,7 +158,7 @@ export class Publication {
       stamp,
     );
     this.staged.push(
-      await stageResults(output, month.name, this.nameOf(this.staged.length), bytes, pairs, waitingBytes),
+      await stageResults(month.writer, month.name, this.nameOf(this.staged.length), bytes, pairs, waitingBytes),
     );
     collectAfter(waitingBytes / 100);
   }

@@ -57,7 +57,7 @@ export function prepareParts(
 async function stagePart(key: string, results: Results, pairs: Pairs, session: Session): Promise<StagedResults> {
   const weight = results.keys.bytes.length + (results.carried ? bytesOf(results.carried) : 0);
   const bytes = await session.tables.encodeResults(results, stampFor(session.settings));
-  return stageResults(session.output, monthOfKey(key)!, key, bytes, pairs, weight);
+  return stageResults(session, monthOfKey(key)!, key, bytes, pairs, weight);
 }
 
 /** `rows` must lie in the piece. */
