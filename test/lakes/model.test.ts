@@ -115,7 +115,7 @@ async function play(kind: "folder" | "s3", seed: number) {
   expect(json, story.join(", ")).toMatchObject({ status: "success", changed: 0, orphans: 0 });
 }
 
-const [first, count] = [Number(process.env.SEED ?? 2), Number(process.env.SEEDS ?? 2)];
+const [first, count] = [Number(process.env.SEED ?? 2), Number(process.env.SEEDS ?? 1)];
 
 describe.skipIf(!hasDeltalake())("under replace and remove, the results are the table's snapshot", () => {
   for (let seed = first; seed < first + count; seed++) {

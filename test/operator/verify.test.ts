@@ -1,18 +1,20 @@
 import { describe, expect, test } from "bun:test";
-import { cli } from "../support/executable.ts";
 import { hasMinio } from "../support/minio.ts";
 import { newJob, order, orders, set } from "../support/orders.ts";
 import { fromParquet, toParquet } from "../support/parquet.ts";
 import { inWords, plant, plantBookmark, result } from "./harness.ts";
 
-test("verify passes after the demo, and finds a planted missing key and a planted duplicate", async () => {
-  const { json: demo } = await cli(["demo", "--json"], { env: { TMPDIR: process.env.XDG_STATE_HOME } });
-  const verify = () => cli(["verify", "--config", demo.config, "--json"]);
+test("verify passes after a night, and finds a planted missing key and a planted duplicate", async () => {
+  const job = await newJob();
+  await job.add("2025-11/a.parquet", orders(0, 30));
+  await job.add("2025-12/a.parquet", orders(30, 60));
+  await job.run();
+  const verify = () => job.cli("verify");
   const sound = await verify();
   expect(sound.code).toBe(0);
-  expect(sound.json).toMatchObject({ missing: 0, duplicated: 0, published: demo.published.keys });
+  expect(sound.json).toMatchObject({ missing: 0, duplicated: 0, published: 60 });
 
-  const [file] = new Bun.Glob("osrm_landing/**/dedupe_*").scanSync({ cwd: demo.output, absolute: true });
+  const [file] = new Bun.Glob("osrm_landing/**/dedupe_*").scanSync({ cwd: job.output.url, absolute: true });
   const [lost, twice, ...rest] = fromParquet(await Bun.file(file).bytes());
   await Bun.write(file, toParquet([twice, ...rest, twice, twice]));
   const { code, json } = await verify();

@@ -15,6 +15,7 @@ Object.assign(process.env, {
   AWS_EC2_METADATA_DISABLED: "true",
   CHECKPOINT_DISABLE: "1",
   MINIO_UPDATE: "off",
+  // These folders are removed after each file, and the executable makes them again.
   XDG_STATE_HOME: scratch(),
   XDG_DATA_HOME: scratch(),
 });
