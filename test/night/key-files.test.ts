@@ -50,7 +50,10 @@ test("whatever becomes of the files and their key files, a key is found at its f
     const [month, files] = [newMonth(), []];
     for (const { slot, change, keys, blocks } of steps) {
       const keyFile = month.output.under("control/keys/").at(slot);
-      if (change === "publish") month.publish(slot, (files[slot] = keys));
+      if (change === "publish") {
+        files[slot] = keys;
+        month.publish(slot, keys);
+      }
       if (change === "delete" && delete files[slot]) await month.output.delete([month.nameOf(slot)]);
       if (change === "damage" && keyFile) month.output.set(keyFile.key, keyFile.bytes.slice(0, -8 * keys.length));
       const rows = files.flatMap((each, at) => each.map((k, row) => ({ k, where: [month.nameOf(at), row] })));
