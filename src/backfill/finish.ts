@@ -1,4 +1,4 @@
-// The final step of a backfill: an ordinary run that takes the shards' answers and routes what they lack.
+// The final step of a backfill: an ordinary run that uses the shards' stored answers, and routes the rows they lack.
 
 import { Failure, ServiceError, UsageError } from "../core/errors.ts";
 import { emptyAnswers, type MapInfo } from "../core/rows.ts";
@@ -26,7 +26,7 @@ export async function finishJob(job: Job, request: Request, night: Night): Promi
   if (night.tally.status === "success") await job.finish();
 }
 
-/** Returns the map for which every share is complete. */
+/** Returns the map on which all shards have finished their shares. Throws if there is no such map. */
 function commonMap(job: Job, plan: JobPlan, shares: readonly Share[]): MapInfo {
   const all = Array.from({ length: plan.shards }, (_, index) => index);
   const missing = all.filter((index) => !shares.some(({ shard }) => shard === index));
@@ -47,7 +47,7 @@ function commonMap(job: Job, plan: JobPlan, shares: readonly Share[]): MapInfo {
   );
 }
 
-/** Awaits the router only if an answer is lacking, and then insists on the shards' map. */
+/** Wraps a router so that it is awaited only when a row needs routing, and fails unless it has the shards' map. */
 function pinnedTo(map: MapInfo, router: Router): Router {
   const { version } = map;
   let checked: Promise<void> | undefined;

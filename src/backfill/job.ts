@@ -1,4 +1,4 @@
-// What the shards of a backfill leave under control/jobs/NAME/. All of it is create-only, and none of it is a result.
+// The files that a backfill's shards write under control/jobs/NAME/. They are never overwritten, and hold no results.
 
 import { z } from "zod";
 import { profileName, routerKind, routingOptions } from "../config/osrm.ts";
@@ -18,19 +18,19 @@ const planSchema = z.object({
   month: z.string().nullable(),
   reprocess: z.boolean(),
   block_rows: z.int().positive(),
-  /** The settings that answers depend on. */
+  /** The settings that routing answers depend on. */
   settings: z
     .record(z.string(), z.unknown())
-    // Format 2 knew no range and no vehicles.
+    // A plan of format 2 records neither the range nor the vehicle setting, so both default to off.
     .transform(
       (settings): Record<string, unknown> => ({ "output.range_columns": false, "input.vehicle": null, ...settings }),
     ),
-  /** Some files cannot be read by their paths alone: they are a Delta table's, or have rows for several months. */
+  /** True if shards must list the input, because a file belongs to a Delta table or has rows for several months. */
   needs_listing: z.boolean().optional(),
   files: z.array(
     z
       .object({ key: z.string(), size: z.int(), etag: z.string(), modified: z.number(), month: z.string().optional() })
-      // Format 1 knew only paths that begin with their month.
+      // A plan of format 1 records no month for a file, but each of its paths begins with the month.
       .transform((file) => ({ ...file, month: file.month ?? file.key.slice(0, 7) })),
   ),
 });
@@ -42,10 +42,10 @@ const shareSchema = z.object({
   vehicles: z.record(z.string(), z.string().nullable()).optional(),
 });
 
-/** Written by the first shard to start, so that all divide the same work whatever arrives meanwhile. */
+/** The first shard to start writes the plan, so that all shards divide the same files even if more arrive. */
 export type JobPlan = z.output<typeof planSchema>;
 
-/** Says that one shard has stored all its answers, from one map. */
+/** The record that one shard has stored all its answers, and on which map it routed them. */
 export type Share = z.output<typeof shareSchema>;
 
 const REMEDY = "Start the backfill again under a new --job name.";
@@ -66,7 +66,7 @@ export class Job {
     return (await readDocument(this.store, `${this.folder}job.json`, PLAN))?.value ?? null;
   }
 
-  /** Returns the plan that holds: this one, unless another shard was first. */
+  /** Stores the plan, unless another shard has stored one first. Returns the stored plan. */
   async begin(plan: Omit<JobPlan, "version">): Promise<JobPlan> {
     await this.create("job.json", plan);
     return (await this.plan())!;
@@ -82,7 +82,7 @@ export class Job {
     return this.create(`shares/${shard}-${mapHash(version)}.json`, { shard, map_version: version, vehicles });
   }
 
-  /** Each map has a folder of its own, so a shard that was retried on another map mixes nothing. */
+  /** Each map has its own folder of answers, so a shard that is retried on another map does not mix the two. */
   answersFolder(mapVersion: string | null, source: Entry): string {
     return `${answersFolder(this.name)}${mapHash(mapVersion)}/${versionHash(source)}/`;
   }
@@ -91,7 +91,7 @@ export class Job {
     return (await this.store.stat(`${this.folder}finished.json`)) !== null;
   }
 
-  /** Deletes the answers. The rest stays, so that a late shard or a repeated final step finds nothing to do. */
+  /** Marks the job finished and deletes its answers. The other files stay, so that a late shard finds nothing to do. */
   async finish(): Promise<void> {
     await this.create("finished.json", {});
     await this.store.delete((await this.store.list(answersFolder(this.name))).map(({ key }) => key));
@@ -109,7 +109,7 @@ function mapHash(mapVersion: string | null): string {
   return digest(JSON.stringify(mapVersion)).slice(0, 8);
 }
 
-/** The plans of formats 1 and 2 do not record them. */
+/** The name of a setting that job plans of formats 1 and 2 do not record. */
 const ROUTING_OPTIONS = "the routing options of osrm.url";
 
 /** The settings that would make two machines answer the same row differently. */

@@ -1,4 +1,5 @@
-// One share of a backfill. A shard only computes answers: it takes no lease, writes no ledger and publishes nothing.
+// Runs one shard of a backfill. A shard only computes answers: it takes no lease, writes no ledger and publishes
+// nothing.
 
 import { FileError, UsageError } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
@@ -39,7 +40,7 @@ export async function runShard(job: Job, shard: Shard, request: Request, run: Sh
   if (plan.files.length > 0 && !(await run.router.isUsable())) return;
 
   const stored = new StoredAnswers(job, tally.map.version, run, shard.index);
-  // All shards must cut the same blocks, since a block decides the shares.
+  // All shards use the plan's block size, because the rows are divided among the shards block by block.
   const settings = { ...run.settings, run: { ...run.settings.run, block_rows: plan.block_rows } };
   const shardRun: ShardRun = { ...run, settings, fillAnswers: (...rows) => stored.fill(...rows) };
   for (const [month, files] of Map.groupBy(await filesOf(plan, run), (file) => file.month)) {
@@ -65,7 +66,7 @@ async function draftPlan(shard: Shard, request: Request, run: ShardRun): Promise
   };
 }
 
-/** A planned file that the listing no longer has is left to the final step. */
+/** Returns the plan's source files. A planned file that is no longer listed is left to the backfill's final step. */
 async function filesOf(plan: JobPlan, run: ShardRun): Promise<SourceFile[]> {
   if (!plan.needs_listing) return plan.files;
   const idOf = ({ month, key, etag }: SourceFile): string => `${month} ${key} ${etag}`;
@@ -74,7 +75,7 @@ async function filesOf(plan: JobPlan, run: ShardRun): Promise<SourceFile[]> {
   return plan.files.flatMap((file) => listed.get(idOf(file)) ?? []);
 }
 
-/** Makes the pass that the final step will make, but routes only this shard's rows and assumes that the others route. */
+/** Reads a month as the final step will, but routes only this shard's rows and assumes that all other rows route. */
 async function answerMonth(
   month: Month,
   files: readonly SourceFile[],
@@ -84,7 +85,7 @@ async function answerMonth(
   run: ShardRun,
 ): Promise<void> {
   const { output, settings, log, tally } = run;
-  // The final step reads every file itself, and reports or routes what a shard could not.
+  // A shard only warns of a bad file, because the final step reads every file itself and reports the fault.
   const passOver = (error: unknown): void => {
     if (!(error instanceof FileError)) throw error;
     log.warn(`Left to the final step: ${error.message}`);

@@ -6,12 +6,12 @@ export interface Shard {
   count: number;
 }
 
-/** Enough to place a boundary within a fraction of a percent. */
+/** This many sampled rows place the boundary between two shards within a fraction of a percent. */
 const SAMPLE_ROWS = 200_000;
 
 /**
- * Which rows of a block are this shard's. The rows are lined up by origin and cut into even stretches, so an origin's
- * orders stay together and batches stay large. The cuts follow from the block alone: all shards agree on them.
+ * Returns a test for the rows of a block that belong to this shard. The rows are sorted by origin and cut into equal
+ * ranges, so that an origin's orders stay together. The cuts depend only on the block, so all shards agree on them.
  */
 export function shareOf(
   degrees: Float64Array,
@@ -33,7 +33,7 @@ export function shareOf(
   };
 }
 
-/** The origin's longitude, then the destination's latitude, which divides an origin that is too large for one shard. */
+/** A row's sort key: the origin's longitude, then the destination's latitude, so that a large origin can be split. */
 function placeOf(degrees: Float64Array, row: number): number {
   return toMicrodegrees(degrees[row * 4]!) + (degrees[row * 4 + 3]! + 90) / 181;
 }

@@ -8,14 +8,14 @@ import { type Entry, sourceOf } from "../store/store.ts";
 import type { Block } from "../tables/tables.ts";
 import type { Job } from "./job.ts";
 
-/** The rows that a file of answers lies within, and the shard that wrote it. */
+/** The name of an answers file gives the range of source rows that it covers, and the shard that wrote it. */
 const NAME = /\/(\d+)-(\d+)-(\d+)-\w+\.parquet$/;
 
 /** A backfill's answers from one map, by source file and row. */
 export class StoredAnswers {
   private listed: { folder: string; entries: Entry[] } | undefined;
 
-  /** With `shard`, only that shard's answers are read. */
+  /** If `shard` is given, only the answers of that shard are read. */
   constructor(
     private readonly job: Job,
     private readonly mapVersion: string | null,
@@ -23,7 +23,7 @@ export class StoredAnswers {
     private readonly shard?: number,
   ) {}
 
-  /** `answers` has one entry for each of the block's `rows`. */
+  /** Stores the answers for some `rows` of a block. `answers` has one entry for each of those rows. */
   async put(file: Entry, block: Block, rows: Uint32Array, answers: Answers): Promise<void> {
     const { tables, output, settings } = this.session;
     const name = `${block.firstRow}-${block.firstRow + block.rows}-${this.shard}-${randomId()}.parquet`;
@@ -37,7 +37,7 @@ export class StoredAnswers {
       const overlaps = start < firstRow + answers.verdicts.length && end > firstRow;
       if (!overlaps || (this.shard !== undefined && shard !== this.shard)) continue;
       await this.copy(entry, start - firstRow, answers).catch((error) => {
-        // The source file is not to blame.
+        // A bad answers file becomes a ServiceError, because a FileError would fail the source file.
         if (!(error instanceof FileError)) throw error;
         throw new ServiceError(
           `A shard's answers cannot be read: ${error.message} Delete them, and they are routed anew.`,
@@ -49,14 +49,14 @@ export class StoredAnswers {
   private async copy(entry: Entry, shift: number, answers: Answers): Promise<void> {
     for await (const table of this.session.tables.readTable(sourceOf(this.session.output, entry))) {
       const columns = table.schema.fields.map(({ name }) => [name, table.getChild(name)!.toArray()]);
-      // The answers of format 2 have no range.
+      // Answers files of format 2 have no range columns, so those stay empty.
       const stored: Answers & { rows: Uint32Array } = {
         ...emptyAnswers(table.numRows),
         ...Object.fromEntries(columns),
       };
       for (let i = 0; i < table.numRows; i++) {
         const row = stored.rows[i]! + shift;
-        // A pair that OSRM failed on is asked again.
+        // A pair that OSRM failed on in the shard stays pending, so that it is routed again.
         if (answers.verdicts[row] === Verdict.pending && stored.verdicts[i] !== Verdict.owed)
           copyAnswer(stored, i, answers, row);
       }

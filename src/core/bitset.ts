@@ -1,7 +1,7 @@
 const PAGE_BITS = 15;
 const LAST_BYTE = (1 << (PAGE_BITS - 3)) - 1;
 
-/** A set of row numbers. It allocates only the pages that hold one. */
+/** A set of row numbers. Memory is allocated in pages, and only for the pages that hold a row. */
 export class Bitset {
   size = 0;
   /** The highest row that was ever added. */

@@ -1,8 +1,10 @@
 /** One fixed version of a file, read in ranges. */
 export interface ByteSource {
-  /** What messages call the file. Its extension tells the format. */
+  /** The file's name in messages. Its extension gives the file format. */
   name: string;
   size: number;
-  /** Exactly the bytes from `start` up to `end`, in a buffer that the caller may keep. It has done its own retries. */
+  /**
+   * Returns the bytes from `start` up to `end`, in a buffer that the caller may keep. It retries failed reads itself.
+   */
   read(start: number, end: number): Promise<Uint8Array>;
 }

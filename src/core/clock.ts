@@ -2,7 +2,7 @@
 
 export interface Clock {
   now(): Date;
-  /** Milliseconds that only go forward. */
+  /** A monotonic time in milliseconds. */
   elapsed(): number;
   /** Rejects with the signal's reason as soon as it aborts. */
   sleep(milliseconds: number, signal?: AbortSignal): Promise<void>;

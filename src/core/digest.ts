@@ -1,4 +1,4 @@
-/** MD5 in hex. It names things; it protects nothing. */
+/** Returns an MD5 hash in hex. Use it for names only, never for security. */
 export function digest(content: string | Uint8Array): string {
   return Bun.CryptoHasher.hash("md5", content, "hex");
 }

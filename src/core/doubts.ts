@@ -1,4 +1,4 @@
-// Why a distance may be wrong. The column `doubts`, the counts and the warning of `run` and `route` all come from here.
+// The doubts: reasons why a distance may be wrong. The column `doubts`, its counts and its warning all come from here.
 import { straightLineMeters, toDecimeters } from "./geometry.ts";
 import type { Warning } from "./log.ts";
 import { type Answers, COORDINATES_PER_ROW, toMicrodegrees } from "./rows.ts";
@@ -17,7 +17,7 @@ const WIDE_SHARE = 0.2;
 const FEWEST_ROWS_TO_WARN = 100;
 const SHARE_TO_WARN = 0.1;
 
-/** Answers with the degrees that they were asked for. */
+/** Routing answers, together with the coordinates that were routed. */
 export type Measured = Answers & { degrees: Float64Array };
 
 /** Returns the step that a point was rounded to, in millionths of a degree, or 0 if it has over three decimals. */
@@ -27,7 +27,7 @@ export function roundingOf(longitude: number, latitude: number): number {
   return step;
 }
 
-/** A range is kept in single precision, which must not leave the distance outside it. */
+/** Returns the range's lower end, capped at the distance, because single precision may have rounded it higher. */
 export function lowOf({ lows, distances }: Answers, row: number): number {
   return Math.min(toDecimeters(lows[row]!), distances[row]!);
 }
@@ -36,7 +36,7 @@ export function highOf({ highs, distances }: Answers, row: number): number {
   return Math.max(toDecimeters(highs[row]!), distances[row]!);
 }
 
-/** Returns the doubts of a routed row. Without a range, it looks only for the two that need no more than the distance. */
+/** Returns the doubts of a routed row. `moved_far` and `ambiguous_road` are checked only if the row has a range. */
 export function doubtsOf(block: Measured, row: number): number {
   const { degrees } = block;
   const at = row * COORDINATES_PER_ROW;
@@ -54,7 +54,7 @@ function isCoarse(degrees: Float64Array, at: number): boolean {
   return roundingOf(toMicrodegrees(degrees[at]!), toMicrodegrees(degrees[at + 1]!)) > 0;
 }
 
-/** The codes of each set of doubts. */
+/** The list of doubt codes for each bit set of doubts. */
 export const DOUBT_CODES: readonly Doubt[][] = Array.from({ length: SETS }, (_, doubts) =>
   DOUBTS.filter((_, bit) => doubts & (1 << bit)),
 );
@@ -64,7 +64,7 @@ export type DoubtCounts = Float64Array;
 
 export const noDoubts = (): DoubtCounts => new Float64Array(SETS);
 
-/** `rows` must be routed. */
+/** Counts these rows by their doubts. Every one of `rows` must be routed. */
 export function countDoubts(answers: Answers, degrees: Float64Array, rows: Uint32Array): DoubtCounts {
   const [block, counts] = [{ ...answers, degrees }, noDoubts()];
   for (let i = 0; i < rows.length; i++) counts[doubtsOf(block, rows[i]!)]!++;
@@ -75,7 +75,7 @@ function rowsWithAny(counts: DoubtCounts, wanted: number): number {
   return counts.reduce((sum, rows, doubts) => (doubts & wanted ? sum + rows : sum), 0);
 }
 
-/** Returns the rows per code, for the codes that any row has. */
+/** Returns the number of rows with each doubt code, and leaves out the codes that no row has. */
 export function rowsPerDoubt(counts: DoubtCounts): Partial<Record<Doubt, number>> {
   const perCode = DOUBTS.map((code, bit) => [code, rowsWithAny(counts, 1 << bit)] as const);
   return Object.fromEntries(perCode.filter(([, rows]) => rows > 0));
@@ -85,7 +85,7 @@ export function doubtsWarning(counts: DoubtCounts): Warning | null {
   const all = counts.reduce((sum, rows) => sum + rows);
   const doubtful = rowsWithAny(counts, COARSE | SHORTER);
   if (all < FEWEST_ROWS_TO_WARN || doubtful <= all * SHARE_TO_WARN) return null;
-  // Rounding alone can make a distance shorter than the straight line, so only precise rows count against the map.
+  // Rounding alone can make a distance shorter than the straight line, so the map is blamed only for precise rows.
   const coarse = rowsWithAny(counts, COARSE);
   const causes: [rows: number, text: string][] = [
     [

@@ -1,4 +1,4 @@
-/** How a command ends. The order is the precedence: when several apply, the first is reported. */
+/** The exit code of each status. When several statuses apply, the first in this list is reported. */
 export const EXIT_CODES = {
   invalid_usage: 2,
   locked: 5,
@@ -17,7 +17,7 @@ export function worstStatus(statuses: readonly Status[]): Status {
   return (Object.keys(EXIT_CODES) as Status[]).find((status) => statuses.includes(status)) ?? "success";
 }
 
-/** A failure that we foresaw. Its message names the thing, the cause and the way out; it is shown without a stack. */
+/** An expected failure, shown without a stack trace. Its message names the thing, the cause and the way out. */
 export class Failure extends Error {
   constructor(
     message: string,
@@ -35,22 +35,22 @@ export class UsageError extends Failure {
   }
 }
 
-/** A file that is bad in itself. It fails alone: other files go on. */
+/** A fault in one file's content. Only that file fails, and the run continues with the others. */
 export class FileError extends Failure {}
 
-/** For a `catch` that goes on past a file which is bad in itself. It throws any other error again. */
+/** A `catch` handler that ignores a FileError, and rethrows any other error. */
 export function ignoreFileError(error: unknown): undefined {
   if (!(error instanceof FileError)) throw error;
 }
 
-/** OSRM, the store or the machine failed. No row is to blame, so the work is taken up again later. */
+/** OSRM, the store or the machine failed. No row is at fault, so a later run retries the work. */
 export class ServiceError extends Failure {
   constructor(message: string, options?: ErrorOptions) {
     super(message, "pipeline_failed", options);
   }
 }
 
-/** The reason of every `AbortSignal` that asks a run to stop in good order. */
+/** The abort reason that asks a run to stop cleanly, at its deadline or on a signal. */
 export class Stopped extends Failure {}
 
 export function messageOf(error: unknown): string {

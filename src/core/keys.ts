@@ -1,6 +1,9 @@
 /** Order keys as UTF-8 text in Arrow's layout, so that a block holds no string per row. An empty key is missing. */
 export interface Keys {
-  /** One more than there are keys, starting at 0: key `i` is `bytes[offsets[i] .. offsets[i + 1]]`. */
+  /**
+   * Key `i` is `bytes[offsets[i] .. offsets[i + 1]]`. The offsets start at 0, and there is one more than there are
+   * keys.
+   */
   offsets: Int32Array;
   bytes: Uint8Array;
 }
@@ -43,7 +46,7 @@ export function takeKeys(keys: Keys, rows: Uint32Array): Keys {
   return { offsets, bytes };
 }
 
-/** Returns the keys with those of the marked rows missing. */
+/** Returns a copy of the keys in which each marked row has an empty key. */
 export function blankKeys(keys: Keys, marks: Uint8Array): Keys {
   const offsets = new Int32Array(keys.offsets.length);
   const bytes = new Uint8Array(keys.bytes.length);
@@ -78,7 +81,7 @@ export function sameKey(a: Keys, rowA: number, b: Keys, rowB: number): boolean {
 
 export const HASH_BYTES = 8;
 
-/** Returns two independent 32-bit hashes for each key, side by side. Key files store them, so they may never change. */
+/** Returns two independent 32-bit hashes for each key, side by side. Key files store them, so never change the hash. */
 export function hashKeys({ offsets, bytes }: Keys): Int32Array {
   const hashes = new Int32Array(2 * (offsets.length - 1));
   for (let row = 0; row < offsets.length - 1; row++) {

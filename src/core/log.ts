@@ -1,7 +1,7 @@
-/** Lines for a person to read. */
+/** The log of a command, written for a person to read. */
 export interface Log {
   info(message: string): void;
-  /** With a `code`, it is also one of the `warnings` in the command's JSON. */
+  /** A warning that has a `code` is also listed under `warnings` in the command's JSON. */
   warn(message: string, code?: string): void;
   error(message: string): void;
   /** Shows how far a long task is: a bar on a terminal, an occasional line elsewhere. `total` counts rows. */

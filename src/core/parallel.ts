@@ -1,9 +1,9 @@
 import PQueue from "p-queue";
 
-/** Enough to hide a store's latency. */
+/** This many parallel requests hide a store's latency. */
 export const REQUESTS_AT_ONCE = 16;
 
-/** Starts nothing more after a failure, and throws it only once nothing is under way. */
+/** Runs `work` on the items in parallel. After a failure it starts no more, waits for the running ones, and throws. */
 export async function inParallel<Item, Result>(
   items: readonly Item[],
   work: (item: Item) => Promise<Result>,

@@ -1,20 +1,21 @@
-// A message may show a key or a coordinate to whoever runs the command. What is stored must not: nobody could erase it.
+// Marks the keys and coordinates in a message. The person who runs the command may see them, but stored logs and state
+// must not hold them, because `forget` could not erase them there.
 
-// Unicode keeps these two for a program's own use. They survive a trip through a worker, or into a longer message.
+// The marks are two Unicode noncharacters. They stay in a message that crosses a worker or is quoted in another.
 const MARKS = /[\ufdd0\ufdd1]/g;
 const MARKED = /\ufdd0[^\ufdd1]*\ufdd1?/g;
 
-/** Marks a part of a message. */
+/** Marks a part of a message as personal data. */
 export function personal(text: string): string {
   return `\ufdd0${shown(text)}\ufdd1`;
 }
 
-/** For the terminal and `--json`. */
+/** Returns the message with its personal data visible, for the terminal and `--json`. */
 export function shown(text: string): string {
   return text.replace(MARKS, "");
 }
 
-/** For logs, reports and state. */
+/** Returns the message with its personal data withheld, for logs, reports and state. */
 export function withheld(text: string): string {
   return text.replace(MARKED, "[withheld]");
 }

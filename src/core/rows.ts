@@ -11,10 +11,10 @@ export const REASONS = [
   "unknown_vehicle",
 ] as const;
 
-/** Why a row has no distance. It always lies in the row itself, never in a service. */
+/** Why a row is rejected. The cause is always in the row itself, never a failing service. */
 export type Reason = (typeof REASONS)[number];
 
-/** What is known about a row, one byte each. */
+/** The state of a row in a block, stored as one byte. */
 export const Verdict = {
   pending: 0,
   routed: 1,
@@ -24,38 +24,42 @@ export const Verdict = {
   invalid_coordinate: 5,
   far_from_road: 6,
   no_route: 7,
-  /** OSRM answers other pairs, and fails on this one each time. The row is no reject: it is still to be routed. */
+  /**
+   * OSRM fails on this pair each time, though it answers others. The row is not rejected, and a later run retries it.
+   */
   owed: 8,
   missing_date: 9,
-  /** The row is none of this month's live rows. It is neither routed nor counted. */
+  /** The row is deleted or belongs to another month, so it is neither routed nor counted. */
   skipped: 10,
   unknown_vehicle: 11,
 } as const;
 
-/** Shards store verdicts, so each keeps its number. */
+/** The reject reason of each verdict. Shards store verdicts as numbers, so a verdict's number must never change. */
 const REASON_OF = Object.values(Verdict).map((verdict) => REASONS.find((reason) => Verdict[reason] === verdict));
 
 export function reasonOf(verdict: number): Reason | undefined {
   return REASON_OF[verdict];
 }
 
-/** What sets some rows of a block apart. Each mark has a 1 for those rows, and may be absent if there are none. */
+/** Flags on the rows of a block. Each array has a 1 for a flagged row, and may be absent if no row is flagged. */
 export interface RowMarks {
-  /** The row is dead, or belongs to another month. It keeps its number, and its key is blank. */
+  /** The row is deleted, or belongs to another month. It keeps its row number, and its key is blank. */
   skipped?: Uint8Array;
-  /** A change log's row that counts in another month. It keeps its key, which it deletes or moves away from this month. */
+  /**
+   * A change log's row that belongs to another month. It keeps its key, because it takes that key out of this month.
+   */
   elsewhere?: Uint8Array;
   /** The row has no date in `input.month_column`. */
   undated?: Uint8Array;
-  /** A change log's row that has no say: its file has a later row of the key, or `input.on_delete` is `keep` and it deletes. */
+  /** A change log's row that is ignored: its file has a later row of the key, or it deletes under `on_delete: keep`. */
   inert?: Uint8Array;
-  /** The last row of its key in a change log's file, which takes the key out of this month. */
+  /** The row is the last of its key in a change log's file, and removes that key from this month. */
   deletes?: Uint8Array;
 }
 
 export const ROW_MARKS = ["skipped", "elsewhere", "undated", "inert", "deletes"] as const satisfies (keyof RowMarks)[];
 
-/** Whether the row counts in the month that its block was read for. */
+/** Whether the row belongs to the month that its block was read for. */
 export function isOwnRow({ skipped, elsewhere }: RowMarks, row: number): boolean {
   return !skipped?.[row] && !elsewhere?.[row];
 }
@@ -66,16 +70,18 @@ export const COORDINATES_PER_ROW = 4;
 export interface Coordinates {
   /** Four per row, in degrees. NaN is a null, empty or NaN cell; Infinity is a cell that is no number. */
   degrees: Float64Array;
-  /** The text of the cells that are no number, by their index in `degrees`. */
+  /** The text of each coordinate cell that is not a number, by its index in `degrees`. */
   unreadable: Map<number, string>;
-  /** With `input.vehicle`. */
+  /** The rows' vehicles, if `input.vehicle` is set. */
   vehicles?: RowVehicles;
 }
 
-/** Four per row, in millionths of a degree, which is all that OSRM keeps. A pair also holds its vehicle: see vehicles.ts. */
+/**
+ * Four integers per row, in millionths of a degree, as OSRM keeps them. A pair also holds its vehicle (vehicles.ts).
+ */
 export type Pairs = Int32Array;
 
-/** `pending` when the row can be routed. */
+/** Returns `pending` if the row can be routed, and otherwise the verdict that rejects it. */
 export function checkRow({ degrees, vehicles }: Coordinates, row: number): number {
   return vehicles?.codes[row] === 0 ? Verdict.unknown_vehicle : checkCoordinates(degrees, row);
 }
@@ -89,7 +95,7 @@ export function checkCoordinates(degrees: Float64Array, row: number): number {
   return valid ? Verdict.pending : Verdict.invalid_coordinate;
 }
 
-/** 0,0 is what systems write when they do not know the place. */
+/** Whether the coordinates are valid. 0,0 is invalid, because systems write it for an unknown place. */
 export function isPlace(longitude: number, latitude: number): boolean {
   return Math.abs(longitude) <= 180 && Math.abs(latitude) <= 90 && (longitude !== 0 || latitude !== 0);
 }
@@ -97,7 +103,7 @@ export function isPlace(longitude: number, latitude: number): boolean {
 export function toMicrodegrees(degrees: number): number {
   const scaled = degrees * 1e6;
   const rounded = Math.round(scaled);
-  // Next to a half, multiplying can round the other way than printing six decimals, as the previous pipeline did.
+  // Near a half, round by printing six decimals as the previous pipeline did. Multiplying may round the other way.
   return Math.abs(scaled - rounded) < 0.499 ? rounded : Math.round(Number(degrees.toFixed(6)) * 1e6);
 }
 
@@ -113,7 +119,7 @@ export function samePair(a: Pairs, b: Pairs, row: number): boolean {
   return a[at] === b[at] && a[at + 1] === b[at + 1] && a[at + 2] === b[at + 2] && a[at + 3] === b[at + 3];
 }
 
-/** Zeros stand for a pair that was never recorded: 0,0 is never routed. */
+/** Whether a pair was recorded. An unrecorded pair is all zeros, which is safe because 0,0 is never routed. */
 export function isKnownPair(pairs: Pairs, row: number): boolean {
   const at = row * COORDINATES_PER_ROW;
   return (pairs[at]! | pairs[at + 1]! | pairs[at + 2]! | pairs[at + 3]!) !== 0;
@@ -139,17 +145,19 @@ export function takeNumbers(values: ArrayLike<number>, rows: Uint32Array): Float
   return taken;
 }
 
-/** One entry per pair that was asked. */
+/** The router's answers, in arrays with one entry per pair. */
 export interface Answers {
   /** `routed`, `far_from_road`, `no_route`, `invalid_coordinate`, or `pending` where routing ended early. */
   verdicts: Uint8Array;
-  /** Metres and seconds, where routed. */
+  /** The distance in metres and the duration in seconds of each routed pair. */
   distances: Float64Array;
   durations: Float64Array;
-  /** Metres from each point to its road, or NaN. Known for `far_from_road`, and for all with quality or range. */
+  /**
+   * The snapping distance in metres, or NaN. It is known for `far_from_road`, and with the quality or range columns.
+   */
   originSnaps: Float32Array;
   destinationSnaps: Float32Array;
-  /** The range in metres, where routed. NaN unless the range is asked for. */
+  /** The ends of each routed pair's range, in metres. They are NaN unless the range was asked for. */
   lows: Float32Array;
   highs: Float32Array;
 }
@@ -176,20 +184,20 @@ export function copyAnswer(from: Answers, fromRow: number, to: Answers, toRow: n
   to.highs[toRow] = from.highs[fromRow]!;
 }
 
-/** The map that gave some answers. */
+/** Identifies the map on which answers were routed. */
 export interface MapInfo {
   /** OSRM's `data_version`, when the map was stamped with one. */
   version: string | null;
-  /** With `input.vehicle`: the version for each vehicle whose router has been awaited. `version` then lists them. */
+  /** With `input.vehicle`, the map version of each vehicle whose router was awaited. `version` then lists them all. */
   vehicles?: Record<string, string | null>;
 }
 
-/** The fate of each row of a block. */
+/** The verdict and the routing answer of each row of a block. */
 export interface Judged {
   verdicts: Uint8Array;
   answers: Answers;
-  /** The rows to land. */
+  /** The rows that become results. */
   winners: Uint32Array;
-  /** Why routing ended early. The verdicts are then open, but the winners are certain. */
+  /** Why routing ended early, or null. After an early end only the winners are final, and other verdicts are not. */
   unfinished: Failure | null;
 }

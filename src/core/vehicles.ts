@@ -1,7 +1,7 @@
-// A row's vehicle travels inside its pair, as a code in the high bits that millionths of a degree leave free. So whatever
-// stores, copies or compares pairs does the same for vehicles. Without `input.vehicle` the code is 0, and changes nothing.
+// A row's vehicle is stored inside its pair, as a code in the high bits that the coordinates do not use. So code that
+// stores, copies or compares pairs handles vehicles too. Without `input.vehicle` the code is 0, and changes nothing.
 
-/** The free bits of a longitude and a latitude, for both points. */
+/** The number of unused high bits in each of a pair's four integers. */
 const FREE_BITS = [3, 4, 3, 4];
 const CODES = 2 ** 14;
 
@@ -9,7 +9,7 @@ const CODES = 2 ** 14;
 export interface RowVehicles {
   /** Each row's `codeOfVehicle`, or 0 if its cell is no vehicle's name or label. */
   codes: Uint16Array;
-  /** The text of those cells, by row. */
+  /** The text of each cell that names no known vehicle, by row. */
   unknown: Map<number, string>;
 }
 
@@ -17,17 +17,17 @@ export function noVehicles(rows: number): RowVehicles {
   return { codes: new Uint16Array(rows), unknown: new Map() };
 }
 
-/** Returns a number from 1 that follows from the name alone. Pair files store it, so this may never change. */
+/** Returns a vehicle's code, a hash of its name that is at least 1. Pair files store it, so never change the hash. */
 export function codeOfVehicle(name: string): number {
   return (Bun.hash.crc32(name) % (CODES - 1)) + 1;
 }
 
-/** Puts a code into a pair that has none. */
+/** Stores a vehicle code in a pair that has none yet. */
 export function putVehicle(pairs: Int32Array, row: number, code: number): void {
   for (let i = 0, rest = code; i < 4; rest >>= FREE_BITS[i++]!) pairs[row * 4 + i]! ^= rest << (32 - FREE_BITS[i]!);
 }
 
-/** Returns the code in a pair. Without one, the free bits only repeat the sign. */
+/** Returns a pair's vehicle code, or 0 if the unused bits only repeat the coordinates' signs. */
 export function vehicleIn(pairs: Int32Array, row: number): number {
   let code = 0;
   for (let i = 3; i >= 0; i--) {
@@ -43,7 +43,7 @@ export function withoutVehicles(pairs: Int32Array): Int32Array {
   return points;
 }
 
-/** Returns the number of pairs with each code but 0. */
+/** Counts the pairs of each vehicle code, and leaves out the pairs without a vehicle. */
 export function countVehicles(pairs: Int32Array): Map<number, number> {
   const counts = new Map<number, number>();
   for (let row = 0; row < pairs.length / 4; row++) {

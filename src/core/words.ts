@@ -4,7 +4,7 @@ export function formatCount(count: number): string {
   return Math.round(count).toLocaleString("en-US");
 }
 
-/** `1 row`, `1,200 rows`. */
+/** Formats a count with its noun: `1 row`, `1,200 rows`. */
 export function counted(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -21,7 +21,7 @@ export function formatTimestamp(time: Date): string {
   return time.toISOString().replace("Z", "000+00:00");
 }
 
-/** Never rounds a little to nothing, nor nearly all to all. */
+/** Formats a percentage. A share is never rounded to 0% or to 100%. */
 export function formatShare(part: number, whole: number): string {
   if (part === 0 || part === whole) return part === 0 ? "0%" : "100%";
   const percent = (100 * part) / whole;
@@ -39,7 +39,7 @@ export function formatTime(iso: string): string {
   return iso.slice(0, 19).replace("T", " ");
 }
 
-/** The candidate that was most likely meant. A shortened or lengthened name counts as close. */
+/** Returns the candidate that a mistyped name most likely means. A shortened or lengthened name counts as close. */
 export function nearest(name: string, candidates: readonly string[]): string | undefined {
   const wanted = name.toLowerCase();
   const gap = (candidate: string): number => {
@@ -54,7 +54,7 @@ export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** A name without its case, accents and spacing: `POC LONGITUDE` and `poc_longitude` fold alike. */
+/** Strips case, accents and separators from a name, so that `POC LONGITUDE` equals `poc_longitude`. */
 export function fold(name: string): string {
   return name
     .normalize("NFKD")

@@ -4,13 +4,13 @@ type Remote<Functions extends object> = BirpcReturn<Functions, object>;
 
 const SMALL_BYTES = 2 ** 16;
 
-/** Where to start the worker at `path` under `src/`. `scripts/build` makes each `*.worker.ts` an entry point. */
+/** Returns the URL of the worker at `path` under `src/`. `scripts/build` makes each `*.worker.ts` an entry point. */
 export function workerUrl(path: `${string}.worker.ts`): string {
-  // The executable bundles this module into entry points at any depth, so only the main one tells where the root is.
+  // In the executable this module is bundled at several depths, so the path is resolved from the main entry point.
   return Bun.isStandaloneExecutable ? Bun.main.replace(/[^/]*$/, path) : new URL(`../${path}`, import.meta.url).href;
 }
 
-/** Lets one thread call the functions of the other, and offers it `ours`. Large buffers are moved, not copied. */
+/** Connects two threads, so that each can call the other's functions. Large buffers are moved, not copied. */
 export function connect<Theirs extends object>(port: Worker, ours: object): Remote<Theirs> {
   return createBirpc<Theirs, object>(ours, {
     post: (message) => port.postMessage(message, buffersIn(message)),
@@ -19,7 +19,7 @@ export function connect<Theirs extends object>(port: Worker, ours: object): Remo
   });
 }
 
-/** A worker as the main thread sees it. When it dies, every call rejects, and `death` completes "The worker …". */
+/** The main thread's handle on a worker. If the worker dies, every call rejects, and `death` gives the cause. */
 export class WorkerHandle<Theirs extends object> {
   readonly remote: Remote<Theirs>;
   death: string | null = null;
@@ -40,7 +40,7 @@ export class WorkerHandle<Theirs extends object> {
   }
 }
 
-/** The buffers of the large arrays in a message that fill most of theirs. */
+/** Returns the buffers to move with a message: those of large arrays that fill more than half of their buffer. */
 export function buffersIn(value: unknown, found = new Set<ArrayBuffer>()): ArrayBuffer[] {
   if (ArrayBuffer.isView(value)) {
     const { buffer, byteLength } = value;

@@ -11,7 +11,7 @@ import type { Store } from "../store/store.ts";
 const MOST_MESSAGES_PER_SEND = 10;
 const TIMEOUT_MS = 10_000;
 
-/** Sends the outbox's events to the queue. Each is deleted once the queue has it, so a crash can only repeat one. */
+/** Sends the outbox's events to the queue. An event is deleted only after it is sent, so a crash cannot lose it. */
 export class EventDelivery {
   private readonly rounds = new PQueue({ concurrency: 1 });
   private readonly warned = new Set<string>();
@@ -29,20 +29,22 @@ export class EventDelivery {
     this.fifo = /\.fifo\/?$/.test(pathname);
     this.client = new SQSClient({
       region: /(?:^|\.)sqs\.([a-z]+(?:-[a-z]+)+-\d+)\./.exec(hostname)?.[1] ?? fallbackRegion ?? undefined,
-      // AWS_ENDPOINT_URL may override an address at AWS, as usual. Any other address is itself the endpoint.
+      // AWS_ENDPOINT_URL may override a queue address at AWS. For any other queue, its own address is the endpoint.
       endpoint: /^sqs\.[\w-]+\.amazonaws\.com$/.test(hostname) ? undefined : origin,
       credentials,
       useQueueUrlAsEndpoint: false,
     });
   }
 
-  /** Starts a round in the background, unless one is about to start. */
+  /** Starts sending the waiting events in the background, unless a delivery is queued already. */
   dispatch(): void {
     if (this.rounds.size > 0) return;
     this.rounds.add(() => this.deliver()).catch((error) => this.postpone(messageOf(error)));
   }
 
-  /** Starts a last round and waits briefly for it. After a signal the wait is halved, to leave time for the log. */
+  /**
+   * Sends the remaining events and waits briefly. After a signal the wait is halved, to leave time to upload the log.
+   */
   async finish(stopping: boolean): Promise<void> {
     const signal = AbortSignal.timeout(stopping ? 2000 : 4000);
     this.dispatch();

@@ -13,14 +13,14 @@ import { type MonthKeys, placesOf } from "./month-keys.ts";
 import { RowValues } from "./row-values.ts";
 import type { StoredFiles } from "./scan-rows.ts";
 
-/** A 64-bit hash takes two of `RowValues`' integers. */
+/** A 64-bit hash is stored as two 32-bit integers. */
 const WIDTH = 2;
 
 export class FollowedValues implements Disposable {
   private readonly stored: RowValues;
   private readonly names: readonly string[];
 
-  /** `entryOf` returns a result file as it is listed. */
+  /** `entryOf` returns the store's listing entry for a result file. */
   constructor(
     private readonly keys: MonthKeys,
     entryOf: (file: Entry) => Entry,
@@ -28,7 +28,7 @@ export class FollowedValues implements Disposable {
   ) {
     const names = settings.input.follow;
     async function* fetch(file: Entry): AsyncGenerator<Int32Array> {
-      // The key is read too, so that a file without any of the columns still has rows.
+      // The key column is read too, so that a file without any followed column still yields its rows.
       for await (const table of tables.readTable(sourceOf(output, entryOf(file), stop), [settings.input.key, ...names]))
         yield hashRows(table, names);
     }
@@ -36,7 +36,7 @@ export class FollowedValues implements Disposable {
     this.stored = new RowValues(WIDTH, keys.files, fetch, workDir);
   }
 
-  /** Tells `changes` of the rows that have the routed pair. `types` are those that the month stores. */
+  /** Compares the followed values of the rows that have the routed pair with the stored ones, and tells `changes`. */
   async compare(file: Entry, block: Block, types: ColumnTypes, changes: Changes): Promise<void> {
     const { rows, places } = await this.rowsWithRoutedPair(block);
     const [own, stored] = [
@@ -70,7 +70,7 @@ export class FollowedValues implements Disposable {
   }
 }
 
-/** Values are hashed as text, so that a wider type changes nothing. A column that the table lacks is null. */
+/** Hashes each row's values as text, so that widening a column's type keeps the hash. An absent column is null. */
 function hashRows(table: Table, names: readonly string[]): Int32Array {
   const { fields } = table.schema;
   const columns = names.map((name) =>

@@ -8,7 +8,7 @@ import type { Entry } from "../store/store.ts";
 import { hasFloatKeys } from "../tables/columns/damaged-keys.ts";
 import { type Chunk, readChunks, type StoredFiles } from "./scan-rows.ts";
 
-/** Writes the key files of published files, as their keys are read. A failure only costs a later run the reading. */
+/** Writes a key file for each published file whose keys are read. If that fails, a later run writes the key file. */
 export class KeyFileWriter {
   private open: { file: Entry; facts: KeyFacts; hashes: Int32Array[] } | undefined;
 
@@ -19,7 +19,7 @@ export class KeyFileWriter {
     private readonly stored: StoredFiles & { log: Log },
   ) {}
 
-  /** Reads files that were just published, and that share no key with one another or with the rest of the month. */
+  /** Writes the key files of newly published files. No key in them may occur twice in the month. */
   async writeDistinct(files: readonly Entry[]): Promise<void> {
     await this.optionally(async () => {
       for await (const chunk of readChunks(files, this.stored)) await this.add(chunk, 0);
@@ -27,7 +27,9 @@ export class KeyFileWriter {
     });
   }
 
-  /** Takes a file's next keys, of which so many are `repeats`. The first chunk of a file finishes the file before. */
+  /**
+   * Adds a chunk of a file's keys, `repeats` of which occurred before. A new file's first chunk finishes the last file.
+   */
   async add({ file, keys, type }: Chunk, repeats: number): Promise<void> {
     if (this.open?.file !== file) await this.finish();
     this.open ??= { file, facts: { type, repeats: 0, floats: false, suspect: false }, hashes: [] };
@@ -38,7 +40,7 @@ export class KeyFileWriter {
     facts.suspect ||= hasLineBreak(keys) || this.forgotten.rowsIn(keys).length > 0;
   }
 
-  /** Call it only after the last chunk of a file. */
+  /** Writes the current file's key file. Call it only after that file's last chunk. */
   async finish(): Promise<void> {
     if (!this.open) return;
     const { file, facts, hashes } = this.open;

@@ -7,18 +7,20 @@ import { keyFileKey } from "../state/names.ts";
 import type { Entry } from "../store/store.ts";
 import type { StoredFiles } from "./scan-rows.ts";
 
-/** The hashes that are held against a block at a time. They share the processor's cache with its `HashSet`. */
+/** How many stored hashes are compared with a block at a time, so that they fit the CPU cache with its `HashSet`. */
 const PAGE_ROWS = 1 << 14;
 
 export interface FilteredFile extends KeyFacts {
   rows: number;
-  /** Where its hashes begin on the local disk. */
+  /** The offset of the file's hashes in the local scratch file. */
   position: number;
 }
 
-/** Says which rows of a month's published files may hold a key, from a local copy of their key files. It misses none. */
+/** Finds the rows of published files that may hold a key, from a local copy of their key files. It misses no match. */
 export class KeyFilter implements Disposable {
-  /** The published files that have a sound key file, oldest first. A file that is deleted from here is no longer asked. */
+  /**
+   * The published files that have a valid key file, oldest first. Deleting an entry takes that file out of the search.
+   */
   readonly files = new Map<Entry, FilteredFile>();
   private readonly disk: ScratchFile;
 
@@ -42,7 +44,7 @@ export class KeyFilter implements Disposable {
     for (const [at, file] of fetched.entries()) if (file) this.files.set(published[at]!, file);
   }
 
-  /** Returns the rows whose hash is that of one of the keys, by file. Costs a pass over all hashes, however few the keys. */
+  /** Returns, by file, the rows whose hash matches one of the keys. Each call reads all stored hashes. */
   candidates(keys: Keys): Map<Entry, Uint32Array> {
     const found = new Map<Entry, Uint32Array>();
     if (this.files.size === 0) return found;
@@ -64,9 +66,9 @@ export class KeyFilter implements Disposable {
   }
 }
 
-/** A block's hashes, by open addressing. A Bloom filter that fits the cache turns 99 in 100 other hashes away first. */
+/** An open-addressing set of a block's hashes. A small Bloom filter first rules out 99% of the hashes that it lacks. */
 class HashSet {
-  /** Pairs of integers. The first of a full slot has its lowest bit set. */
+  /** Each slot is two integers. In an occupied slot, the lowest bit of the first integer is set. */
   private readonly slots: Int32Array;
   private readonly bloom: Int32Array;
 
@@ -82,7 +84,7 @@ class HashSet {
     }
   }
 
-  /** Adds to `rows` those of a page whose hashes the set holds. */
+  /** Appends to `rows` each row of the page whose hash is in the set. */
   pick(page: Int32Array, firstRow: number, rows: number[]): void {
     const { bloom, slots } = this;
     for (let i = 0, mask = bloom.length - 1; i < page.length; i += 2) {

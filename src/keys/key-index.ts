@@ -3,7 +3,7 @@ import { rowsWhere } from "../core/rows.ts";
 import { ScratchFile } from "../host/disk.ts";
 import { KeyPartition, type Page } from "./key-partition.ts";
 
-// Loops over rows are counted: `for…of` over a typed array cost a quarter of a night that routes nothing.
+// The loops here use an index, because `for…of` over typed arrays took a quarter of a night that routes nothing.
 const PARTITION_BITS = 6;
 const PARTITIONS = 1 << PARTITION_BITS;
 const FILTER_SHIFT = 17;
@@ -13,13 +13,13 @@ export interface Sifted {
   firstOf: Int32Array;
   /** 1 where the index holds the row's key. */
   known: Uint8Array;
-  /** Where it does, the number that the key was added with. */
+  /** For each known key, the number that it was added to the index with. */
   places: Int32Array;
 }
 
 /**
- * An exact set of keys whose memory does not grow with their number. It is asked a block at a time: the block goes into
- * a hash table, one cache-sized partition after another, and the stored hashes stream past it, 4 bytes a key.
+ * An exact set of keys that spills to disk, so its memory stays constant. It looks up a whole block at a time: each
+ * partition of the block goes into a hash table, and the stored hashes, 4 bytes a key, are compared with that table.
  */
 export class KeyIndex implements Disposable {
   private readonly disk: ScratchFile;
@@ -30,7 +30,7 @@ export class KeyIndex implements Disposable {
     this.disk = new ScratchFile(scratchFolder);
   }
 
-  /** Costs a pass over the index however few the keys, so ask for many at once. */
+  /** Looks up the keys. Each call costs a pass over the index, so look up many keys at once. */
   sift(keys: Keys): Sifted {
     const count = keyCount(keys);
     const sifted = { firstOf: new Int32Array(count), known: new Uint8Array(count), places: new Int32Array(count) };
@@ -50,7 +50,7 @@ export class KeyIndex implements Disposable {
     return sifted;
   }
 
-  /** The keys of these rows must be new, and differ from one another. */
+  /** Adds the keys of these rows, which must be new and distinct. */
   add(keys: Keys, rows: Uint32Array, placeOf: (i: number) => number = () => 0): void {
     const hashes = hashKeys(keys);
     for (let i = 0; i < rows.length; i++) {
@@ -62,7 +62,7 @@ export class KeyIndex implements Disposable {
     this.size += rows.length;
   }
 
-  /** Adds the keys that are new, and returns the row at which each first stands. */
+  /** Adds the keys that are new, and returns the first row of each. */
   admit(keys: Keys, placeOf: (row: number) => number = () => 0): Uint32Array {
     const { firstOf, known } = this.sift(keys);
     const rows = rowsWhere(known.length, (row) => !known[row] && firstOf[row] === row && !isMissingKey(keys, row));
@@ -81,12 +81,12 @@ interface Group {
   hashes: Int32Array;
 }
 
-/** Open addressing over some rows of a block. Equal hashes are not equal keys: every match is confirmed. */
+/** An open-addressing hash table of some rows of a block. A matching hash is confirmed by comparing the keys. */
 class RowTable {
-  /** Pairs of a hash and its row plus one. */
+  /** Each slot is two integers: a hash, and its row plus one. */
   private readonly slots: Int32Array;
   private readonly mask: number;
-  /** A bit for each row, chosen by both ends of its hash. It turns most stored hashes away faster than the slots can. */
+  /** A bit filter over the rows' hashes. It rules out most stored hashes faster than a look at the slots does. */
   private readonly filter = new Int32Array(1 << (32 - FILTER_SHIFT));
 
   constructor(
@@ -97,7 +97,7 @@ class RowTable {
     this.mask = this.slots.length - 2;
   }
 
-  /** Holds these rows in place of any earlier ones, and notes the first row of each key that repeats. */
+  /** Refills the table with these rows, and records in `firstOf` the first row of each repeated key. */
   fill({ rows, hashes }: Group, firstOf: Int32Array): void {
     const { slots, mask, filter, keys } = this;
     slots.fill(0);
@@ -137,7 +137,7 @@ class RowTable {
   }
 }
 
-/** The second of `hashKeys` picks the partition, so that it takes no bits from the first, which is stored. */
+/** A key's second hash picks its partition, so that all bits of the stored first hash still tell keys apart. */
 function partitionOf(hashes: Int32Array, row: number): number {
   return hashes[2 * row + 1]! >>> (32 - PARTITION_BITS);
 }

@@ -9,7 +9,7 @@ export interface Page {
   keys(): Keys & { places: Int32Array };
 }
 
-/** Keys that share some bits of a hash: full pages on disk, and the one being filled in memory. */
+/** One partition of the key index. Its full pages are on disk, and the page being filled is in memory. */
 export class KeyPartition {
   private readonly spilled: { hashesAt: number; placesAt: number; offsetsAt: number; bytesAt: number }[] = [];
   private readonly hashes = new Int32Array(PAGE_KEYS);
@@ -36,7 +36,7 @@ export class KeyPartition {
     if (this.count === PAGE_KEYS) this.spill();
   }
 
-  /** Each page is valid until the next is asked for. */
+  /** Yields the pages. They share buffers, so a page is valid only until the next one is requested. */
   *pages(): Generator<Page> {
     const { places, offsets, bytes } = this;
     yield { hashes: this.hashes.subarray(0, this.count), keys: () => ({ places, offsets, bytes }) };

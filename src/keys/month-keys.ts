@@ -25,20 +25,20 @@ export interface Lookup {
   firstOf: Int32Array;
 }
 
-/** A stretch of a block, and the position of its file among the month's. */
+/** The rows of a block that come from one source file. `rank` is that file's position among the month's files. */
 export interface Ranked {
   start: number;
   rows: number;
   rank: number;
 }
 
-/** The keys that a month holds, the pair that each was routed for, and the keys that it keeps out. */
+/** A month's keys: those with a result and their routed pairs, and those that are rejected, deleted or forgotten. */
 export class MonthKeys extends ResultKeys {
   /** Rejected keys that have no result, each with the rank of the last source file that rejected it. */
   readonly rejected: KeyIndex;
   /** The keys that a change log deletes, each with the rank of the last source file that does. */
   readonly deleted: KeyIndex;
-  /** Four integers for each place. Check them with `isKnownPair`. */
+  /** The routed pair of each result, by place. A pair may be unrecorded, so check it with `isKnownPair`. */
   readonly pairs: RowValues;
   private pairFiles: readonly Entry[] = [];
 
@@ -57,7 +57,9 @@ export class MonthKeys extends ResultKeys {
     return super.read(files, listing, writer);
   }
 
-  /** Takes in rejects files, whose keys then overrule the rows of source files with a lower rank. */
+  /**
+   * Reads rejects files. A key that one source file rejected then overrules that key's rows in earlier source files.
+   */
   async readRejects(files: readonly Entry[], rankOf: (file: Entry) => number, scan?: Scan): Promise<void> {
     const lastFirst = files.toSorted((a, b) => rankOf(b) - rankOf(a));
     for await (const { cells, spans } of scanRows(lastFirst, this.stored, scan)) {
@@ -68,19 +70,19 @@ export class MonthKeys extends ResultKeys {
     }
   }
 
-  /** A key keeps the rank that it is first added with, so later files must come first. */
+  /** Records rejected keys. Add later source files first, because a key keeps the rank that it is first added with. */
   addRejects(keys: Keys, rows: Uint32Array, ranked: readonly Ranked[]): void {
     this.rejected.admit(takeKeys(keys, rows), (i) => ranked.findLast(({ start }) => start <= rows[i]!)!.rank);
   }
 
-  /** Takes in a part that is being written, with the keys of these rows, which must be new. */
+  /** Registers a part that is being written, and adds the keys of its rows, which must be new. */
   addPart(name: string, keys: Keys, rows: Uint32Array, pairs: Pairs): void {
     const part = this.place({ key: name, size: 0, etag: "", modified: 0 }, rows.length);
     this.index.add(keys, rows, (i) => part.firstPlace + i);
     this.pairs.put(part, pairs);
   }
 
-  /** Only the rows in `ranked` can be overruled. */
+  /** Looks up a block's keys. Only the rows in `ranked` are checked against the rejects and deletes of later files. */
   async lookUp(
     { keys, coordinates }: { keys: Keys; coordinates?: Coordinates },
     ranked: readonly Ranked[] = [],
@@ -113,7 +115,7 @@ export class MonthKeys extends ResultKeys {
     changes.compare(file.key, places, matches);
   }
 
-  /** Returns the block's rows that have a say on a result, each with the place of that result and a `Match`. */
+  /** Returns the block's rows that are compared with a result, each with that result's place and a `Match`. */
   async match(block: Block, lookup?: Lookup): Promise<{ rows: Uint32Array; places: Int32Array; matches: Uint8Array }> {
     const { held, places: allPlaces } = lookup ?? (await this.lookUp(block));
     const rows = rowsWhere(block.rows, (row) => held[row] === Held.result && !block.inert?.[row]);

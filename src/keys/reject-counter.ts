@@ -12,15 +12,15 @@ export class RejectAccount implements NewRows {
   keyless = 0;
   /** The file repeats keys, as an export of the month so far does. */
   repeats = false;
-  /** The file may hold the rows of several earlier ones, as a Delta table's rewrite does. */
+  /** The file may hold the rows of several earlier files, as a Delta table's rewrite does. */
   merges = false;
-  /** The file has failed for its rejects, which therefore excuse no later ones. */
+  /** The file has failed for too many rejects, so the same rejects in a later file still count as new. */
   refused = false;
 }
 
 const EXCUSED = -1;
 
-/** Tells the rejects that are new from those that an earlier, accepted export had. */
+/** Separates new rejects from those that an earlier, accepted export already had. */
 export class RejectCounter implements Disposable {
   /** Each key is stored with the position in `accounts` of the first file that rejected it, or with `EXCUSED`. */
   private readonly index: KeyIndex;
@@ -32,7 +32,7 @@ export class RejectCounter implements Disposable {
     this.index = new KeyIndex(workDir);
   }
 
-  /** Takes in the rejects files of accepted exports. */
+  /** Reads the rejects files of accepted exports, so that their rejects do not count as new. */
   async recall(files: readonly Entry[], stored: StoredFiles): Promise<void> {
     const keyless = new Map<string, number>();
     for await (const { cells, spans } of scanRows(files, stored)) {
@@ -51,7 +51,7 @@ export class RejectCounter implements Disposable {
     this.index.admit(keys, () => EXCUSED);
   }
 
-  /** Returns those of a file's rejected `rows` that are new. One file's rows must come together. */
+  /** Returns the new rejects among a file's rejected `rows`. Pass all rows of one file before those of the next. */
   newAmong(blockKeys: Keys, rows: Uint32Array, account: RejectAccount): Uint32Array {
     if (rows.length === 0) return rows;
     const { accounts, index } = this;

@@ -10,22 +10,22 @@ import { KeyIndex, type Sifted } from "./key-index.ts";
 import type { PlacedFile } from "./row-values.ts";
 import { type Batch, type StoredFiles, scanRows } from "./scan-rows.ts";
 
-/** Putting a key into the index costs about as much as decoding this many. */
+/** Adding one key to the index costs about as much as decoding this many keys. */
 const INDEXING_COST = 4;
 
 /**
- * The keys of a month's result files. A key's place is the number of its first row among them.
- * A file that has a key file stays unread until a key that is asked for has the hash of one of its rows. That row's key
- * is then read into the index, and only the index says that a key is known.
+ * The keys of a month's result files. A key's place is the position of its first row among all their rows.
+ * A file that has a key file is not read until a looked-up key matches one of its hashes. The matching row's key is
+ * then read into the index, so a hash alone never makes a key count as known.
  */
 export class ResultKeys implements Disposable {
-  /** Holds the keys that were read or added so far. Ask `sift`, unless `read` was given no key files. */
+  /** The keys that were read or added so far. If `read` was given key files, this index is incomplete: use `sift`. */
   readonly index: KeyIndex;
   /** The result files, in the order of their places. */
   readonly files: PlacedFile[] = [];
   /** The files that repeat a key, as the previous pipeline's do. */
   readonly repeating = new Set<PlacedFile>();
-  /** How the first file stores its keys. */
+  /** The key type of the first result file. */
   keyType: KeyType | null = null;
   hasFloatKeys = false;
   private readonly filter: KeyFilter;
@@ -44,13 +44,13 @@ export class ResultKeys implements Disposable {
     return this.index.size + this.unreadKeys;
   }
 
-  /** The number of rows in the result files, which is the place of the next. */
+  /** The number of rows in the result files, which is also the place of the next result. */
   get places(): number {
     const last = this.files.at(-1);
     return last ? last.firstPlace + last.rows : 0;
   }
 
-  /** Takes in result files, oldest first. It reads those that lack a sound key file, and gives their keys to `writer`. */
+  /** Registers result files, oldest first. Files without a valid key file are read, and their keys go to `writer`. */
   async read(
     files: readonly Entry[],
     { keys = [] }: { keys?: readonly Entry[] } = {},
@@ -60,7 +60,7 @@ export class ResultKeys implements Disposable {
     const unfiltered = (): Entry[] => files.filter((file) => !filter.files.has(file));
     await filter.fetch(files, keys);
     if (await this.mayShareKeys(unfiltered())) {
-      // The counts of repeats no longer hold, so every file is read.
+      // A file without a key file may repeat the keys of others. Their counts of repeats are then wrong, so read all.
       filter.files.clear();
       if (writer) await stored.output.delete(keys.map(({ key }) => key));
     }
@@ -84,7 +84,7 @@ export class ResultKeys implements Disposable {
     this.keyType = files.map((file) => types.get(file)).find(Boolean) ?? null;
   }
 
-  /** Says exactly which of the keys have a result, and at which place. */
+  /** Returns which of the keys have a result, and at which place. The answer is exact. */
   async sift(keys: Keys): Promise<Sifted> {
     const candidates = this.filter.candidates(keys);
     const whole: Entry[] = [];
@@ -133,7 +133,7 @@ export class ResultKeys implements Disposable {
   private async fetch(rows: Map<Entry, Uint32Array>, whole: readonly Entry[]): Promise<void> {
     const { filter, index } = this;
     const unread = [...filter.files.keys()];
-    // A key must enter the index with its first row, which any file before a repeating one may hold.
+    // A key must enter the index with its first row, so all files before one that repeats keys are read in full too.
     const lastRepeating = unread.findLastIndex((file) => whole.includes(file) && filter.files.get(file)!.repeats > 0);
     const inFull = new Set([...whole, ...unread.slice(0, lastRepeating + 1)]);
     for (const file of inFull) rows.delete(file);
@@ -146,7 +146,7 @@ export class ResultKeys implements Disposable {
     for (const file of inFull) filter.files.delete(file);
   }
 
-  /** Puts a batch into the index, and returns how many cells of each span are repeats. `picked` is as in the `Scan`. */
+  /** Adds a batch to the index, and returns the number of repeated keys in each span. `picked` is the scan's `rows`. */
   private take({ cells, spans }: Batch, picked?: Map<Entry, Uint32Array>): number[] {
     const { known, places, firstOf } = this.index.sift(cells);
     const isNew = new Uint8Array(keyCount(cells));
@@ -169,7 +169,7 @@ export class ResultKeys implements Disposable {
   }
 }
 
-/** Keys are looked up while a source file is read, and a `FileError` would be taken for a fault of that file. */
+/** Turns a published file's FileError into a failure of the month, or the source file being read would be blamed. */
 function failMonth(_: Entry, error: FileError): never {
   throw new Failure(error.message, error.status, { cause: error });
 }

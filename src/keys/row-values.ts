@@ -1,7 +1,7 @@
 import { ScratchFile } from "../host/disk.ts";
 import type { Entry } from "../store/store.ts";
 
-/** A result file, and where its rows lie among all the month's. */
+/** A result file, and the position of its rows among all the month's results. */
 export interface PlacedFile extends Entry {
   firstPlace: number;
   rows: number;
@@ -9,12 +9,12 @@ export interface PlacedFile extends Entry {
 
 const PAGE_BITS = 16;
 
-/** `width` integers for each of a month's rows, on local disk. A file's are fetched when one is first asked for. */
+/** Keeps `width` integers for each result of a month on local disk. A file's values are fetched on first use. */
 export class RowValues implements Disposable {
   private readonly disk: ScratchFile;
   private readonly fetched = new Set<PlacedFile>();
 
-  /** `files` may grow. `fetch` gives a file's values in order. */
+  /** The caller may append to `files` later. `fetch` yields a file's values in row order. */
   constructor(
     private readonly width: number,
     private readonly files: readonly PlacedFile[],
@@ -54,7 +54,7 @@ export class RowValues implements Disposable {
     this.disk[Symbol.dispose]();
   }
 
-  /** The stretches of the disk that hold these places, each with the indexes in `places` that it serves. */
+  /** Yields the disk pages that hold these places, each with the indexes in `places` that fall into it. */
   private async *pagesOf(
     places: Int32Array,
   ): AsyncGenerator<{ page: Int32Array; first: number; indexes: Uint32Array }> {
@@ -91,7 +91,7 @@ export class RowValues implements Disposable {
   }
 }
 
-/** A counting sort of the indexes of `places`. */
+/** Groups the indexes of `places` by disk page, with a counting sort. */
 function byPage(places: Int32Array): Uint32Array[] {
   let last = 0;
   for (let i = 0; i < places.length; i++) last = Math.max(last, places[i]!);

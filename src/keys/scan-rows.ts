@@ -1,4 +1,4 @@
-// The one way to look through the rows of result and rejects files.
+// Scans the rows of result and rejects files. Every command that searches stored rows uses this module.
 import type { Field } from "apache-arrow";
 import type { Settings } from "../config/settings-schema.ts";
 import { Bitset } from "../core/bitset.ts";
@@ -19,9 +19,9 @@ export interface StoredFiles {
 export interface Scan {
   /** The column to read as text. The default is the key. */
   column?: string;
-  /** Limits the scan of some files to these rows, in ascending order. It then numbers them as if there were no others. */
+  /** Limits the scan of some files to these rows, in ascending order. The scan then numbers those rows from 0. */
   rows?: ReadonlyMap<Entry, Uint32Array>;
-  /** Is told of a file that is bad in itself, and the scan goes on. Without it, the scan throws. */
+  /** Is called for a damaged file, and the scan then continues. Without this callback, the scan throws. */
   onUnreadable?(file: Entry, error: FileError): void | Promise<void>;
 }
 
@@ -76,14 +76,14 @@ export async function* readChunks(
   }
 }
 
-/** A file of so many `rows`, and some of them. */
+/** A file, its number of rows, and the rows in it that a search found. */
 export interface FoundRows {
   file: Entry;
   rows: number;
   found: Bitset;
 }
 
-/** Returns every file that has rows, with those whose cells `pick` returns. */
+/** Returns every file that has rows, each with the rows that `pick` selects. */
 export async function findRows(
   files: readonly Entry[],
   pick: (batch: Batch) => Iterable<number>,
@@ -102,7 +102,7 @@ export async function findRows(
   return [...all.values()];
 }
 
-/** Returns the columns of the last of these files that is sound and has rows. */
+/** Returns the columns of the last of these files that is readable and has rows. */
 export async function newestFields(
   files: readonly Entry[],
   { tables, output }: Pick<StoredFiles, "tables" | "output">,

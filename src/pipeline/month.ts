@@ -22,7 +22,9 @@ import { OpenMonth } from "./open-month.ts";
 import { awaitsReplacing, claimOf, filesToRead, followsDepartures, type MonthPlan } from "./plan-night.ts";
 import type { Night } from "./read/block-router.ts";
 
-/** Whatever ends the routing, what was landed is published, and only then does the bookmark move. */
+/**
+ * Runs one month. Its landed parts are published even if routing ends early, and the bookmark moves only after that.
+ */
 export async function runMonth(plan: MonthPlan, reprocess: boolean, night: Night): Promise<void> {
   const { tally, router } = night;
   if (reprocess ? !(await router.isUsable()) : router.hasFailed && plan.parts === 0) return;
@@ -48,7 +50,7 @@ async function landAndPublish(plan: MonthPlan, month: OpenMonth, night: Night): 
 async function landAndReplace(plan: MonthPlan, month: OpenMonth, night: Night): Promise<boolean> {
   const { settings, router } = night;
   if (plan.named || followsDepartures(plan.input, month.within(plan), settings)) await noteDepartures(plan, month);
-  // Since the plan was made, an overtaken run may have finished files, and a damaged part may have undone some.
+  // Choose the files again: since the plan, an overtaken run may have finished some, or a damaged part undone some.
   const files = filesToRead(plan, month.within(plan));
   if (files.length === 0) await dropDepartedRejects(plan, month);
   if (files.length === 0 && !awaitsReplacing(month.state, settings)) return true;
@@ -62,12 +64,12 @@ async function landAndReplace(plan: MonthPlan, month: OpenMonth, night: Night): 
   try {
     const sound = await landing.run();
     if (plan.named && sound) {
-      // Every source has been read again, so what the month holds now is all that it should hold.
+      // Every source file has been read again, so reset the ledger's count of keys to what the month holds now.
       await applyEdit(month, {
         kind: "land",
         countedKeys: month.keys.size,
         excusedKeys: Number.POSITIVE_INFINITY,
-        // A table's files may have left before any run looked for that.
+        // Look for deletes in a Delta table, because files may have left it before any run tracked departures.
         facts: plan.input.files.some(({ table }) => table)
           ? { deletes: deletesFrom(EVERY_FILE, month.state, settings) }
           : {},
@@ -107,14 +109,14 @@ async function requireSameMeasures(month: OpenMonth): Promise<void> {
   );
 }
 
-/** Format 1 recorded no definition, but a rejects file ends with the four columns that it was read from. */
+/** Infers the coordinate columns of a month in format 1, which did not record them, from its newest rejects file. */
 async function measuresInRejects({ files, writer }: OpenMonth): Promise<Measures | null> {
   const names = (await newestFields(files.rejects.filter(isRejects), writer)).slice(-4).map(({ name }) => name);
   if (names.length === 0 || fold(names.join()) === fold(coordinateNames(writer.settings.input).join())) return null;
   return { "input.origin": names.slice(0, 2).join(", "), "input.destination": names.slice(2).join(", ") };
 }
 
-/** A month whose ledger was deleted has no definition either, but its pairs tell whether it was routed by vehicle. */
+/** Infers from a stored pair whether a month was routed by vehicle, for a month whose ledger was deleted. */
 async function vehicleInPairs({ keys, writer }: OpenMonth): Promise<Measures | null> {
   const { vehicle } = writer.settings.input;
   if (!vehicle || keys.size === 0) return null;
@@ -128,13 +130,13 @@ export function moveBookmark(
 ): Promise<LedgerState | undefined> {
   const { output, lease, log, tally } = night;
   return tally.timed("bookmark", { month }, async () => {
-    // The input is listed again, because a file that arrived while we worked is unfinished too.
+    // List the input again, because a file that arrived during the run is unfinished too.
     const source = await listSourceMonth(month, night, earlier);
     const ledger = await readLedger(output, month);
-    // Parts are looked for after the ledger was read, because an overtaken run may have landed some since the plan.
+    // List the parts after reading the ledger, because an overtaken run may have landed parts since the plan.
     const unpublished = (await output.list(landingFolder(month))).some(isPart);
     await lease.confirm();
-    // A month that closed now would keep its outdated distances for good.
+    // A month with changes still to apply stays open, or it would keep its outdated distances forever.
     const open = awaitsReplacing(ledger, night.settings) && standing === "historical";
     const claim = source && !unpublished ? claimOf(open ? "incremental" : standing, source, ledger) : null;
     if (claim !== null && (await writeClaim(night, month, claim))) {

@@ -1,4 +1,4 @@
-// Start here. Each step goes down into a file or folder beside this one.
+// The steps of a night. Start reading the pipeline here: each step calls a file or folder beside this one.
 
 import { type Month, newestFirst } from "../core/months.ts";
 import { counted } from "../core/words.ts";
@@ -13,7 +13,9 @@ import { OpenMonth, recoverOutput } from "./open-month.ts";
 import { partsToPublish, planNight, type Request } from "./plan-night.ts";
 import type { Night } from "./read/block-router.ts";
 
-/** Takes the newest month first, and publishes each before the next begins. A month that fails does not hold up the others. */
+/**
+ * Runs the months, newest first, and publishes each before the next begins. A failing month does not stop the others.
+ */
 export async function runNight(request: Request, night: Night): Promise<void> {
   const { tally, log, stop } = night;
   const sources = await listSources(night, true);
@@ -50,8 +52,8 @@ export async function runNight(request: Request, night: Night): Promise<void> {
 }
 
 /**
- * Records the files that are finished though the ledger lacks their ETags, in closed months too. A Delta table's log
- * forgets in some weeks what a compaction copied, and a retracted file that was touched would be hashed every night.
+ * Records the finished files whose ETag the ledger lacks, even in closed months. Without that, a compaction would seem
+ * new once the Delta log has expired, and a retracted file with a new ETag would be hashed every night.
  */
 async function recordFinished(files: readonly SourceFile[], stored: OutputMonth, writer: Writer): Promise<void> {
   const unrecorded = (ledger: OutputMonth["ledger"]): [string, FileRecord][] =>

@@ -13,7 +13,7 @@ import { baseName, fileNumberOf, isPart, isPublished } from "../state/names.ts";
 import { listMonthFiles, type MonthListing, readSnapshot, type Snapshot } from "../state/snapshot.ts";
 import type { Entry } from "../store/store.ts";
 
-/** What planning an edit needs of a month. A dry run has it without a fence. */
+/** The state of a month that planning an edit needs. A dry run reads it without fencing the month. */
 export interface MonthView {
   name: Month;
   state: LedgerState;
@@ -22,15 +22,15 @@ export interface MonthView {
 
 /** A month that this run has fenced: its ledger, its files, and the keys that it holds. Only `applyEdit` changes it. */
 export class OpenMonth implements MonthView, Disposable {
-  /** Empty until `readKeys`. */
+  /** The month's keys. They are empty until `readKeys` is called. */
   readonly keys: MonthKeys;
   /** The parts that this run has landed, and not yet published. */
   fresh: StagedResults[] = [];
-  /** The files that a retract has left without rows. They go with the next publication, whose types may differ. */
+  /** The published files that a `retract` left empty. The next publication deletes them, as its types may differ. */
   emptied: Entry[] = [];
-  /** A commit failed, so `keys` may hold some that the store does not. */
+  /** True after a failed commit, when `keys` may hold keys that were never stored. */
   mustReopen = false;
-  /** Every row that this run lands is processed after this time, and every earlier row before it. */
+  /** When the month was opened. This run's rows are processed after this time, and all earlier rows before it. */
   readonly opened: Date;
   private nextFile: number;
 
@@ -38,13 +38,13 @@ export class OpenMonth implements MonthView, Disposable {
     readonly ledger: Ledger,
     readonly summary: MonthSummary,
     readonly forgotten: Forgotten,
-    /** As of the last `list`. */
+    /** The month's files, as of the last call of `list`. */
     public files: MonthListing,
     readonly writer: Writer,
   ) {
     this.opened = writer.clock.now();
     this.keys = new MonthKeys(forgotten, writer);
-    // A ledger that was deleted or restored has forgotten numbers that are in use.
+    // Check the file numbers in use too, because a ledger that was deleted or restored does not know them all.
     const numbers = [...this.parts, ...files.rejects].map(fileNumberOf);
     this.nextFile = numbers.reduce((next, number) => Math.max(next, number + 1), ledger.state.next_file);
   }
@@ -65,7 +65,7 @@ export class OpenMonth implements MonthView, Disposable {
     return this.ledger.state;
   }
 
-  /** Adds the ledger, as it is now, to what the bookmark said of the month. */
+  /** Combines the month's current ledger with its standing and checkpoint from the bookmark. */
   within({ standing, checkpoint }: Omit<MonthState, "ledger">): MonthState {
     return { standing, checkpoint, ledger: this.state };
   }
@@ -88,7 +88,7 @@ export class OpenMonth implements MonthView, Disposable {
     });
   }
 
-  /** These published files must share no key with any other. */
+  /** Writes the key files of these published files, which must share no key with any other file. */
   writeKeyFiles(files: readonly Entry[]): Promise<void> {
     return new KeyFileWriter(this.published, this.forgotten, this.writer).writeDistinct(files);
   }
@@ -97,14 +97,16 @@ export class OpenMonth implements MonthView, Disposable {
     this.files = await listMonthFiles(this.writer.output, this.name);
   }
 
-  /** Lists what this run has landed. The published files stay as they were seen, so that a commit notices any other. */
+  /**
+   * Lists the month's files again, but keeps the old list of published files, so that a commit notices a foreign one.
+   */
   async listLanded(): Promise<void> {
     const { published } = this;
     await this.list();
     this.files.landing = [...published, ...this.parts];
   }
 
-  /** Returns a result file as it was listed. The index knows this run's parts only by name. */
+  /** Returns a result file's entry in the listing, because the key index knows this run's parts only by name. */
   entryOf(file: Entry): Entry {
     return this.files.landing.find(({ key }) => key === file.key) ?? file;
   }
@@ -113,7 +115,7 @@ export class OpenMonth implements MonthView, Disposable {
     return this.nextFile++;
   }
 
-  /** Returns false if the intent was voided. An intent without files takes one write of the ledger. */
+  /** Commits an intent, and returns false if it was voided. An intent without files needs only one ledger write. */
   async commit(intent: Intent): Promise<boolean> {
     if (intent.moves.length + intent.removes.length === 0) return this.ledger.write(intent.outcome).then(() => true);
     this.mustReopen = true;
@@ -157,7 +159,9 @@ export async function withPublishStatus(month: Month, work: () => Promise<void>)
   }
 }
 
-/** Tells the log, the summary and the queue what a commit changed for loaders, whichever run began it. */
+/**
+ * Reports a commit's published and replaced files to the log, the summary and the queue, even if another run began it.
+ */
 function reportCommit(settled: Settled | null, summary: MonthSummary, { log, events }: Writer): void {
   if (!settled) return;
   for (const { to, rows, replaces } of settled.placed.filter((move) => isPublished({ key: move.to }))) {

@@ -1,4 +1,4 @@
-// The month rules: listings and state in, a plan out.
+// Plans a night from the listings and the stored state: which months and source files have work.
 // The "previous pipeline" is the Python job whose buckets and bookmark this one shares, and which may run on any night.
 
 import type { Settings } from "../config/settings-schema.ts";
@@ -25,22 +25,22 @@ export interface Request {
 
 export interface MonthPlan extends Pick<OutputMonth, "month" | "standing" | "checkpoint"> {
   input: SourceMonth;
-  /** Those of its files that are to be read, in order. */
+  /** The month's source files that must be read, in order. */
   files: SourceFile[];
-  /** By `--month`: its files are read from the start, even those that are done. */
+  /** True if `--month` named this month. All its files are then read from the start, even those that are done. */
   named: boolean;
-  /** Parts that an earlier run, or the previous pipeline, left unpublished. */
+  /** The number of parts that an earlier run, or the previous pipeline, left unpublished. */
   parts: number;
 }
 
 export interface Plan {
   /** The months with work, newest first. */
   months: MonthPlan[];
-  /** Months with nothing to read or publish, whose bookmark entry is due all the same. */
+  /** The months that have nothing to read or publish, but whose bookmark entry must be updated. */
   bookmarksDue: Map<Month, Claim>;
   /** Files that a closed month's ledger lacks. */
   lateFiles: SourceFile[];
-  /** Unfinished files that the previous pipeline would pass over. */
+  /** The unfinished source files that are older than the bookmark, so that the previous pipeline would skip them. */
   behindBookmark: SourceFile[];
 }
 
@@ -82,7 +82,10 @@ export function filesToRead({ input, named }: Pick<MonthPlan, "input" | "named">
   });
 }
 
-/** A closed month follows its table only where results may change by that, and once it has no late file. */
+/**
+ * Whether a month reacts to files that left its Delta table. A closed month does so only under `replace` or `remove`,
+ * and only if it has no late file.
+ */
 export function followsDepartures({ files }: SourceMonth, month: MonthState, { input }: Settings): boolean {
   if (month.standing !== "closed") return true;
   return (
@@ -103,7 +106,7 @@ export function awaitsReplacing(ledger: LedgerState | undefined, { input }: Sett
   );
 }
 
-/** A closed month's parts stay as they are, unless we left them or the month is `named`. */
+/** Counts the parts to publish. In a closed month, the previous pipeline's parts count only if the month is `named`. */
 export function partsToPublish({ parts, unpublished }: OutputMonth, named: boolean): number {
   return (named ? parts : unpublished).length;
 }

@@ -18,7 +18,9 @@ export interface Reader extends StoredFiles {
   log: Log;
 }
 
-/** The folders' names give the first two, and pandas may add its index. */
+/**
+ * Columns that the Delta schema leaves out: `year` and `month` come from the folder names, and pandas may add an index.
+ */
 const NO_COLUMN = /^(year$|month$|__index_level_)/i;
 
 export class NextVersion implements TableContents {
@@ -39,7 +41,10 @@ export class NextVersion implements TableContents {
     return !Bun.deepEquals(this.files, this.before.files);
   }
 
-  /** Takes a fenced month as it is without its open intent and its garbage. `settled` has just changed it. */
+  /**
+   * Updates the table's files for a fenced month, without those of an open intent and those that await deletion.
+   * `settled` is the commit that has just changed the month, if any.
+   */
   async take({ month, published, ledger }: OutputMonth, settled: Settled | null): Promise<void> {
     const passing = new Set([
       ...(ledger?.intent?.moves.map(({ to }) => to) ?? []),
@@ -54,7 +59,7 @@ export class NextVersion implements TableContents {
 
     const own = this.vouchedFor(settled);
     const fields = new Map<Entry, Field[]>();
-    // Our own files go first, so that a stranger which repeats their keys is the one left out.
+    // The commit's own files go first, so that a foreign file which repeats their keys is the one left out.
     for (const file of added.toSorted((a, b) => Number(own.has(b.key)) - Number(own.has(a.key)))) {
       const found = await this.unlessDamaged(month, () => this.fieldsOf(file));
       if (found) fields.set(file, found);
@@ -66,14 +71,17 @@ export class NextVersion implements TableContents {
     for (const file of sound ?? []) this.add(month, file, fields.get(file)!);
   }
 
-  /** A commit publishes no key twice, unless it was voided or it rewrote a file that the table had left out. */
+  /**
+   * Returns the commit's published files, which need no check for repeated keys. Returns none if the commit was voided,
+   * or if it rewrote a file that the table had left out.
+   */
   private vouchedFor(settled: Settled | null): Set<string> {
     if (!settled || settled.voided) return new Set();
     if (settled.intent.removes.some((file) => isPublished(file) && !this.before.files.has(file.key))) return new Set();
     return new Set(settled.placed.map(({ to }) => to).filter((key) => isPublished({ key })));
   }
 
-  /** Returns nothing for a file without rows, which the table does without. */
+  /** Returns a file's columns, or undefined if it has no rows. The table leaves an empty file out. */
   private async fieldsOf(file: Entry): Promise<Field[] | undefined> {
     const { tables, output, stop } = this.reader;
     for await (const table of tables.readTable(sourceOf(output, file, stop))) return table.schema.fields;
@@ -92,7 +100,7 @@ export class NextVersion implements TableContents {
   }
 
   private add(month: Month, file: Entry, fields: Field[]): void {
-    // A table that has lost all its files takes the columns of the next.
+    // A table that has no files left takes its columns from the next file that is added.
     if (this.files.size === 0) this.columns.clear();
     const own = fields.filter(({ name }) => !NO_COLUMN.test(name));
     const clash = own.map((field) => this.clashOf(field, month)).find(Boolean);

@@ -1,4 +1,4 @@
-// A damaged part costs only itself: it is set aside, and the month's source files are read again.
+// Recovers from a damaged part: the part is set aside, and the month's source files are read again.
 import { FileError } from "../../core/errors.ts";
 import { toReadAgain } from "../../rules/source-status.ts";
 import type { Session } from "../../runs/session.ts";
@@ -24,7 +24,7 @@ export async function isDamaged(part: Entry, { tables, output, log, stop }: Sess
   }
 }
 
-/** Adds the removal of damaged parts to an edit. Nobody knows which keys they held, so every source file is read again. */
+/** Adds the removal of damaged parts to an edit. Their keys are unknown, so every source file is read again. */
 export function withoutDamagedParts(edit: MonthEdit, damaged: Entry[], state: LedgerState): MonthEdit {
   if (damaged.length === 0) return edit;
   return {

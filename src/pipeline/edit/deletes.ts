@@ -16,7 +16,7 @@ import type { OpenMonth } from "../open-month.ts";
 import type { MonthPlan } from "../plan-night.ts";
 import type { Night } from "../read/block-router.ts";
 
-/** Returns the ledger's `deletes` once a source file of this time may have deleted keys. */
+/** Returns the ledger's new `deletes`, to record that a source file modified at `time` may have deleted keys. */
 export function deletesFrom(
   time: number,
   { deletes, keys }: Pick<LedgerState, "deletes" | "keys">,
@@ -27,8 +27,8 @@ export function deletesFrom(
 }
 
 /**
- * Whether the month's source is a Delta table, so that a key which no file holds is deleted.
- * A month without files is one only while its table still has a log: files that expire or are moved delete nothing.
+ * Whether the month's source is a Delta table, in which a key that no file holds counts as deleted. A month without
+ * files counts only if its table's log still exists, so that expired or moved files delete nothing.
  */
 export async function isSnapshot(source: SourceMonth, ledger: LedgerState | undefined, input: Store): Promise<boolean> {
   const files = [...source.files, ...source.excluded];
@@ -41,7 +41,7 @@ export async function isSnapshot(source: SourceMonth, ledger: LedgerState | unde
   return false;
 }
 
-/** Returns the files that keep a month's snapshot from being known whole. Any of them may hold a key that seems deleted. */
+/** Returns the month's files that are unread or outside its table. They may hold a key that seems to be deleted. */
 export function unreadOf(
   { files, excluded, unread = [] }: SourceMonth,
   isRead: (file: SourceFile) => boolean,
@@ -58,18 +58,21 @@ export function warnOfWaiting(month: Month, [first, ...others]: readonly string[
   );
 }
 
-/** The results that a night takes away. */
+/** The results that a night removes because the source has deleted their keys. */
 export interface Deleted {
   places: Bitset;
   keys: number;
-  /** No deleted key will have a result afterwards. */
+  /** True if this removal covers every deleted key. */
   isComplete: boolean;
   failure?: Failure;
 }
 
 export const NOTHING_DELETED: Deleted = { places: new Bitset(), keys: 0, isComplete: false };
 
-/** `changes` has compared the files that may delete. With `ofEveryFile` it has compared all, as a table's deletes need. */
+/**
+ * Finds the results to remove, from the files that `changes` has compared. A Delta table's deletes are found only with
+ * `ofEveryFile`, which says that all files were compared.
+ */
 export async function findDeleted(
   changes: Changes,
   ofEveryFile: boolean,
@@ -93,14 +96,14 @@ export async function findDeleted(
   return failure ? { ...NOTHING_DELETED, failure } : deleted;
 }
 
-/** Returns the failure of a night that would remove too many results. `keys` is how many the month has now. */
+/** Returns a failure if the night would remove too many results, or else null. `keys` is the month's current count. */
 export function refusalToRemove(
   removed: number,
   keys: number,
   { name, state }: { name: Month; state: LedgerState },
   { run }: Settings,
 ): Failure | null {
-  // The orders that came with the deletes do not count, or an overwrite by a wrong export would pass.
+  // The share is taken of the keys from before the deletes, or a wrong export that overwrites the table would pass.
   const rows = Math.max(removed, state.deletes?.among || keys);
   if (!isMostlyRejected([{ routed: rows - removed, rejected: removed }], run.max_reject_share)) return null;
   return new Failure(

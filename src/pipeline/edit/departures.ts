@@ -9,20 +9,22 @@ import type { MonthPlan } from "../plan-night.ts";
 import { deletesFrom } from "./deletes.ts";
 import { applyEdit } from "./month-edit.ts";
 
-/** Returns the records that mark the departed files as gone, so that one which a RESTORE brings back is read again. */
+/**
+ * Returns ledger records that mark departed files as gone, so that a file is read again if a RESTORE brings it back.
+ */
 export function goneRecords({ input }: MonthPlan, { state }: OpenMonth): LedgerState["files"] {
   return Object.fromEntries(departedFiles(input, state).map((key) => [key, { ...state.files[key]!, state: "gone" }]));
 }
 
-/** Records, before anything is read, that any key of the month may have changed or gone. */
+/** If files have left the Delta table, records in the ledger that any key of the month may be changed or deleted. */
 export async function noteDepartures(plan: MonthPlan, month: OpenMonth): Promise<void> {
   const gone = goneRecords(plan, month);
   if (Object.keys(gone).length === 0) return;
-  // A key that a departed file had withdrawn may have a row in any other file.
+  // If a departed file had withdrawn a key, all files are read again, because any of them may have a row for it.
   const rereadsAll = Object.values(gone).some(({ withdrew }) => withdrew);
   const again = plan.input.files.flatMap((file) => {
     const { record } = statusOf(file, month.within(plan));
-    // A closed month has passed over its compactions, which must now take over the departed files' rejects.
+    // A compaction that a closed month skipped is read now, so that it takes over the departed files' rejects.
     const isUnread = isRewrite(file) && record?.state === "done" && record.next_row === 0;
     return record && (rereadsAll || isUnread) ? [[file.key, record]] : [];
   });
@@ -38,7 +40,7 @@ export async function noteDepartures(plan: MonthPlan, month: OpenMonth): Promise
   });
 }
 
-/** Returns the rejects of the file versions that are not in the input. */
+/** Returns the rejects files whose source file, or that version of it, has left the input. */
 export function departedRejects({ input }: MonthPlan, { name, files }: OpenMonth): Entry[] {
   const live = new Set(input.files.map((file) => rejectsPrefix(name, file)));
   const excluded = input.excluded.map(({ key }) => rejectsPrefix(name, { key }));
@@ -47,7 +49,7 @@ export function departedRejects({ input }: MonthPlan, { name, files }: OpenMonth
   );
 }
 
-/** Waits until every live file is read, because a rejected row that was only carried along must stay accounted for. */
+/** Deletes the rejects of departed files, but only once every live file is read and has recorded its own rejects. */
 export async function dropDepartedRejects(plan: MonthPlan, month: OpenMonth): Promise<void> {
   if (!month.state.departed || !plan.input.files.every((file) => statusOf(file, month.within(plan)).finished)) return;
   await month.listLanded();

@@ -1,5 +1,5 @@
-// `input.follow` keeps carried columns up to date. A result's values are compared with its source rows' as its pair is,
-// but only among the rows that have the routed pair. A result that differs is written again, and nothing is routed.
+// `input.follow` keeps carried columns up to date. A result's values are compared with those of the source rows that
+// have its routed pair. A result whose values differ is written again, and nothing is routed.
 import type { Table } from "apache-arrow";
 import { Bitset } from "../../core/bitset.ts";
 import { rowsWhere } from "../../core/rows.ts";
@@ -23,7 +23,7 @@ export interface Update {
   values: Table;
 }
 
-/** Returns the updates that `files` have for the results which `stays` accepts. `changes` must be empty. */
+/** Returns new followed values from `files` for the results that pass `stays`. `changes` must be empty. */
 export async function findUpdates(
   files: readonly DecidingFile[],
   changes: Changes,
@@ -84,7 +84,7 @@ export function addUpdated(file: PlacedFile, updates: readonly Update[], publica
   });
 }
 
-/** `values` has one slice. A result that was written before a column was carried gains that column. */
+/** Returns the results with the columns of `values`, which has one slice. A column that the results lack is added. */
 function withValues(results: Table, values: Table): Table {
   const [fields, slices] = [[...results.schema.fields], slicesOf(results).map((slice) => [...slice])];
   for (const [column, field] of values.schema.fields.entries()) {

@@ -1,4 +1,4 @@
-// `forget` erases keys from everything that we wrote, and keeps them out for good.
+// `forget` erases keys from everything in the output, and keeps later runs from publishing them again.
 import { DataType } from "apache-arrow";
 import { type Keys, keyAt, keysFrom } from "../../core/keys.ts";
 import { newestFirst } from "../../core/months.ts";
@@ -27,7 +27,7 @@ import type { MonthEdit } from "./month-edit.ts";
 import { encodeWithout } from "./publication.ts";
 import { type Removal, readOutput, search, writerOf } from "./removal.ts";
 
-/** Looks for every key that was ever forgotten, since the previous pipeline may have published one again. */
+/** Erases these keys, and all that were forgotten before, which the previous pipeline may have published again. */
 export async function forgetKeys(keys: readonly string[], removal: Removal, session: Session): Promise<void> {
   const writer = writerOf(session);
   const { output, stop, tally } = session;
@@ -35,18 +35,18 @@ export async function forgetKeys(keys: readonly string[], removal: Removal, sess
   forgotten.add(keys);
   removal.notFound = new Set(keys);
   await removal.record(session);
-  // The list is saved first. From then on no run lands these keys, whatever becomes of this one.
+  // The list of forgotten keys is saved first, so that no later run lands them even if this command dies.
   await writer?.lease.confirm().then(() => forgotten.save(output, true));
 
   const state = await readOutput(session);
-  // Even a month without the keys is fenced, because a run that was overtaken knows nothing of the list.
+  // Every month is fenced, even one without the keys, because a run that lost its lease has not seen the new list.
   for (const name of newestFirst([...state.months, ...(await listByMonth(output, REJECTS)).keys()])) {
     stop.throwIfAborted();
     const plan = (month: MonthView): Promise<MonthEdit> => planForget(keys, month, forgotten, removal, session);
     await tally.attempt(() => removal.edit(state.month(name), session, plan));
   }
 
-  // A part among the copies is damaged, and may hold any key. A backfill's answers name rows, not keys. Both go whole.
+  // Set-aside parts and a backfill's answers are deleted whole: the parts are damaged, and the answers hold no keys.
   const copies = await output.list(REPLACED);
   const sound = copies.filter((file) => !isReplacedPart(file));
   const cuts = (await findRows(sound, picker(forgotten, removal), session)).filter(({ found }) => found.size > 0);
@@ -70,7 +70,7 @@ async function planForget(
 ): Promise<MonthEdit> {
   const published = files.landing.filter(isPublished);
   using filter = new KeyFilter(session);
-  // Key files can only be asked for today's keys. The earlier ones are gone from them if their `forget` ended.
+  // Key files are searched only for this command's keys, so they are used only if every earlier `forget` finished.
   if (!forgotten.unfinished) await filter.fetch(published, files.keys);
   const candidates = filter.candidates(keysFrom(keys));
   const clear = new Map([...filter.files].filter(([file, { suspect }]) => !suspect && !candidates.has(file)));
@@ -81,7 +81,7 @@ async function planForget(
   const { scanned, damaged } = await search(stored, picker(forgotten, removal), session);
   for (const rejects of scanned.filter(({ file }) => isRejects(file)))
     await findSwallowed(rejects, forgotten, removal, session);
-  // Someone may have erased these keys by hand already. A greater loss is left for the next run to report.
+  // Excuse missing results up to the number of keys, which someone may have erased by hand. A run reports more.
   const lacking = state.keys - rowsIn([...clear.values(), ...scanned.filter(({ file }) => isResult(file))]);
   const edit: MonthEdit = {
     kind: "rewrite",
@@ -97,7 +97,7 @@ function picker(forgotten: Forgotten, removal: Removal): (batch: Batch) => numbe
   return ({ cells }) => noteFound(cells, forgotten.rowsIn(cells), removal);
 }
 
-/** Adds the rejects in which any text cell has swallowed the line of a forgotten key. */
+/** Adds to `found` each reject with a text cell that contains the whole CSV line of a forgotten key. */
 async function findSwallowed(
   { file, found }: FoundRows,
   forgotten: Forgotten,
@@ -121,7 +121,7 @@ function noteFound(cells: Keys, rows: number[], { notFound }: Removal): number[]
   return rows;
 }
 
-/** In format 1, a file's error could quote a key. */
+/** Returns ledger records without the error messages that quote one of the keys, as those of format 1 could. */
 function withoutErrorsAbout(keys: readonly string[], { files }: LedgerState): LedgerState["files"] {
   const quoting = Object.entries(files).filter(
     ([, { error }]) => error && keys.some((key) => error.includes(`"${key}"`)),

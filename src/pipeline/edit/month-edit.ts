@@ -1,4 +1,4 @@
-// The one way in which a month changes. A command plans a `MonthEdit`, and then applies it or, in a dry run, describes it.
+// Every change to a month is a `MonthEdit`. A command plans it, and then applies it or, in a dry run, describes it.
 import { profileName, routingOptions } from "../../config/osrm.ts";
 import { vehiclesOf } from "../../config/vehicles.ts";
 import { Failure, ServiceError } from "../../core/errors.ts";
@@ -33,11 +33,11 @@ export interface MonthEdit {
   others?: Move[];
   /** Files to write again without the rows that were found. */
   cuts?: FoundRows[];
-  /** No key stands twice in the month's published files, so what a cut leaves can have its key file at once. */
+  /** True if no key occurs twice in the month's published files. A cut file then gets its key file at once. */
   distinct?: boolean;
   /** Files to delete. */
   drop?: Entry[];
-  /** Files of which a copy stays under `control/replaced/`, because we cannot make them again. */
+  /** Files to copy to `control/replaced/` before they are removed, because no run can make them again. */
   setAside?: Entry[];
   /** New records of source files. */
   sources?: Record<string, FileRecord>;
@@ -51,14 +51,14 @@ export interface MonthEdit {
   >;
   /** The keys that the month holds afterwards, if the plan has counted them. */
   countedKeys?: number;
-  /** How many keys the month may lack, besides those that the cuts take, though nobody has removed any. */
+  /** How many keys the month may lose, besides those in the cuts, without a run reporting removed rows. */
   excusedKeys?: number;
 }
 
 export interface EditReport {
   results_removed: number;
   rejects_removed: number;
-  /** The rows that a loader which appends gets a second time. */
+  /** The number of rows in rewritten files, which a loader that appends receives a second time. */
   delivered_again: number;
   files: { file: string; rows_removed: number; rows_kept: number }[];
   deleted_files: string[];
@@ -104,7 +104,7 @@ export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void
   const removes = [...drop, ...cuts.map(({ file }) => file)];
   const intent: Intent = { moves, removes: [], outcome: outcomeOf(edit, month), all_or_nothing: kind !== "publish" };
   if (kind !== "land") {
-    // The pair files and key files of the results that go are deleted with them.
+    // When a result file is removed, its pair file and key file are deleted with it.
     const gone = new Set(removes.map(({ key }) => key));
     const staying = month.files.landing.filter(({ key }) => !gone.has(key));
     removes.push(...sparePairFiles(month.files.pairs, staying), ...spareKeyFiles(month.files.keys, staying));
@@ -112,7 +112,7 @@ export async function applyEdit(month: OpenMonth, edit: MonthEdit): Promise<void
   }
   const mixedBefore = describeMaps(month.name, month.state.maps);
   const carriedOut = await month.commit({ ...intent, removes: removes.map(versionOf) });
-  // A rewrite also deletes what its plan staged and did not use.
+  // After a rewrite, delete the files that its plan staged but did not use.
   if (kind === "rewrite") await recover(month.ledger, month.writer);
   if (!carriedOut) throw VOID[kind](month.name);
   for (const message of describeMaps(month.name, month.state.maps))
@@ -131,7 +131,7 @@ const VOID: Record<MonthEdit["kind"], (month: string) => Failure> = {
   rewrite: (month) => new Failure(`${month} stays as it was: someone else published meanwhile. Run this again.`),
 };
 
-/** Returns the maps on which this run routed `results`. `alone` says that the month will have no results but this run's. */
+/** Returns the maps on which this run routed `results`. `alone` is true if the month will have no other results. */
 export function mapsOfRun(
   { opened, writer }: OpenMonth,
   results: readonly StagedResults[],
@@ -168,7 +168,10 @@ function outcomeOf(edit: MonthEdit, month: OpenMonth): Intent["outcome"] {
   };
 }
 
-/** A part stays a part. A published file always has a successor, if only an empty one, to tell loaders that it is gone. */
+/**
+ * Stages a file without the rows that were found. A part stays a part. A published file always gets a successor, even
+ * an empty one, so that loaders learn that it was replaced.
+ */
 async function stageWithout(cut: FoundRows, month: OpenMonth): Promise<{ moves: Move[]; results: StagedResults[] }> {
   const [{ file, rows, found }, { name, writer }, number] = [cut, month, month.takeFileNumber()];
   writer.log.info(`Rewriting ${file.key} without ${formatCount(found.size)} of its ${counted(rows, "row")}.`);

@@ -21,17 +21,17 @@ import { BLOCK_BYTES } from "../../tables/limits.ts";
 import type { Stamp } from "../../tables/tables.ts";
 import type { OpenMonth } from "../open-month.ts";
 
-/** A merge ends at this many bytes in memory. A million rows of the default columns take less. */
+/** A merged file is written once its rows take this much memory. A million rows of the default columns take less. */
 const MERGE_BYTES = 2 * BLOCK_BYTES;
 
-/** Rows on their way from one result file to another. */
+/** Rows that are being copied from one result file to another. */
 interface Rows {
   table: Table;
   pairs: Pairs;
   stamp: Stamp;
 }
 
-/** Returns a staged file as it lies once it is committed, to be the source of a later copy. */
+/** Describes a staged file at its committed path, so that a later step can copy it from there. */
 export function inPlace(part: StagedResults): StagedResults {
   return { ...part, from: part.to, pairs: part.pairs && { ...part.pairs, from: part.pairs.to } };
 }
@@ -50,7 +50,9 @@ export class Publication {
     private readonly nameOf = (index: number): string => publishedKey(month.name, this.id, index),
   ) {}
 
-  /** Takes parts of this run, whose keys no other file holds. A large part is copied inside the store, unread. */
+  /**
+   * Adds this run's parts, whose keys no other file holds. Small parts are merged, and a large one is copied unread.
+   */
   async addFresh(parts: readonly StagedResults[]): Promise<void> {
     const { output, settings } = this.month.writer;
     const small = parts.filter(({ rows, weight }) => rows < settings.output.file_rows / 2 && weight < BLOCK_BYTES / 2);
@@ -69,7 +71,7 @@ export class Publication {
     }
   }
 
-  /** Takes the rows whose keys are new to `keys`, and adds those keys. */
+  /** Adds the rows whose keys are not yet in `keys`, and records those keys there. */
   async addUnknown(files: readonly Entry[], keys: MonthKeys, types?: ColumnTypes): Promise<void> {
     const weightOf = ({ table }: Rows): number => Math.max(table.numRows, (bytesOf(table) / MERGE_BYTES) * 1e6);
     for await (const batch of inBatches(this.read(files), weightOf)) {
@@ -85,7 +87,7 @@ export class Publication {
     }
   }
 
-  /** Takes a file without the rows that were found. With `evenIfEmpty`, it leaves a file in any case. */
+  /** Adds a file's rows, except those that were found. With `evenIfEmpty`, a file is written even if no row is left. */
   async addWithout({ file, found }: FoundRows, evenIfEmpty: boolean): Promise<void> {
     let first = 0;
     let none: Rows | undefined;
@@ -97,7 +99,9 @@ export class Publication {
     if (evenIfEmpty && none && first === found.size) this.waiting.push(none);
   }
 
-  /** Takes what `edit` makes of each stretch of a file: tables whose rows are edited copies of the stretch's `rows`. */
+  /**
+   * Adds edited rows of a file. For each table read, `edit` yields edited copies and the `rows` that they came from.
+   */
   async addEdited(
     file: Entry,
     edit: (table: Table, firstRow: number) => Iterable<{ table: Table; rows: Uint32Array }>,
@@ -132,7 +136,7 @@ export class Publication {
 
   private async append(rows: Rows): Promise<void> {
     const { numRows } = rows.table;
-    // Rows keep the columns that they were written with: older parts may have three, or other carried ones.
+    // Rows with other columns start a new file, because every row keeps the columns that it was written with.
     if (numRows > 0 && this.waiting[0] && !sameSchema(this.waiting[0].table, rows.table)) await this.flush();
     const { file_rows } = this.month.writer.settings.output;
     for (let start = 0; start < numRows; ) {

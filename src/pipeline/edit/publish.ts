@@ -12,7 +12,7 @@ import { Publication } from "./publication.ts";
 export async function publishFreshParts(month: OpenMonth): Promise<void> {
   await withPublishStatus(month.name, async () => {
     if (month.mustReopen) {
-      // A run that was asked to stop still publishes.
+      // Only a lost lease aborts this step, because a run that was asked to stop must still publish.
       using reopened = await OpenMonth.open(month.summary, { ...month.writer, stop: month.writer.lease.lost });
       await publishLeftParts(reopened);
     } else if (month.fresh.length > 0) {
@@ -37,7 +37,7 @@ export async function publishLeftParts(month: OpenMonth): Promise<void> {
   });
 }
 
-/** With the published `keys`, it takes only the rows whose keys are new. This run's own parts need no such check. */
+/** Publishes parts. If the published `keys` are given, rows with those keys are dropped. This run's parts have none. */
 function publish(month: OpenMonth, parts: readonly Entry[], keys?: MonthKeys): Promise<void> {
   return month.writer.tally.timed("publish", { month: month.name, parts: parts.length }, async ({ extras }) => {
     const publication = new Publication(month);

@@ -1,4 +1,4 @@
-// What `retract` and `forget` share. A dry run makes the same plans as a real one, and only does not apply them.
+// The steps that `retract` and `forget` share. A dry run makes the same plans as a real run, but does not apply them.
 import { type Batch, type FoundRows, findRows } from "../../keys/scan-rows.ts";
 import type { Session, Writer } from "../../runs/session.ts";
 import { STATE_VERSION, toJson } from "../../state/document.ts";
@@ -12,7 +12,7 @@ import { applyEdit, describeEdit, type EditReport, type MonthEdit } from "./mont
 
 /** A `retract` or a `forget`, and what it has done or would do. */
 export class Removal {
-  /** The keys that were asked for and lie nowhere. They are never stored. */
+  /** The keys that `forget` was given and did not find. This list is never stored. */
   notFound = new Set<string>();
   private readonly cuts: FoundRows[] = [];
   private readonly drop: Entry[] = [];
@@ -43,7 +43,9 @@ export class Removal {
     return { ...this.subject, ...describeEdit({ cuts: this.cuts, drop: this.drop }) };
   }
 
-  /** The record is written before the first change and again after the last, so that a run which dies leaves one too. */
+  /**
+   * Stores the removal's record. Call it before the first change and after the last, so that a crash leaves a record.
+   */
   async record(session: Session, finished = false): Promise<void> {
     const { runId, tally } = session;
     const record = { version: STATE_VERSION, command: tally.command, started_at: tally.started, finished };
@@ -51,7 +53,7 @@ export class Removal {
   }
 }
 
-/** Returns null for a session without a lease, which makes a dry run. */
+/** Returns the session as a Writer, or null if it has no lease, which means a dry run. */
 export function writerOf(session: Session | Writer): Writer | null {
   return "lease" in session ? session : null;
 }
@@ -68,7 +70,7 @@ export async function readOutput(session: Session): Promise<Snapshot> {
   return state;
 }
 
-/** Finds rows as `findRows` does, and tells the damaged parts apart. */
+/** Finds rows as `findRows` does, but returns damaged parts in a list instead of failing on them. */
 export async function search(
   files: readonly Entry[],
   pick: (batch: Batch) => Iterable<number>,

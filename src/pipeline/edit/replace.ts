@@ -1,5 +1,5 @@
-// Brings published results in line with their source, in one edit. `input.on_change: replace` gives each key the distance
-// of the file that decides it, `input.follow` updates carried values, and `input.on_delete: remove` takes results away.
+// Updates published results to match their source, in one edit. `input.on_change: replace` routes changed keys again,
+// `input.follow` updates carried values, and `input.on_delete: remove` removes the results of deleted keys.
 import { Bitset } from "../../core/bitset.ts";
 import { countDoubts } from "../../core/doubts.ts";
 import { Failure, type FileError } from "../../core/errors.ts";
@@ -37,37 +37,40 @@ import { addUpdated, findUpdates, type Update } from "./follow.ts";
 import { applyEdit, type MonthEdit } from "./month-edit.ts";
 import { Publication } from "./publication.ts";
 
-/** A reading of the rows by which a file corrects published keys. `routed` keys get a new row, and `rejected` ones lose theirs. */
+/**
+ * Reads the rows of a source file that correct published keys. It counts the keys that get a new result as `routed`,
+ * and those that lose their result as `rejected`.
+ */
 class Correction extends Reading implements NewRows {
   routed = 0;
   rejected = 0;
   /** The places of the keys that have a rejected row in this file. */
   readonly rejectedPlaces: number[] = [];
-  /** How many of its routed and of its rejected rows this run has counted as duplicates. */
+  /** How many of the correction's routed and rejected rows this run had first counted as duplicates. */
   readonly recounted = { routed: 0, rejected: 0 };
 }
 
-/** Runs between landing and publishing, so that a row which is outdated already never reaches a loader. */
+/** Replaces a month's changed results. It runs before publishing, so that an outdated part never reaches a loader. */
 export class Replacement implements Disposable {
   private readonly changes: Changes;
-  /** The table's rewrites that could not be compared. Until they can, some keys may not be replaced. */
+  /** The Delta table's rewrites that could not be compared. Until they are, some keys cannot be replaced. */
   private readonly unread: SourceFile[] = [];
   private removal = NOTHING_DELETED;
   private updates: Update[] = [];
   /** The places that `updates` have values for. */
   private readonly updated = new Bitset();
   private readonly corrections: Correction[] = [];
-  /** The places of the keys that a row of their last file has decided. */
+  /** The places of the keys that this replacement has already decided. */
   private readonly settled = new Bitset();
-  /** The places whose rows go, for one of `parts` or for one of `rejects`. */
+  /** The places of the results to remove, because a new result in `parts` or a reject in `rejects` replaces them. */
   private readonly outdated = new Bitset();
   private readonly parts: StagedResults[] = [];
   private readonly rejects: Move[] = [];
   private readonly withdrawn = new Bitset();
-  /** The result files with a key whose pair was unknown, and has proved to give the same distance. */
+  /** The result files in which a key with an unrecorded pair was routed again, and got the same distance. */
   private readonly confirmed = new Set<PlacedFile>();
   private readonly decimeters: RowValues;
-  /** Why some keys stay as they are for now. */
+  /** The failure that kept some changed keys from being replaced in this run. */
   private failure: Failure | null = null;
 
   constructor(
@@ -112,7 +115,9 @@ export class Replacement implements Disposable {
     return this.night.settings.input.on_change === "replace";
   }
 
-  /** Stages the corrections, and finds the results to update and to remove. Clears `facts.deletes` if none will be left. */
+  /**
+   * Stages the corrections, and finds the results to update and to remove. Clears `facts.deletes` if no delete waits.
+   */
   private async findWork(facts: Pick<LedgerState, "changes_from" | "deletes">): Promise<void> {
     const { plan, month, columns, night, changes, isReplacing } = this;
     const { on_delete, follow } = night.settings.input;
@@ -171,13 +176,15 @@ export class Replacement implements Disposable {
       onBadFile: (_: Correction, error: FileError) => (failed ? Promise.resolve() : Promise.reject(error)),
     };
     await readPass([correction], pass, night);
-    // No row of these keys routes in their last file, so their distances are for an address that is gone.
+    // Withdraw the keys that have only rejected rows in their last file, because their distance is for an old address.
     const lost = correction.rejectedPlaces.splice(0).filter((place) => this.settled.add(place));
     correction.rejected = lost.length;
     for (const place of lost) this.withdrawn.add(place);
   }
 
-  /** Treats the outdated keys as if they had no result, and all other keys as if they had one. */
+  /**
+   * Looks up a block so that only outdated keys are routed: they appear to have no result, and all others to have one.
+   */
   private async lookUp(block: SourceBlock): Promise<Lookup> {
     const [lookup, { file }] = [await this.month.keys.lookUp(block), block.pieces[0]!.reading];
     const isOpen = (place: number): boolean => this.changes.isOutdated(place, file.key) && !this.settled.has(place);
@@ -223,7 +230,10 @@ export class Replacement implements Disposable {
     }
   }
 
-  /** A key whose pair is unknown needs no new row if its distance comes out the same. Its pair is known from then on. */
+  /**
+   * Returns the winners that need a new result. A key with an unrecorded pair keeps its result if the distance comes
+   * out the same, and its pair is then recorded.
+   */
   private async withoutConfirmed(block: SourceBlock, { winners, answers, places }: Decided): Promise<Uint32Array> {
     const { keys } = this.month;
     const routed = await keys.pairs.get(placesOf(winners, places));
@@ -246,7 +256,9 @@ export class Replacement implements Disposable {
     }
   }
 
-  /** Takes the withdrawn keys' distances away, unless they are so many that an export must be wrong. */
+  /**
+   * Marks the withdrawn keys' results for removal, or records a failure if there are so many that an export is wrong.
+   */
   private judgeWithdrawals(): void {
     const { corrections } = this;
     const groups = [...corrections.map((each) => [each]), corrections.filter(({ rejected }) => rejected > 0)];
@@ -269,7 +281,7 @@ export class Replacement implements Disposable {
     }
   }
 
-  /** The keys of earlier runs are judged first, so that an export's new orders cannot hide what it did to the old ones. */
+  /** Warns if many keys changed. Earlier runs' keys are checked first, so that new orders cannot dilute the share. */
   private warnOfMany(): void {
     const { month, outdated, landing } = this;
     const files = this.corrections.filter(({ routed, rejected }) => routed + rejected > 0).map(({ file }) => file.key);
@@ -292,7 +304,9 @@ export class Replacement implements Disposable {
     return { kind: "land", others, drop: [...this.confirmed].flatMap((file) => pairFileOf(file, files.pairs) ?? []) };
   }
 
-  /** A place names its file and its row. Only the files that repeat keys have to be read, to find their other rows. */
+  /**
+   * Plans the edit. A key's place gives its file and row, so only files that repeat keys are searched for more rows.
+   */
   private async planReplace(): Promise<MonthEdit> {
     const { month, updated } = this;
     const outdated = new Bitset();
@@ -320,7 +334,7 @@ export class Replacement implements Disposable {
       if (updates.length > 0) await addUpdated(file, updates, publication);
     }
     const results = await publication.finish();
-    // A key that a table's file has withdrawn may have another live row, which counts again once that file is gone.
+    // Record which Delta files withdrew a key, because another live row of that key counts again once the file is gone.
     const withdrawing = this.corrections.filter(({ file, rejected }) => file.table && rejected > 0);
     const sources = Object.fromEntries(
       withdrawing.map(({ file: { key } }) => [key, { ...month.state.files[key]!, withdrew: true as const }]),

@@ -28,7 +28,7 @@ import { departedRejects, goneRecords } from "./departures.ts";
 import { applyEdit, type MonthEdit, mapsOfRun } from "./month-edit.ts";
 import { Publication } from "./publication.ts";
 
-/** Returns false if a source file failed. */
+/** Routes a whole month again and replaces its results. Returns false if a source file failed. */
 export async function reprocessMonth(plan: MonthPlan, month: OpenMonth, night: Night): Promise<boolean> {
   const { tally, log } = night;
   await setDamagedPartsAside(month);
@@ -37,7 +37,7 @@ export async function reprocessMonth(plan: MonthPlan, month: OpenMonth, night: N
   const files = filesToRead(plan, month.within(plan));
   using old = new MonthKeys(month.forgotten, night);
   const previous = files.some(isRewrite) ? await previousResults(old, files, plan, month, night) : undefined;
-  // A table's rewrite stands where the newest rows that it may carry were appended.
+  // A Delta table's rewrite is ordered by the time at which its newest possible row was appended.
   const input = { ...plan.input, files: plan.input.files.toSorted((a, b) => agesOf(a).newest - agesOf(b).newest) };
   const save = async (edit: MonthEdit): Promise<void> => void blocks.push(edit);
   const landing = new Landing(files, "reprocess", { ...plan, input }, month, columns, night, save, previous);
@@ -60,7 +60,10 @@ export async function reprocessMonth(plan: MonthPlan, month: OpenMonth, night: N
   return true;
 }
 
-/** Where a key has two live rows in a table, the one that is published is routed again, unless the other is certainly newer. */
+/**
+ * Reads the old results, so that of a key's two live rows in a Delta table the published one is routed again, unless
+ * the other is certainly newer.
+ */
 async function previousResults(
   keys: MonthKeys,
   files: readonly SourceFile[],
@@ -73,7 +76,7 @@ async function previousResults(
   const compare = async (file: SourceFile): Promise<void> => {
     for await (const block of readRows(file, night)) await keys.compare(file, block, live);
   };
-  // A bad file ends the reprocess in its own turn.
+  // A bad file is ignored here, because it fails the reprocess later, when it is read for routing.
   for (const file of files) await compare(file).catch(ignoreFileError);
   live.conclude();
   return {
@@ -90,7 +93,7 @@ async function previousResults(
   };
 }
 
-/** The reject guard lets a handful of rows pass, but a wrong map must not erase even a month that small. */
+/** Fails a reprocess that rejects every row. The reject guard ignores small months, which a wrong map could erase. */
 function requireSomeRouted({ name, files }: OpenMonth, { readings }: Landing): void {
   const { rows, rejected } = addUp(readings.map(({ account }) => account));
   if (rejected === 0 || rejected < rows || files.landing.length === 0) return;
@@ -99,7 +102,7 @@ function requireSomeRouted({ name, files }: OpenMonth, { readings }: Landing): v
   );
 }
 
-/** The month gets the new rows, and keeps those old ones whose keys no source holds any more, unless they are deleted. */
+/** Plans a reprocess: the new results, plus the old results of keys that are in no source file and are not deleted. */
 async function planReprocess(
   plan: MonthPlan,
   month: OpenMonth,
@@ -113,7 +116,7 @@ async function planReprocess(
   const publication = new Publication(month);
   const fresh = blocks.flatMap((block) => block.results ?? []);
   await publication.addFresh(fresh);
-  // A key that is rejected now is still held by a source, so its old distance goes.
+  // A key that is now rejected loses its old result, because a source file still holds that key.
   const others = blocks.flatMap((block) => block.others ?? []);
   const rejects = new Set(others.map(({ from }) => from));
   const staged = (await output.list(stagingFolder(name))).filter(({ key }) => rejects.has(key));
@@ -136,7 +139,7 @@ async function planReprocess(
   const gone = goneRecords(plan, month);
   const hasDepartures = month.state.departed || Object.keys(gone).length > 0;
   const sources: NonNullable<MonthEdit["sources"]> = Object.assign(gone, ...blocks.map((block) => block.sources));
-  // The rejects of the files' earlier versions go too. A plain file that is gone keeps its rejects, as it keeps its rows.
+  // Drop the rejects of every version of the files that were read. A plain file that is gone keeps its rejects.
   const oldRejects = new Set([
     ...Object.keys(sources).flatMap((key) => rejectsFrom({ key, month: name }, month.files.rejects)),
     ...(hasDepartures ? departedRejects(plan, month) : []),

@@ -67,7 +67,7 @@ async function planRetract(
   const { scanned, damaged } = await findRowsFrom(path, month, session);
   const cuts = scanned.filter(({ found }) => found.size > 0);
 
-  // The version that must not be read again is the one that was read last, or else the one that is there.
+  // Retract the version of the file that was read last or, if none was read, the version that is in the input.
   const recorded = ledger.files[path];
   const etag = recorded?.etag ?? present?.etag ?? (cuts.length > 0 ? "" : null);
   if (etag === null) {
@@ -104,7 +104,7 @@ async function planRetract(
     );
   }
 
-  // A month that the previous pipeline closed has no records, yet its other files must be read too.
+  // A month that the previous pipeline closed has no ledger records, so add records that get its other files read.
   const unrecorded = Object.keys(ledger.files).length === 0 ? source.files : [];
   const blank = { next_row: 0, rejected: 0 };
   const content = present?.etag === etag ? await contentOf(present, input).catch(ignoreFileError) : recorded?.content;
@@ -114,7 +114,7 @@ async function planRetract(
     [path]: { ...blank, etag, state: "retracted", content, table },
   };
   const edit: MonthEdit = { kind: "rewrite", cuts, sources };
-  // A month that is empty again is not bound to the wrong export's types.
+  // A month that is empty again forgets its column types, which came from the retracted export.
   edit.facts = { reopened: true, ...(keysAfter(edit, ledger) === 0 && { key_type: null, carried: {} }) };
   if (table)
     Object.assign(edit.facts, { changes_from: EVERY_FILE, deletes: deletesFrom(EVERY_FILE, ledger, session.settings) });

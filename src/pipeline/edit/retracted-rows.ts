@@ -16,13 +16,13 @@ import { rowsFrom } from "../../tables/columns/arrays.ts";
 import type { MonthView } from "../open-month.ts";
 import { readRows } from "../read/change-log.ts";
 
-/** The file decides nothing until the table has changed. */
+/** A rewrite carries a retracted row. The file is not used until that row is deleted from the Delta table. */
 export class RetractedRowError extends FileError {}
 
-/** Stands for a routed pair that was never recorded. Then any row of the key counts as retracted. */
+/** The placeholder for a routed pair that was never recorded. With it, any row of the key counts as retracted. */
 const ANY_PAIR = new Int32Array(COORDINATES_PER_ROW).fill(-1);
 
-/** Stores the hashes of the results that `cuts` takes away and, if the file is still `live`, of all its rows. */
+/** Stores the hashes of the results that `cuts` removes and, if the source file is still `live`, of all its rows. */
 export async function rememberRows(
   path: string,
   live: SourceFile | undefined,
@@ -55,7 +55,10 @@ export async function rememberRows(
   await output.put(retractedKey(name, path), new Uint8Array(Bun.concatArrayBuffers(parts)));
 }
 
-/** Returns the check of a month's rewrites. A row passes if another file has given its key a result with the same pair. */
+/**
+ * Returns a check that throws if a rewrite carries a retracted row. A row passes if its key has a result with the same
+ * pair, which another file must have supplied.
+ */
 export function retractionCheck(
   month: MonthView,
   published: MonthKeys,
@@ -90,7 +93,9 @@ export function retractionCheck(
   };
 }
 
-/** Under `input.month_column` every month's hashes count, because an update of its date moves a row to another month. */
+/**
+ * Reads the retracted rows' hashes. Under `input.month_column` it reads every month's, because a row can change month.
+ */
 async function readHashes({ name }: MonthView, { output, settings }: Session): Promise<Map<string, BigUint64Array>> {
   const lists = new Map<string, BigUint64Array>();
   for (const { key } of await output.list(retractedFolder(settings.input.month_column ? undefined : name))) {
@@ -100,7 +105,7 @@ async function readHashes({ name }: MonthView, { output, settings }: Session): P
   return lists;
 }
 
-/** An earlier release kept no hashes, so only the table's log can tell where its retracted rows may be. */
+/** Refuses a rewrite that may descend from a file which an earlier release retracted without storing its hashes. */
 function requireRemembered(file: SourceFile, { name, state }: MonthView, lists: ReadonlyMap<string, unknown>): void {
   for (const [path, { state: status, table }] of Object.entries(state.files)) {
     if (status !== "retracted" || table || lists.has(retractedKey(name, path))) continue;
@@ -116,7 +121,7 @@ function pairAt(pairs: Pairs, row: number): Pairs {
   return pairs.subarray(row * COORDINATES_PER_ROW, (row + 1) * COORDINATES_PER_ROW);
 }
 
-/** The vehicle is left out, so that no change of `input.vehicle` or of a label brings a retracted row back. */
+/** Hashes a key and its pair without the vehicle, so that changing the vehicle settings cannot undo a retraction. */
 function hashOf({ bytes, offsets }: Keys, row: number, pair: Pairs): bigint {
   return Bun.hash.xxHash64(bytes.subarray(offsets[row], offsets[row + 1]), Bun.hash.xxHash64(withoutVehicles(pair)));
 }

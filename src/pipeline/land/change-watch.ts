@@ -1,4 +1,4 @@
-// Compares the duplicates of a landing with the pairs that were routed for their keys.
+// Detects changed keys while a month lands, by comparing each duplicate row with the pair that was routed for its key.
 import { type Pairs, rowsWhere, takePairs, Verdict } from "../../core/rows.ts";
 import { placesOf } from "../../keys/month-keys.ts";
 import { ChangedKeys, Match, matchPairs } from "../../rules/changed-keys.ts";
@@ -22,17 +22,17 @@ interface Repeats {
   places: Int32Array;
   own: Pairs;
   deletes: Uint8Array | undefined;
-  /** The rows that the block lands, and the place of the first. */
+  /** The rows of the block that become results, and the place of the first one. */
   winners: Uint32Array;
   firstPlace: number;
 }
 
 export class ChangeWatch {
-  /** What the ledger should say of the work that is left for `Replacement`. */
+  /** The ledger fields that record which changes and deletes `Replacement` still has to apply. */
   readonly facts: Pick<LedgerState, "changes_from" | "deletes">;
-  /** Its `changed` are the keys that this run found with another pair, and whose last file has no row with the routed one. */
+  /** `changes.changed` holds the keys whose last file in this run has no row with the routed pair. */
   readonly changes = new ChangedKeys();
-  /** The rank of the last file that an earlier run has read. A file up to this rank is read after later ones. */
+  /** The rank of the last source file that an earlier run read. A new file up to this rank has arrived out of order. */
   private readonly reached: number;
   private readonly keysBefore: number;
   private readonly hasRewrites: boolean;
@@ -49,7 +49,10 @@ export class ChangeWatch {
     this.reached = plan.input.files.findLastIndex((file) => statusOf(file, month.within(plan)).record);
   }
 
-  /** Call it before the block's winners get their places. Returns the slow part, which does not keep the block alive. */
+  /**
+   * Returns a function that compares the block later, without keeping the block in memory. Call `prepare` before the
+   * block's winners get their places.
+   */
   prepare(block: SourceBlock, { verdicts, winners, held, places, firstOf, unfinished }: Decided): () => Promise<void> {
     const [firstPlace, { inert, deletes }] = [this.month.keys.places, block];
     for (let i = 0; i < winners.length; i++) places[firstOf[winners[i]!]!] = firstPlace + i;
@@ -69,7 +72,7 @@ export class ChangeWatch {
     });
   }
 
-  /** Corrects `changes.changed` if this run has read only some of the rows that decide it. */
+  /** Counts the changed keys again from all deciding files, if this run has read only some of their rows. */
   async recount(): Promise<void> {
     const { readings, plan, month, changes } = this;
     if (changes.unknown.size > 0)
@@ -105,12 +108,12 @@ export class ChangeWatch {
       changes.compare(key, places.subarray(from, to), matches.subarray(from, to));
     }
     const { rank, file } = pieces[0]!.reading;
-    // A table's last file need not have a key's newest row.
+    // With a Delta table's rewrites any differing row is suspect, because the last file may not have the newest row.
     const suspects = this.hasRewrites ? changes.differing : changes.changed;
     const { operation_column, on_delete, follow } = night.settings.input;
     if (rank <= this.reached || suspects.size + changes.unknown.size > 0 || (follow.length > 0 && rows.length > 0))
       facts.changes_from = Math.min(facts.changes_from ?? file.modified, file.modified);
-    // Under `on_delete: keep` no row has the mark, but a later `remove` must find the deletes all the same.
+    // Under `on_delete: keep` no row is marked as a delete. Record the file anyway, for a later switch to `remove`.
     if (matches.includes(Match.deletes) || (operation_column !== null && on_delete === "keep"))
       facts.deletes = deletesFrom(file.modified, { ...facts, keys: this.keysBefore }, night.settings);
   }

@@ -16,12 +16,14 @@ import type { Block } from "../../tables/tables.ts";
 import type { OpenMonth } from "../open-month.ts";
 import { type Piece, Reading } from "../read/reading.ts";
 
-/** `resume` goes on from the ledger's row. `reread` begins at the start. `reprocess` also routes the known keys anew. */
+/**
+ * How to read a file: `resume` from the ledger's row, `reread` from the start, or `reprocess`, which routes all keys.
+ */
 export type How = "resume" | "reread" | "reprocess";
 
 /**
- * A reading that lands its file, and what the ledger learns from it. A first reading records each block. A repeated one
- * records no rows until it has caught up with the earlier one, and then replaces that one's rejects in one step.
+ * Lands one source file, and keeps its ledger record. A first reading records its progress after each block. A repeated
+ * reading records none until it has caught up with the earlier one, and then replaces the earlier rejects in one step.
  */
 export class FileReading extends Reading {
   readonly account = new RejectAccount();
@@ -31,12 +33,12 @@ export class FileReading extends Reading {
   readonly wasDone: boolean;
   /** The row after the last one that this reading has counted. */
   nextRow: number;
-  /** The previous pipeline, or format 1, took the file's rows without counting them, so known keys count as its own. */
+  /** The previous pipeline or format 1 read this file without counting its rows, so its duplicates count as routed. */
   private readonly uncounted: boolean;
-  /** What the ledger should say, once the blocks so far are saved. */
+  /** The file's ledger record as it will be once the blocks so far are saved. */
   private record: FileRecord;
   private readonly heldRejects: Move[] = [];
-  /** Null in a first reading, and once a repeated one has caught up. */
+  /** The rejects files of an earlier reading. Null in a first reading, and once a repeated reading has caught up. */
   private earlierRejects: Entry[] | null = null;
   private rejected: number;
   private firstOwed: string | undefined;
@@ -74,7 +76,10 @@ export class FileReading extends Reading {
     return this.ended && !this.error && this.record.state === "done";
   }
 
-  /** Counts a piece, and returns its counts. Of an unfinished block only the winners count: the rest is read again. */
+  /**
+   * Advances past a piece, and returns its counts. In an unfinished block only the winners count: the rest is read
+   * again.
+   */
   advance(piece: Piece, block: Block, judged: Judged, newestFirst: boolean): VerdictCounts {
     const { start, rows, firstRow, last } = piece;
     const verdicts = judged.verdicts.subarray(start, start + rows);
@@ -82,7 +87,7 @@ export class FileReading extends Reading {
     if (judged.unfinished)
       counts[Verdict.routed] = judged.winners.filter((row) => row >= start && row < start + rows).length;
     addCounts(this.counts, counts);
-    // When later files are read first, the keys that they have landed may well have been new in this one.
+    // When newer files are read first, duplicates count as routed, because their keys may have been new in this file.
     const duplicates = counts[Verdict.duplicate]!;
     this.account.routed += counts[Verdict.routed]! + (this.uncounted || newestFirst ? duplicates : 0);
     this.account.repeats ||= duplicates > 0;
@@ -94,7 +99,7 @@ export class FileReading extends Reading {
     const owed = verdicts.indexOf(Verdict.owed);
     if (owed >= 0) this.firstOwed ??= `row ${firstRow + owed}, key "${personal(keyAt(block.keys, start + owed))}"`;
     if (!this.earlierRejects || this.hasCaughtUp(piece)) {
-      // The ledger's next row never passes one that is owed.
+      // Once OSRM has failed on a row, the ledger's next row is 0, so that the next run retries that row.
       const reached = this.firstOwed
         ? { next_row: 0, rejected: 0 }
         : { next_row: this.nextRow, rejected: this.rejected };
@@ -105,7 +110,10 @@ export class FileReading extends Reading {
     return counts;
   }
 
-  /** With `fromStart`, the cause may lie in the map or the settings, so the next run reads all of the file again. */
+  /**
+   * Fails the file. With `fromStart` the next run reads it from the start, as when the map or a setting may be at
+   * fault.
+   */
   fail(error: FileError, fromStart = false): void {
     [this.error, this.ended] = [error, true];
     if (!fromStart && this.record.state === "done") return;
@@ -118,7 +126,7 @@ export class FileReading extends Reading {
     this.fail(error, true);
   }
 
-  /** A file that awaits the reject guard's verdict is not done, so that a crash cannot let it through. */
+  /** A file is not done until the reject guard accepts it, so that a crash cannot skip the guard. */
   setAccepted(accepted: boolean): void {
     this.record.state = accepted ? "done" : "landing";
   }
@@ -130,7 +138,7 @@ export class FileReading extends Reading {
     return [[this.file.key, { ...this.record, routed, new_rejects: this.account.rejected }]];
   }
 
-  /** Returns the rejects that go in with a whole piece, and those that go out. Call it in the order of the pieces. */
+  /** Returns the rejects files to add and to drop when this piece is saved. Call it in the order of the pieces. */
   release(staged: Move[], piece: Piece): { rejects: Move[]; drop: Entry[] } {
     if (!this.earlierRejects) return { rejects: staged, drop: [] };
     this.heldRejects.push(...staged);
@@ -140,7 +148,10 @@ export class FileReading extends Reading {
     return { rejects: this.heldRejects, drop };
   }
 
-  /** Rows past an unfinished reading are new. Their rejects must go in with their parts, or a crash would lose them. */
+  /**
+   * Whether this reading has ended, or has passed the last reject of an unfinished earlier reading. From there on,
+   * rejects must be committed with their parts, or a crash would lose them.
+   */
   private hasCaughtUp({ firstRow, rows, last }: Piece): boolean {
     return last || (!this.wasDone && firstRow + rows > this.rejectedBefore.last);
   }

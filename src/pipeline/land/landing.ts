@@ -28,11 +28,11 @@ import type { MonthColumns } from "./month-columns.ts";
 import { RejectGuard } from "./reject-guard.ts";
 import { type PreparedPart, prepareParts, prepareRejects } from "./stage-rows.ts";
 
-/** What is left to do for a block once its rows are no longer needed. */
+/** The work that remains to save a block, once its rows are copied out. */
 interface PreparedBlock {
   pieces: Piece<FileReading>[];
   parts: PreparedPart[];
-  /** One for each piece of a finished block. */
+  /** One function for each piece of a finished block, which stages that piece's rejects. */
   rejects: (() => Promise<Move[]>)[];
   compare(): Promise<void>;
   counts: VerdictCounts;
@@ -40,7 +40,7 @@ interface PreparedBlock {
   newRejects: number;
 }
 
-/** The results that a reprocess replaces, and what it makes of them when it looks a block up. */
+/** The old results that a reprocess replaces, and a key lookup that takes them into account. */
 export interface PreviousResults {
   keys: MonthKeys;
   lookUp(block: SourceBlock): Promise<Lookup>;
@@ -49,9 +49,9 @@ export interface PreviousResults {
 export class Landing {
   readonly readings: FileReading[];
   readonly watch: ChangeWatch;
-  /** The rows of the edits that are saved. */
+  /** The number of rows in the saved edits, by verdict. */
   readonly counts = countVerdicts();
-  /** Their parts, as they were staged. */
+  /** The parts of the saved edits, as they were staged. */
   readonly parts: StagedResults[] = [];
   private readonly doubts = noDoubts();
   private newRejects = 0;
@@ -79,8 +79,8 @@ export class Landing {
   }
 
   /**
-   * Returns false if a file was bad in itself, which fails only that file. A failing service throws, so that a later
-   * file's row never wins by accident. Either way, the rows so far are saved.
+   * Lands the files, and returns false if a bad file failed. A failing service throws instead, so that a later file's
+   * row never wins by accident. In both cases the rows so far are saved.
    */
   async run(): Promise<boolean> {
     const { readings, month, columns, policy, night } = this;
@@ -115,7 +115,7 @@ export class Landing {
     }
   }
 
-  /** Adds the rows that `replace` has taken from a file. `recounted` are those among them that this run took for duplicates. */
+  /** Adds a correction's rows to the counts. `recounted` of them were first counted as duplicates. */
   amend(correction: Reading, recounted: number): void {
     const own = this.readings.find(({ rank }) => rank === correction.rank);
     for (const counts of own ? [this.counts, own.counts] : [this.counts]) {
@@ -138,7 +138,7 @@ export class Landing {
     if (settings.input.on_change === "keep") tally.changed += this.watch.changes.changed.size;
   }
 
-  /** Under `replace`, a key that a later file has withdrawn must not land again from an earlier one. */
+  /** Reads the rejects of later files under `replace`, so that an earlier file cannot land a key that they withdrew. */
   private async recallLaterRejects(): Promise<void> {
     const { readings, plan, month, policy, night } = this;
     if (night.settings.input.on_change !== "replace" || policy.afresh || !readings[0]) return;
@@ -149,7 +149,9 @@ export class Landing {
     );
   }
 
-  /** A reprocess needs the deletes of every file, because it must not carry their keys over. */
+  /**
+   * Reads the deletes of later files. A reprocess reads those of all files, so that it keeps no deleted key's result.
+   */
   private async recallLaterDeletes(): Promise<void> {
     const { readings, plan, month, policy, night } = this;
     const files = plan.input.files
@@ -183,7 +185,7 @@ export class Landing {
     );
   }
 
-  /** Saves how far these files are, with the block that brought them there. It waits only for the save before. */
+  /** Starts saving the files' progress, together with the block. It waits only for the previous save to end. */
   private async record(readings: readonly FileReading[], block?: PreparedBlock): Promise<void> {
     if (readings.length === 0) return;
     const { month, columns, night } = this;
@@ -203,7 +205,7 @@ export class Landing {
     }
     await this.saving;
     this.saving = block ? this.saveBlock(edit, block) : this.save(edit);
-    // If this save fails, the next call throws its error.
+    // If this save fails, the next `record` or the end of `run` throws its error.
     this.saving.catch(() => {});
   }
 

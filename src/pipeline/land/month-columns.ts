@@ -23,7 +23,7 @@ const READ_THE_MIX = "Read the mix by column name, as the definitions that `sche
 
 export class MonthColumns {
   readonly keyName: string;
-  /** Null until the month has a row. */
+  /** The month's key type, or null until the month has a row. */
   keyType: KeyType | null;
   carried: ColumnTypes;
   /** The key type of the output's newest file. A month without rows takes it, if its keys fit. */
@@ -50,7 +50,9 @@ export class MonthColumns {
     this.carried = Object.fromEntries([...found, ...recorded]);
   }
 
-  /** `afresh` lets the carried columns follow the other months, or else the source, and not this month's old rows. */
+  /**
+   * With `afresh`, carried columns take their types from other months or the source, not from this month's old rows.
+   */
   static async of(
     month: OpenMonth,
     sources: readonly SourceFile[],
@@ -74,7 +76,8 @@ export class MonthColumns {
   ): Promise<Pick<Block, "carried"> & { keyType: KeyType }> {
     if (carry === "optional") await this.typeLackingColumns(block.carried?.schema.fields ?? []);
     const { delta_log } = this.session.settings.output;
-    // A Delta table may widen its key at any time. Our own table could not follow, so it begins with the widest type.
+    // A Delta source may widen its integer key, which the output's Delta table cannot do. So the output starts with
+    // int64.
     const mayWiden = file.table !== undefined && ownKeyType.startsWith("int");
     const firstKeyType = mayWiden && delta_log ? "int64" : portableKeyType(ownKeyType, delta_log);
     const wanted = this.keyType ?? this.usualKeyType ?? firstKeyType;
@@ -97,7 +100,7 @@ export class MonthColumns {
     };
   }
 
-  /** Rows are about to land with this key type. */
+  /** Fixes the month's key type before rows land, and warns if their columns differ from those of earlier results. */
   adopt(keyType: KeyType): void {
     const { usual, usualKeyType, month, session } = this;
     if (!this.keyType && usualKeyType && keyType !== usualKeyType) {
@@ -117,24 +120,28 @@ export class MonthColumns {
     this.warn(`The new results of ${month.name} have other columns than earlier ones (${changes.join(", ")})`);
   }
 
-  /** For `fitTable` on whole result tables. */
+  /** The types of the key and the carried columns, for `fitTable` on whole result tables. */
   get types(): ColumnTypes {
     const type = this.keyType === "text" ? "Utf8" : this.keyType?.replace(/^./, (first) => first.toUpperCase());
     return { ...this.carried, ...(type && { [this.keyName]: type }) };
   }
 
-  /** A column that an older file lacks would begin as text. It gets the type that the month's newest file has instead. */
+  /**
+   * Gives a carried column that an older file lacks the type that it has in the month's newest file, instead of text.
+   */
   private async typeLackingColumns(fields: readonly Field[]): Promise<void> {
     for (const { name, type } of fields) {
       if (!DataType.isNull(type) || Object.keys(this.carried).map(fold).includes(fold(name))) continue;
-      // If the newest file is bad, it fails in its own turn.
+      // If the newest file is bad, ignore that here: it fails when it is read for routing.
       this.newestTypes ??= carriedTypesOf(this.sources.at(-1)!, this.session).catch(ignoreFileError);
       const known = (await this.newestTypes)?.[name] ?? this.month.state.carried[name];
       if (known) this.carried = { ...this.carried, [name]: this.firstType(known) };
     }
   }
 
-  /** A column whose values do not fit is copied as it is: casting would change them, and failing would cost distances. */
+  /**
+   * Casts carried columns to the month's types. A column whose values do not fit keeps its own type, with a warning.
+   */
   private fitCarried(file: Entry, carried: NonNullable<Block["carried"]>): Block["carried"] {
     const { table, types, misfits } = fitTable(carried, this.carried, (has) => this.firstType(has));
     this.carried = types;
@@ -149,7 +156,7 @@ export class MonthColumns {
     return table;
   }
 
-  /** A type that the output stores already stays, even through a reprocess. */
+  /** Returns the type to store a new column with. A type that the output already uses is kept, even in a reprocess. */
   private firstType(has: string): string {
     return this.usual.fields.some(({ type }) => `${type}` === has)
       ? has

@@ -17,7 +17,7 @@ export class RejectGuard implements Disposable {
   private readonly counter: RejectCounter;
   /** The stored rejects of accepted files. They are read when the first reject turns up. */
   private readonly unread: Entry[];
-  /** The files that are mostly rejected, but too small to fail by themselves. */
+  /** The source files that are mostly rejected, but have too few rows to fail on their own. */
   private readonly small: FileReading[] = [];
   private hint: string | null = null;
   private hasNamedSigns = false;
@@ -43,7 +43,7 @@ export class RejectGuard implements Disposable {
       if (rows.length > 0) await this.counter.recall(this.unread.splice(0), this.night);
       const fresh = this.counter.newAmong(block.keys, rows, reading.account);
       total += fresh.length;
-      // The rejects that a file was accepted with do not fail it later, so a month that landed can be reprocessed.
+      // Rejects that a file was once accepted with do not count again, so that a landed month can be reprocessed.
       const wasAccepted = (row: number): boolean =>
         reading.wasDone && reading.rejectedBefore.has(firstRow + row - start);
       reading.account.rejected += fresh.filter((row) => !wasAccepted(row)).length;
@@ -55,7 +55,7 @@ export class RejectGuard implements Disposable {
     return total;
   }
 
-  /** Once every file has been read, the small ones pass or fail with the others. Returns the small ones. */
+  /** Accepts or fails the small, mostly rejected files by the reject share of all files together, and returns them. */
   judgeSmallFiles(): FileReading[] {
     const failing = this.isExcessive(this.readings);
     for (const reading of this.small) {
@@ -71,7 +71,7 @@ export class RejectGuard implements Disposable {
     this.counter[Symbol.dispose]();
   }
 
-  /** A few rows without their sign fail no file, but their rejects alone would send the reader to the map. */
+  /** Warns if rejected coordinates seem to have lost their minus sign, which their rejects would blame on the map. */
   private async warnOfLostSigns(
     { file }: FileReading,
     block: Block,

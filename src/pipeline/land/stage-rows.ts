@@ -1,5 +1,6 @@
-// Copies rows out of a block, to be staged as parts or rejects. Each function takes what it needs at once, so that the
-// block can be freed, and returns the slow part. That part is bound, because a closure would keep the block alive.
+// Copies rows out of a block, to be staged as parts or rejects. Each function copies its rows at once, so that the
+// block can be freed, and returns a function that stages them. It uses `bind`, because a closure would keep the block
+// alive.
 import { takeKeys } from "../../core/keys.ts";
 import { type Answers, type Pairs, reasonOf, takePairs, Verdict } from "../../core/rows.ts";
 import { detailOf } from "../../routing/diagnose.ts";
@@ -26,7 +27,7 @@ export interface PreparedPart {
   stage(): Promise<StagedResults>;
 }
 
-/** Cuts the winners into even shares of at most `output.file_rows` rows, so that each can be published as it is. */
+/** Splits the winners into equal parts of at most `output.file_rows` rows, so that each can be published unchanged. */
 export function prepareParts(
   { keys, keyType, carried, coordinates, pieces }: SourceBlock,
   answers: Answers,
@@ -60,7 +61,7 @@ async function stagePart(key: string, results: Results, pairs: Pairs, session: S
   return stageResults(session, monthOfKey(key)!, key, bytes, pairs, weight);
 }
 
-/** `rows` must lie in the piece. */
+/** Copies these rejected rows, which must lie in the piece, and returns a function that stages them. */
 export function prepareRejects(
   block: Block,
   answers: Answers,

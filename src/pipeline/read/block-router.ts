@@ -8,7 +8,7 @@ import type { Stage } from "../../runs/tally.ts";
 import type { Entry, Store } from "../../store/store.ts";
 import type { Block } from "../../tables/tables.ts";
 
-/** What a run that routes has besides its session. */
+/** What a run needs for routing, in addition to its session. */
 export interface Routing {
   input: Store;
   router: BlockRouter;
@@ -18,7 +18,7 @@ export interface Routing {
 
 export type Night = Writer & Routing;
 
-/** The router as a run uses it. The run waits for it once, counts its traffic, and leaves it alone after a failure. */
+/** Wraps the router for a run: waits once until it is ready, counts its traffic, and stops using it after a failure. */
 export class BlockRouter {
   hasFailed = false;
   private usable: Promise<boolean> | undefined;

@@ -1,5 +1,5 @@
-// A change log's file is read twice: first its keys and operations, to find the last row of each key, and then its rows.
-// After that each key has one row in the file that counts, and the rules for plain files apply.
+// Reads a change log. Each file is read twice: first its keys and operations, to find the last row of each key, and
+// then its rows. Only that last row counts, so the rules for plain files apply from there on.
 import { Bitset } from "../../core/bitset.ts";
 import type { ByteSource } from "../../core/bytes.ts";
 import { FileError, ignoreFileError } from "../../core/errors.ts";
@@ -17,20 +17,20 @@ import type { Block, OrderFile } from "../../tables/tables.ts";
 
 type Reader = Input & { stop: AbortSignal; workDir: string };
 
-/** Whether each operation of AWS DMS and of Debezium deletes. A full load has none. */
+/** For each operation code of AWS DMS and Debezium, whether it deletes. The rows of a full load have an empty code. */
 const DELETES = new Map(Object.entries({ "": false, I: false, U: false, D: true, C: false, R: false }));
 
-/** What DMS and Debezium call the column, folded. */
+/** The names that DMS and Debezium give the operation column, in folded form. */
 const USUAL_NAMES = ["op", "operation"];
 const SAMPLE_ROWS = 1000;
 
-/** The rows of a file that `RowMarks` names alike. */
+/** The rows of a whole file that get the `RowMarks` of the same names. */
 interface LogMarks {
   inert: Bitset;
   deletes: Bitset;
 }
 
-/** A run may open a file several times. */
+/** Caches each file's marks, because a run may open a file several times. */
 const marksOfFiles = new WeakMap<SourceFile, LogMarks>();
 
 /** Opens a source file. With `input.operation_column`, its blocks have the marks `inert` and `deletes`. */
@@ -40,7 +40,7 @@ export async function openRows(file: SourceFile, bytes: ByteSource, from: Reader
   return { ...orders, blocks: (...range) => marked(orders.blocks(...range), file, bytes, from) };
 }
 
-/** Reads a whole source file in the blocks that a run would, with those marks. */
+/** Reads a whole source file in blocks, as a run would. A change log's blocks have the marks `inert` and `deletes`. */
 export function readRows(file: SourceFile, from: Reader, carry: Carry = "none"): AsyncGenerator<Block> {
   const blocks = readSource(file, from, carry);
   if (from.settings.input.operation_column === null) return blocks;
@@ -76,7 +76,7 @@ export async function recallDeletes(
       keys.deleted.admit(takeKeys(block.keys, rows), () => rank);
     }
   };
-  // A bad file fails in its own turn.
+  // A bad file is ignored here, because it fails when it is read for routing.
   for (const { file, rank } of files.toReversed()) await recall(file, rank).catch(ignoreFileError);
 }
 
@@ -90,7 +90,7 @@ export async function warnOfChangeLog(
   const column = columns.find((name) => USUAL_NAMES.includes(fold(name)));
   if (column === undefined || from.settings.input.operation_column !== null) return;
   const blocks = readOperations(file, bytes, column, from, SAMPLE_ROWS);
-  // A file that is bad fails in its own reading, and one that is bad only for this column must not fail.
+  // Ignore a FileError: the main reading reports a bad file, and a fault in this column alone must not fail it.
   const operations: string[] = (await blocks.next().catch(ignoreFileError))?.value?.operations ?? [];
   await blocks.return(null);
   if (operations.some(Boolean) && operations.every((each) => DELETES.has(each.toUpperCase()))) {
@@ -108,11 +108,11 @@ async function marksOf(file: SourceFile, bytes: ByteSource, from: Reader): Promi
   return marksOfFiles.get(file)!;
 }
 
-/** Under `input.on_delete: keep`, a row that deletes has no say, and so the row before it stands. */
+/** Marks all rows but the last of each key as inert. Under `input.on_delete: keep`, rows that delete are inert too. */
 async function findLastRows(file: SourceFile, bytes: ByteSource, from: Reader): Promise<LogMarks> {
   const { operation_column: column, on_delete } = from.settings.input;
   const marks = { inert: new Bitset(), deletes: new Bitset() };
-  // Each key is stored with its first row. `lastRows` maps that to the key's last row, where it has several.
+  // The index stores each key's first row. `lastRows` maps that row to the key's last row, if the key has several.
   using firstRows = new KeyIndex(from.workDir);
   const lastRows = new Map<number, number>();
   for await (const { block, operations } of readOperations(file, bytes, column!, from)) {
@@ -140,7 +140,7 @@ async function findLastRows(file: SourceFile, bytes: ByteSource, from: Reader): 
   return marks;
 }
 
-/** Reads the column as if it were the only carried one. A null or absent operation is empty. */
+/** Reads the operation column, by treating it as the only carried column. A null or absent operation becomes "". */
 async function* readOperations(
   file: SourceFile,
   bytes: ByteSource,

@@ -20,7 +20,7 @@ import type { Routing } from "./block-router.ts";
 import { openRows, warnOfChangeLog } from "./change-log.ts";
 import type { Piece, Reading } from "./reading.ts";
 
-/** Bounds what one commit records, and what a crash reads again. */
+/** The most source files in one block. It limits what one commit records, and what is read again after a crash. */
 const MOST_FILES = 1000;
 
 export interface SourceBlock<R extends Reading = Reading> extends Block {
@@ -31,11 +31,11 @@ export interface SourceBlock<R extends Reading = Reading> extends Block {
 /** The month that the blocks are read for. */
 export interface Destination {
   keys: MonthKeys;
-  /** Absent when the rows are not to be written. Blocks are then neither checked nor fitted, and span no files. */
+  /** Absent if the rows will not be written. Blocks are then not checked or cast, and each comes from one file. */
   columns?: MonthColumns;
 }
 
-/** Yields the blocks in order and, in its turn, each file that turns out to be bad in itself. */
+/** Yields the blocks in order. For a bad source file it yields the error, at that file's position in the order. */
 export async function* readBlocks<R extends Reading>(
   readings: readonly R[],
   { keys, columns }: Destination,
@@ -60,7 +60,7 @@ export async function* readBlocks<R extends Reading>(
       for await (const own of tally.timedEach("read", { file: file.key }, blocks)) {
         stop.throwIfAborted();
         if (columns) {
-          // The key checks go by what the month holds, so the files before this one must land first.
+          // The key checks depend on the keys that the month holds, so the gathered files must land first.
           const floats = keys.hasFloatKeys || hasFloatKeys(own.keys);
           if (floats || !columns.keyType) yield* gathered.flush();
           const known = async (some: Keys): Promise<Uint8Array> => (await keys.lookUp({ keys: some })).held;
@@ -144,7 +144,9 @@ function join<R extends Reading>(blocks: readonly FileBlock[], pieces: Piece<R>[
   return { ...first, ...marks, pieces, rows, keys: joinKeys(blocks.map(({ keys }) => keys)), coordinates, carried };
 }
 
-/** An export has many parts, and a misspelt name is absent from all of them, so a run names only the first file. */
+/**
+ * Warns of carried fields that a file lacks. It warns once a run, because a misspelt name is absent from every file.
+ */
 function warnOfAbsentFields(file: string, fields: readonly string[], log: Session["log"]): void {
   if (fields.length === 0 || log.warnings.some(({ code }) => code === "absent_field")) return;
   log.warn(

@@ -1,5 +1,5 @@
-// The one pass over source files that routes: read a block, look up its keys, route the rows that need it, and hand
-// the decided block to a sink. A night, a reprocess, `replace` and a shard differ in their files, their order and their sink.
+// The pass that routes source files: read a block, look up its keys, route the rows that need it, and hand the decided
+// block to the caller. A night, a reprocess, `replace` and a shard all use it, with their own files and callbacks.
 import { type FileError, ServiceError } from "../../core/errors.ts";
 import type { Log } from "../../core/log.ts";
 import { type Answers, copyAnswer, type Judged, reasonOf, rowsWhere, Verdict } from "../../core/rows.ts";
@@ -18,15 +18,15 @@ export interface Decided extends Judged, Lookup {}
 
 export interface Pass<R extends Reading> extends Destination {
   policy: Policy;
-  /** Takes the place of `keys.lookUp`. */
+  /** If given, this is called instead of `keys.lookUp`. */
   lookUp?(block: SourceBlock<R>): Promise<Lookup>;
-  /** Answers these rows in place of the router, which it may `ask`. */
+  /** If given, this answers the rows instead of the router. It may call `ask` to route some of them. */
   route?(block: SourceBlock<R>, rows: Uint32Array, ask: Ask): Promise<Routed>;
   /** Gets each block before the next is looked up. If routing ended early, the pass throws after this call. */
   onBlock(block: SourceBlock<R>, decided: Decided): Promise<void>;
-  /** Gets each file that is bad in itself, in its turn. */
+  /** Is called for each bad source file, in the order of the files. */
   onBadFile(reading: R, error: FileError): Promise<void>;
-  /** Is asked after each block and each bad file. */
+  /** Is called after each block and each bad file. The pass ends if it returns true. */
   isOver?(): boolean;
 }
 
@@ -67,7 +67,7 @@ async function decideBlock<R extends Reading>(
 async function judge(evidence: Evidence, answers: Answers, policy: Policy, ask: Ask): Promise<Judged> {
   let unfinished: Routed["unfinished"] = null;
   let verdicts = decideRows(evidence, policy, true);
-  // The first round asks for one row of each key. The second asks for the rows that follow one which did not route.
+  // Round one routes one row of each key. If that row is rejected, round two routes the key's other rows.
   for (let round = 0; round < 2 && !unfinished && verdicts.includes(Verdict.pending); round++) {
     const rows = rowsWhere(verdicts.length, (row) => verdicts[row] === Verdict.pending);
     const routed = await ask(rows);
@@ -79,7 +79,7 @@ async function judge(evidence: Evidence, answers: Answers, policy: Policy, ask: 
       "The router left rows unanswered and gave no reason, so their block is not saved. Run again.",
     );
   }
-  // An unfinished block is read again. Landing a key's later row now would turn its rejected rows into duplicates then.
+  // In an unfinished block only a key's first row lands, or rereading the block would count its rejects as duplicates.
   const wins = (row: number): boolean =>
     verdicts[row] === Verdict.routed && (!unfinished || evidence.firstOf[row] === row);
   return { verdicts, answers, winners: rowsWhere(verdicts.length, wins), unfinished };
@@ -96,7 +96,7 @@ function viewOf({ start, rows }: Piece, answers: Answers): Answers {
   return Object.fromEntries(views);
 }
 
-/** A file of several blocks has one bar. `update` takes the share of the block that is answered. */
+/** Shows one progress bar for all blocks of a file. `update` takes the share of this block that is answered. */
 function showProgress({ pieces, rows, firstRow }: SourceBlock, log: Log): { update(share: number): void } & Disposable {
   const { reading } = pieces[0]!;
   const [label, total] =

@@ -14,9 +14,9 @@ export class Reading {
   rejectedBefore = new Bitset();
   /** The rows that this reading has decided, by verdict. */
   readonly counts = countVerdicts();
-  /** The doubts of the rows that `replace` has taken from this reading. */
+  /** The doubt counts of the results that `replace` has routed from this reading. */
   readonly doubts = noDoubts();
-  /** How many parts have been named after this reading. */
+  /** The number of parts that this reading has named so far. */
   parts = 0;
   private readonly warned = new Set<string>();
 
@@ -25,7 +25,7 @@ export class Reading {
     /** The file's position among its month's files. */
     readonly rank: number,
     readonly carry: Carry = "none",
-    /** Keeps the names of this reading's parts and rejects apart from any other's. */
+    /** A number in the names of this reading's parts and rejects files, which keeps those names unique. */
     readonly number = 0,
   ) {}
 

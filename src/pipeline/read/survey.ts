@@ -31,12 +31,14 @@ export function undecidingFiles(plan: MonthPlan, month: OpenMonth): SourceFile[]
   return [...plan.input.excluded, ...plan.input.files.filter(isUnread)];
 }
 
-/** Chooses the rule for a month's kind of source. `places` is the number of its results. */
+/**
+ * Chooses the change rule: one for a Delta table, another for plain files. `places` is the month's number of results.
+ */
 export function changesFor({ files }: SourceMonth, places: number, newestFirst: boolean): Changes {
   return files.some(({ table }) => table) ? new LiveRows(files, places) : new ChangedKeys(newestFirst);
 }
 
-/** Returns the deciding files from this time on. One of a table's rewrites among them may carry rows of any age. */
+/** Returns the deciding files modified since `time`. If one is a rewrite, whose rows may be of any age, returns all. */
 export function filesFrom(time: number, plan: MonthPlan, month: OpenMonth): DecidingFile[] {
   const all = decidingFiles(plan, month);
   const recent = all.filter(({ file }) => file.modified >= time);
@@ -44,8 +46,8 @@ export function filesFrom(time: number, plan: MonthPlan, month: OpenMonth): Deci
 }
 
 /**
- * Compares the files, the last first, and yields each one that decides an outdated key, for the caller to read again.
- * A plain file decides its keys as soon as it is compared. A table's files do so only together.
+ * Compares the files, newest first, and yields each file that decides an outdated key, for the caller to read again. A
+ * plain file is yielded as soon as it is compared. A Delta table's files are yielded after all are compared.
  */
 export async function* survey(
   files: readonly DecidingFile[],
@@ -61,7 +63,7 @@ export async function* survey(
   if (changes instanceof LiveRows) yield* files.filter(({ file }) => changes.deciding.has(file.key));
 }
 
-/** Returns false if only some of the file could be compared. */
+/** Compares a source file with the published keys. Returns false if only some of its rows could be read. */
 export function compareFile(
   deciding: DecidingFile,
   changes: Changes,
@@ -70,12 +72,15 @@ export function compareFile(
 ): Promise<boolean> {
   const { file, failed, carry } = deciding;
   return whileReadable(deciding, async () => {
-    // A file may have failed for a carried column, and then none of its rows can be used.
+    // A failed file is read with its carried columns, because if one of those failed it, none of its rows may be used.
     for await (const block of readRows(file, night, failed ? carry : "none")) await keys.compare(file, block, changes);
   });
 }
 
-/** Uses the readable rows of a file that is marked as failed. Any other error is thrown, or an older file could overrule it. */
+/**
+ * Runs `read`, and returns false if a file already marked failed turns out unreadable. Any other error is thrown, or an
+ * older file could overwrite newer coordinates.
+ */
 export async function whileReadable({ failed }: DecidingFile, read: () => Promise<void>): Promise<boolean> {
   try {
     await read();
