@@ -1,5 +1,5 @@
 // Keeps osrm_landing/ a Delta table. The log is derived from the published files, and nothing else depends on it.
-// `output.delta_log` begins a log. From then on every command follows it, since any of them may delete a file that it names.
+// `output.delta_log` creates the log. After that every command updates it, because any command may delete its files.
 import { Failure, type Status } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
 import { counted } from "../core/words.ts";
@@ -18,7 +18,7 @@ import { readSnapshot } from "../state/snapshot.ts";
 import { ConflictError } from "../store/store.ts";
 import { NextVersion, type Reader } from "./next-version.ts";
 
-/** Each run that was overtaken can win one race. */
+/** Writing a version is retried this often, because each run that lost its lease can still win one race. */
 const MOST_ATTEMPTS = 10;
 
 interface Keeper extends Reader {
@@ -32,25 +32,25 @@ interface Keeper extends Reader {
 export class ResultsTable implements TableLog {
   constructor(private readonly keeper: Keeper) {}
 
-  /** A commit goes on even if the log is unreadable or must leave out a file. `catchUp` reports both. */
+  /** Updates the log after a commit. An unreadable log or a file left out does not fail it: `catchUp` reports those. */
   async follow({ month }: Ledger, settled: Settled | null): Promise<void> {
-    // A run that was asked to stop still publishes.
+    // Only a lost lease aborts this step, because a run that was asked to stop must still publish.
     const keeper = { ...this.keeper, stop: this.keeper.lease.lost };
     await untilWritten(keeper, async (table) => {
       if (table.version < 0) return;
       const next = new NextVersion(table, keeper);
       await next.take((await readSnapshot(keeper.output, keeper.today)).month(month), settled);
-      // Even a version that changes nothing is written. An overtaken run may be about to add a file that goes now.
+      // Write a version even if nothing changed, so that an overtaken run cannot add a file that is being deleted.
       await this.write(table, next);
     }).catch((error) => {
       if (!(error instanceof UnreadableLog)) throw error;
     });
   }
 
-  /** Begins the log, or takes in whatever it lacks in any month. Published rows that must stay out of it fail a `run`. */
+  /** Creates the log, or adds the published files that it lacks. A `run` fails if a published file cannot be added. */
   async catchUp(): Promise<void> {
     const { tally, log, settings } = this.keeper;
-    // The store may be what failed, and most outputs have no log to look for.
+    // After a failure, do not look for a log unless one is configured: the store may be down.
     if (tally.status !== "success" && !settings.output.delta_log) return;
     for (const failure of await this.takeAllMonths()) {
       if (tally.command === "run") tally.fail(failure);
@@ -65,13 +65,14 @@ export class ResultsTable implements TableLog {
       if (isNew && !settings.output.delta_log) return [];
       const months = await this.monthsBehind(table);
       if (months.length === 0) return [];
-      // The fence keeps an overtaken run from changing a month while it is listed.
+      // Fence the months first, so that an overtaken run cannot change one while it is listed.
       for (const month of months) await Ledger.fence(output, month, runId, lease);
       const [next, state] = [new NextVersion(table, this.keeper), await readSnapshot(output, today)];
       for (const month of months) await next.take(state.month(month), null);
       if (isNew && next.obstacles.size > 0) return failures("output.delta_log is refused", next);
       if (next.differs) {
-        // The first version has no files. A successor without the setting either finds it, or makes the second fail.
+        // A new log starts with an empty version. A later run without the setting then finds the log, or blocks version
+        // 1.
         await this.write(isNew ? await this.write(table, { columns: next.columns, files: new Map() }) : table, next);
         log.info(`The Delta table ${output.url}/${LANDING} now has ${counted(next.files.size, "file")}.`);
       }
@@ -97,7 +98,7 @@ export class ResultsTable implements TableLog {
 
   private async write(before: TableVersion, contents: Pick<NextVersion, "columns" | "files">): Promise<TableVersion> {
     const { lease, clock, log } = this.keeper;
-    // Confirmed after the months were listed, so that no successor had begun to change them.
+    // Confirm the lease after the months were listed, to prove that no later run had begun to change them.
     await lease.confirm();
     const after = await writeTableVersion(before, contents, clock.now(), this.keeper);
     for (const [name, type] of after.columns) {
@@ -108,7 +109,7 @@ export class ResultsTable implements TableLog {
   }
 }
 
-/** Gives `step` the newest version, and does so again whenever someone else has written the next one first. */
+/** Runs `step` on the table's newest version, and runs it again if another writer takes the next version first. */
 async function untilWritten<T>(keeper: Keeper, step: (table: TableVersion) => Promise<T>): Promise<T> {
   for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
     try {

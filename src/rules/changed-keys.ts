@@ -1,4 +1,4 @@
-// Whether a published key has changed or is deleted, and which source file decides it. Keys are given as places.
+// Decides whether a published key has changed or is deleted, and by which source file. Keys are identified by place.
 import { Bitset } from "../core/bitset.ts";
 import { isKnownPair, type Pairs, samePair } from "../core/rows.ts";
 
@@ -22,34 +22,34 @@ export function matchPairs(rows: Uint32Array, own: Pairs, routed: Pairs, deletes
   return matches;
 }
 
-/** What the rows of a month's source files say of its published keys. */
+/** Collects which published keys of a month have changed or are deleted, as its source files are compared. */
 export abstract class Changes {
   readonly changed = new Bitset();
   /** The keys whose routed pair was never recorded. */
   readonly unknown = new Bitset();
   /** The keys whose last row in a change log deletes them. */
   readonly deleted = new Bitset();
-  /** The keys that keep their result, though a table has another live row of theirs that may be newer. */
+  /** The keys that keep their result, although the Delta table has another live row for them that may be newer. */
   readonly undecided = new Bitset();
   /** The keys that any of the files holds. */
   readonly seen = new Bitset();
 
-  /** Takes a `Match` for each of some rows of a file. One file's rows must come together. */
+  /** Records the `Match` of some rows of a file. Pass all rows of one file before those of the next. */
   abstract compare(file: string, places: Int32Array, matches: Uint8Array): void;
 
-  /** Whether the file decides this key, and has another row for it than the published one. */
+  /** Whether this file decides the key, and its row differs from the one that was published. */
   abstract isOutdated(place: number, file: string): boolean;
 
   /** Notes a file that may hold published keys, and cannot be compared. */
   passOver(_file: { key: string; modified: number }): void {}
 
-  /** Is called after the last file. */
+  /** Finishes the comparison. Call it after the last file. */
   conclude(): void {}
 }
 
 /** The rule for plain files and change logs: a key has changed if its last file has no row with the routed pair. */
 export class ChangedKeys extends Changes {
-  /** The keys that any row holds with another pair, whatever their last file has. */
+  /** The keys for which any row has a different pair, even if their last file has the routed pair. */
   readonly differing = new Bitset();
   private file = "";
   private confirmedInFile = new Bitset();
@@ -79,7 +79,7 @@ export class ChangedKeys extends Changes {
     for (let place = from; place < to; place++) this.confirm(place);
   }
 
-  /** It answers when the newest file is read first, and only for the file that was compared last. */
+  /** Valid only if the newest file is compared first, and only for the file that was compared last. */
   isOutdated(place: number): boolean {
     return this.firstSeenInFile.has(place) && (this.changed.has(place) || this.unknown.has(place));
   }

@@ -1,8 +1,7 @@
-// Which row of a key wins. Every command gets its answer here, and asks changed-keys.ts whether a result is outdated.
-//
-// Under `keep`, the first row that routes wins. Under `replace`, the last file that holds the key decides: the key is
-// unchanged if that file has the routed pair, gets the file's first row that routes otherwise, and is withdrawn if none does.
-// A pair includes its vehicle.
+// Decides which row of a key wins, for every command. changed-keys.ts decides whether a result is outdated.
+// Under `keep`, the first row that routes wins.
+// Under `replace`, the last file that holds the key decides. The key is unchanged if that file has the routed pair.
+// Otherwise it gets the file's first row that routes, or is withdrawn if no row does. A pair includes its vehicle.
 import type { Bitset } from "../core/bitset.ts";
 import { isMissingKey, type Keys, keyCount } from "../core/keys.ts";
 import {
@@ -20,14 +19,14 @@ import {
 export const Held = {
   nothing: 0,
   result: 1,
-  /** The key has no result, because a later file than the row's has rejected or deleted it. */
+  /** The key has no result, because a later source file has rejected or deleted it. */
   overruled: 2,
   forgotten: 3,
 } as const;
 
 /**
- * Returns a row's `Verdict`, given the one that it would get on its own. `pending` means that the row must be routed.
- * A row that an earlier reading rejected stays a reject, or a later row that landed its key would make it a duplicate.
+ * Returns a row's `Verdict`, given the verdict it would get on its own. `pending` means that the row must be routed. A
+ * row that an earlier reading rejected stays a reject, even if a later row has since given its key a result.
  */
 export function decide(own: number, held: number, wasRejected: boolean): number {
   if (held === Held.nothing || own === Verdict.skipped) return own;
@@ -36,9 +35,9 @@ export function decide(own: number, held: number, wasRejected: boolean): number 
 }
 
 export interface Policy {
-  /** The month is routed anew, so the rejects of earlier readings do not bind. */
+  /** The whole month is routed again, so rows that earlier readings rejected are judged again too. */
   afresh: boolean;
-  /** The files are read from the last to the first, and the first to hold a key decides it. */
+  /** The files are read newest first, and the first file that holds a key decides that key. */
   newestFirst: boolean;
 }
 
@@ -55,11 +54,13 @@ export interface Evidence {
   held: Uint8Array;
   /** For each row, the first row of the block with the same key. */
   firstOf: Int32Array;
-  /** The stretch of the block that each file fills, and the rows of that file which an earlier reading rejected. */
+  /** For each source file: its range of rows in the block, and its rows that an earlier reading rejected. */
   pieces: readonly { start: number; rows: number; firstRow: number; reading: { rejectedBefore: Bitset } }[];
 }
 
-/** Decides a block's rows in order. With `hopeful`, it assumes that pending rows route, so each key has one at most. */
+/**
+ * Decides a block's rows in order. With `hopeful` it assumes that pending rows route, leaving one pending row a key.
+ */
 export function decideRows({ own, held, firstOf, pieces }: Evidence, policy: Policy, hopeful = false): Uint8Array {
   const verdicts = new Uint8Array(own.length);
   const heldSince = new Uint8Array(own.length);

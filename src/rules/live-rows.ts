@@ -1,16 +1,16 @@
-// The rule for a Delta table, whose rewrites move old rows into new files. The order of files says little there, so a
-// result gives way only to a live row that is certainly newer than every live row with the routed pair.
+// The change rule for a Delta table. Rewrites move old rows into new files, so the order of files is not that of rows.
+// A result is replaced only by a live row that is certainly newer than every live row with the routed pair.
 import { Bitset } from "../core/bitset.ts";
 import type { Month } from "../core/months.ts";
 import { counted } from "../core/words.ts";
 import { Changes, Match } from "./changed-keys.ts";
 
-/** When a file's rows were written, in milliseconds. All three are the same for an appended file. */
+/** When a file's rows were written, in milliseconds. For an appended file, all three times are equal. */
 export interface Ages {
-  /** The first and the last append whose rows it may carry. */
+  /** The times of the first and the last append whose rows the file may carry. */
   oldest: number;
   newest: number;
-  /** The last commit that may have changed or inserted any of its rows. */
+  /** The time of the last commit that may have changed or inserted any row of the file. */
   written: number;
 }
 
@@ -41,18 +41,18 @@ const NONE = 0;
 export class LiveRows extends Changes {
   /** The files that decide an outdated key. */
   readonly deciding = new Set<string>();
-  /** A file's number is its position plus one. */
+  /** Each file's number, which is its position plus one. The number 0 means no file. */
   private readonly numbers: Map<string, number>;
   private readonly ages: Ages[];
-  /** By place: the newest file with the routed pair. */
+  /** For each result, the number of the newest file that has the routed pair. */
   private readonly holders: Int32Array;
-  /** By place, of the files with another row: the one that is most certainly new, and the one written last. */
+  /** For each result, two of the files with a different row: that whose oldest row is newest, and that written last. */
   private readonly rivals: Int32Array;
   private readonly lastRivals: Int32Array;
   private readonly rivalDeletes = new Bitset();
   private unreadUpTo = Number.NEGATIVE_INFINITY;
 
-  /** `files` are the month's, in order. `places` is the number of its results. */
+  /** `files` are the month's source files, in order. `places` is the month's number of results. */
   constructor(
     private readonly files: readonly AgedFile[],
     places: number,
@@ -65,7 +65,7 @@ export class LiveRows extends Changes {
     this.lastRivals = new Int32Array(places);
   }
 
-  /** The files may come in any order. */
+  /** Records the `Match` of some rows of a file. The files may be compared in any order. */
   compare(file: string, places: Int32Array, matches: Uint8Array): void {
     const { holders, rivals, lastRivals } = this;
     const number = this.numbers.get(file)!;
@@ -84,7 +84,9 @@ export class LiveRows extends Changes {
     }
   }
 
-  /** A rewrite that cannot be compared may carry any routed pair, so only newer rows replace a result. */
+  /**
+   * A rewrite that cannot be compared may hold any routed pair, so only rows newer than its rows may replace a result.
+   */
   override passOver(file: AgedFile): void {
     if (isRewrite(file)) this.unreadUpTo = Math.max(this.unreadUpTo, agesOf(file).newest);
   }
@@ -103,12 +105,12 @@ export class LiveRows extends Changes {
     return (this.changed.has(place) || this.unknown.has(place)) && this.files[this.rivals[place]! - 1]!.key === file;
   }
 
-  /** Whether a live row has the routed pair, and no other is certainly newer. */
+  /** Whether a result stays: a live row has its routed pair, and no other row is certainly newer. */
   stands(place: number): boolean {
     return this.holders[place] !== NONE && !this.changed.has(place) && !this.deleted.has(place);
   }
 
-  /** Returns the two files between which an undecided key's result cannot be chosen. They may be the same. */
+  /** Returns the two files that hold an undecided key's conflicting rows. They may be the same file. */
   filesOf(place: number): string[] {
     return [this.holders[place]!, this.lastRivals[place]!].map((number) => this.files[number - 1]!.key);
   }
@@ -127,7 +129,9 @@ export class LiveRows extends Changes {
     return other === NONE || (this.ages[file - 1]![age] - this.ages[other - 1]![age] || file - other) > 0;
   }
 
-  /** A rewrite that has the routed pair is taken to have carried it along, whenever it was written. */
+  /**
+   * Whether the rival's row is certainly newer. A rewrite with the routed pair is assumed to have only copied that row.
+   */
   private isNewer(rival: number, holder: number): boolean {
     if (this.areAppended(rival, holder)) return rival > holder;
     return this.ages[rival - 1]!.oldest > this.ages[holder - 1]!.newest;

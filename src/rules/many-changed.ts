@@ -1,4 +1,4 @@
-// When so many published keys change at once that the export is more likely wrong than corrected.
+// Warns when so many published keys change at once that the export is more likely wrong than corrected.
 import { counted, formatCount, formatShare } from "../core/words.ts";
 
 const FEWEST_KEYS = 100;

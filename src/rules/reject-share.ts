@@ -1,6 +1,6 @@
-// When rejects are too many to blame on the rows: then the map, the settings or the export is wrong.
+// Decides when so many rows are rejected that the map, the settings or the export must be wrong.
 
-/** Fewer rows say too little for a share to mean anything. */
+/** The share of rejects is judged only from this many rows on, because it means little for fewer. */
 const FEWEST_ROWS_JUDGED = 100;
 
 /** A file's new rows: those that routed, and the rejects that no earlier, accepted export had. */
@@ -14,7 +14,7 @@ export function addUp(files: readonly NewRows[]): { rows: number; rejected: numb
   return { rejected, rows: files.reduce((sum, file) => sum + file.routed, rejected) };
 }
 
-/** Judges the files together. `mostShare` is `run.max_reject_share`. */
+/** Whether the files, taken together, have too many rejects. `mostShare` is `run.max_reject_share`. */
 export function isMostlyRejected(files: readonly NewRows[], mostShare: number, fewest = FEWEST_ROWS_JUDGED): boolean {
   const { rows, rejected } = addUp(files);
   return rows >= fewest && rejected > rows * mostShare;

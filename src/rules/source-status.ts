@@ -1,4 +1,4 @@
-// What the ledger and the bookmark say about a source file. Every command gets its answer here.
+// Derives a source file's status from the ledger and the bookmark, for every command.
 import type { Month } from "../core/months.ts";
 import type { FileRecord, LedgerState } from "../state/ledger.ts";
 import { rejectsPrefix, rejectsPrefixOf } from "../state/names.ts";
@@ -18,7 +18,7 @@ interface Source extends Entry {
 export interface SourceStatus {
   /** The ledger's record of exactly this version of the file. */
   record: FileRecord | undefined;
-  /** A `refused` file has failed for its rejects. */
+  /** The state `refused` means that the file failed for too many rejects. */
   state: Exclude<FileRecord["state"], "gone"> | "new" | "refused";
   /** No run needs to read the file any more. */
   finished: boolean;
@@ -26,11 +26,13 @@ export interface SourceStatus {
   due: boolean;
   /** The file is unfinished, and no night reads it, because we have closed its month. */
   late: boolean;
-  /** The previous pipeline would pass over the file, as one that it has taken. */
+  /** The previous pipeline would skip this file, because the bookmark says that it is done. */
   behindBookmark: boolean;
-  /** The month has only ever been the previous pipeline's, which has taken the file. */
+  /** Only the previous pipeline has ever worked on the month, and it has processed this file. */
   inherited: boolean;
-  /** Once rows of this version have been taken, a carried column that it lacks is null and does not fail it. */
+  /**
+   * `optional` once rows of this file version have landed: a carried column that it lacks is then null, not an error.
+   */
   carry: "optional" | "required";
   /** The file's rows may change or withdraw the keys of earlier files. */
   decides: boolean;
@@ -40,7 +42,7 @@ export function statusOf(file: Source, { ledger, standing, checkpoint }: MonthSt
   const anyVersion = ledger?.files[file.key];
   const isCurrent = anyVersion && anyVersion.state !== "gone" && [file.etag, file.knownAs].includes(anyVersion.etag);
   const record = isCurrent ? anyVersion : undefined;
-  // A closed month passes over a Delta table's compaction of finished files. An open one reads it, for its rejects.
+  // A closed month skips a Delta table's compaction of finished files. An open month reads it, to record its rejects.
   const isCopy = !record && standing === "closed" && ledger && carriesOnly(file, ledger);
   const state = isCopy ? "done" : stateOf(file, record, ledger);
   const finished = state === "done" || state === "retracted";
@@ -61,19 +63,24 @@ export function statusOf(file: Source, { ledger, standing, checkpoint }: MonthSt
   };
 }
 
-/** A closed month reads only the files whose rows a `retract` or a damaged part may have taken from it. */
+/** Whether a closed month must still read the file, because a `retract` or a damaged part may have removed its rows. */
 function isOwed(record: FileRecord | undefined, ledger: LedgerState | undefined): boolean {
   return (ledger?.reopened ? ["again", "landing", "failed"] : ["again"]).includes(record?.state ?? "");
 }
 
-/** Whether a table's file only carries finished rows along. A MERGE's file does so for the months that it leaves as they were. */
+/**
+ * Whether a Delta file only copies rows that are finished. A MERGE's file does so for the months that it left
+ * unchanged.
+ */
 function carriesOnly({ copiesOnly, table, dated }: Source, ledger: LedgerState): boolean {
   if (copiesOnly?.((key) => ledger.files[key]?.state === "done")) return true;
   if (!table?.rewrite || !dated?.fingerprint || dated.fingerprint !== ledger.fingerprint) return false;
   return !Object.values(ledger.files).some((record) => isOwed(record, ledger));
 }
 
-/** Returns the fingerprint that a month's ledger is to record now, if any. */
+/**
+ * Returns the source's fingerprint if it has changed and all the month's files are finished, for the ledger to record.
+ */
 export function newFingerprint(files: readonly Source[], month: MonthState): string | undefined {
   const fingerprint = files.find(({ table }) => table)?.dated?.fingerprint;
   if (fingerprint === undefined || fingerprint === month.ledger?.fingerprint) return undefined;
@@ -93,7 +100,7 @@ export function departedFiles(
   ledger: LedgerState | undefined,
 ): string[] {
   const isTable = files.some(({ table }) => table);
-  // A table that cannot be read seems to have no files.
+  // An unreadable Delta table is listed without files, which must not count as all its files having left.
   if (files.some(({ table, fault }) => fault && !table) || (!isTable && unread.length > 0)) return [];
   const [etags, hidden] = [new Map(files.map(({ key, etag }) => [key, etag])), new Set(excluded.map(({ key }) => key))];
   return Object.entries(ledger?.files ?? {})
@@ -102,7 +109,7 @@ export function departedFiles(
     .map(([key]) => key);
 }
 
-/** Gives a rejects file the position of its source among the month's `files`, or -1 if that source decides nothing. */
+/** Returns a function that gives a rejects file the rank of its source file, or -1 if that file decides no keys. */
 export function rankOfRejects(files: readonly Source[], month: MonthState): (rejects: Entry) => number {
   const ranks = new Map<string, number>();
   for (const [rank, file] of files.entries()) {
@@ -111,7 +118,9 @@ export function rankOfRejects(files: readonly Source[], month: MonthState): (rej
   return (rejects) => ranks.get(rejectsPrefixOf(rejects)) ?? -1;
 }
 
-/** Returns records that have every file read from its start, since rows that it took for duplicates may be missing. */
+/**
+ * Returns ledger records that make every file be read again from its start, because its duplicates may now be needed.
+ */
 export function toReadAgain(files: LedgerState["files"]): LedgerState["files"] {
   const live = Object.entries(files).filter(([, { state }]) => state !== "retracted" && state !== "gone");
   return Object.fromEntries(

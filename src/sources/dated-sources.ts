@@ -19,10 +19,10 @@ export interface Dating extends RowSource {
   log: Log;
 }
 
-/** The surveys as of a command's last listing. A run lists its input again before it moves the bookmark. */
+/** Caches the surveys of the last listing, because a run lists its input again before it moves the bookmark. */
 const lastListed = new WeakMap<Store, Map<string, Survey>>();
 
-/** With `remember`, what is learnt of new files is stored for later commands, even if the listing is cut short. */
+/** Assigns the files to months by their rows' dates. With `remember` the surveys are stored, even after a failure. */
 export async function sortByDates(listed: Undated, from: Dating, remember: boolean): Promise<Sources> {
   const { files, excluded, unread } = listed;
   const { surveys, failures } = await surveyAll(files, from, remember);
@@ -30,14 +30,14 @@ export async function sortByDates(listed: Undated, from: Dating, remember: boole
   if (failures.size > 0) months.add(monthOf(from.today));
   const removes = from.settings.input.on_delete === "remove";
   const reachesAll = (file: TableFile): boolean => failures.has(file) || (removes && !!surveys.get(file.key)!.changes);
-  // A month whose source files have all expired can still lose orders.
+  // Add every month that has a ledger, because a change log may delete orders of a month whose files have expired.
   if (files.some(reachesAll) || excluded.length > 0)
     for (const month of (await listByMonth(from.output, LEDGERS)).keys()) months.add(month);
 
   const sources = new Map<Month, SourceMonth>(Array.from(months, (month) => [month, { files: [], excluded: [] }]));
   const fingerprints = new Map(Array.from(months, (month) => [month, fingerprintOf(month, [...surveys.values()])]));
   for (const file of files) {
-    // A file that cannot be read may have rows for any month. It fails in each open one, so none closes without it.
+    // An unreadable file may have rows for any month, so it fails in every open month and keeps each from closing.
     const [fault, survey] = [failures.get(file), surveys.get(file.key)];
     for (const month of reachesAll(file) ? months : Object.keys(survey!.months)) {
       const [rows, fingerprint] = [survey?.months[month]?.rows ?? 0, fault ? undefined : fingerprints.get(month)];
@@ -46,7 +46,7 @@ export async function sortByDates(listed: Undated, from: Dating, remember: boole
     }
   }
   for (const [month, source] of sources) {
-    // An excluded file is not opened, so it too may have rows for any month.
+    // An excluded file is never opened, so it is listed as excluded in every month.
     const dated = (file: TableFile): SourceFile["dated"] => ({
       home: monthOf(new Date(file.modified)),
       rows: 0,

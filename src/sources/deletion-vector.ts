@@ -1,4 +1,4 @@
-// The dead rows of a Delta table's file, as "Deletion Vectors" in PROTOCOL.md of github.com/delta-io/delta defines them.
+// Reads the deleted rows of a Delta table's file. See "Deletion Vectors" in PROTOCOL.md of github.com/delta-io/delta.
 import { crc32 } from "node:zlib";
 import { decode as decodeZ85 } from "@alttiri/base85";
 import { Bitset } from "../core/bitset.ts";
@@ -12,8 +12,8 @@ export interface DeletionVector extends VectorDescriptor {
 }
 
 /**
- * Where the bitmap of the rows below 2³² begins, by the first four bytes. The second layout is an older one, which the
- * protocol's own example uses.
+ * The offset of the bitmap for rows below 2³², by the vector's first four bytes. The second entry is an older layout,
+ * which the protocol's own example uses.
  */
 const BITMAP_AT: Record<string, number> = { d1d33964: 16, "6439d3d0": 12 };
 const UUID_CHARACTERS = 20;
@@ -30,8 +30,7 @@ export async function readDeadRows(vector: DeletionVector, file: string, input: 
   const start = BITMAP_AT[bytes.subarray(0, 4).toHex()];
   if (start === undefined) throw unusable("damaged");
 
-  // This build holds its WebAssembly, which it compiles as it loads. The other one looks for a file, which the
-  // executable does not have.
+  // The browser build embeds its WebAssembly. The default build loads it from a file, which the executable lacks.
   const { RoaringBitmap32, roaringLibraryInitialize } = await import("roaring-wasm/browser");
   await roaringLibraryInitialize();
   const bitmap = new RoaringBitmap32();
@@ -54,7 +53,9 @@ function keyOf({ root, pathOrInlineDv: name }: DeletionVector): string {
   return `${root}${prefix && `${prefix}/`}deletion_vector_${uuid}.bin`;
 }
 
-/** A stored vector is its size, its bytes and their checksum. Returns no bytes if they disagree, and null without a file. */
+/**
+ * Fetches a stored vector's bytes. Returns null if its file is missing, and no bytes if the size or checksum is wrong.
+ */
 async function fetchBitmap(key: string, vector: DeletionVector, input: Store): Promise<Uint8Array | null> {
   const entry = await input.stat(key);
   if (!entry) return null;

@@ -1,4 +1,4 @@
-// What a Delta table's commits tell of each file: when its rows were written, and which files they may come from.
+// Derives from a Delta table's commits when each file's rows were written, and which files they may come from.
 import type { Ages } from "../rules/live-rows.ts";
 import type { Action } from "./delta-log.ts";
 
@@ -6,33 +6,35 @@ type FileAction = Pick<NonNullable<Action["add"]>, "path" | "partitionValues">;
 
 /** Where the rows of a table's file come from. */
 export interface Lineage {
-  /** It may carry older rows along: its commit removed files or was a RESTORE, or the log no longer tells. */
+  /**
+   * The file may carry older rows: its commit removed files or was a RESTORE, or the commit is no longer in the log.
+   */
   rewrite: boolean;
   /**
-   * The paths whose rows it may carry, through any number of rewrites. A file that was added again, by a RESTORE or with
-   * a deletion vector, is among its own origins. Null if the log no longer tells.
+   * The paths whose rows the file may carry, through any number of rewrites, or null if the log no longer shows them. A
+   * file that was added again, by a RESTORE or with a deletion vector, is among its own origins.
    */
   readonly origins: string[] | null;
   ages: Ages;
 }
 
-/** One adding of a file. */
+/** The addition of one file to the table. */
 interface Birth {
   key: string;
-  /** The position of the commit that wrote its rows, or -1 if that is gone. */
+  /** The position of the commit that wrote the file's rows, or -1 if that commit is no longer in the log. */
   commit: number;
   time?: number;
   ages: Ages;
   partition?: string;
-  /** The files that it may take rows from. Null if the log no longer tells. */
+  /** The files that this file may take rows from, or null if the log no longer shows them. */
   parents: Birth[] | null;
-  /** It holds rows of its parents and no others, as after a compaction or a delete. */
+  /** The file holds only rows of its parents, as after a compaction or a delete. */
   copies?: boolean;
-  /** It has rows that an earlier reading of the same path may not have had. */
+  /** A RESTORE added the file again, so it may have live rows that an earlier reading of the same path lacked. */
   restored?: boolean;
 }
 
-/** Rows whose commit is gone are older than all others. */
+/** Rows whose commit is no longer in the log count as older than all others. */
 const LONG_AGO: Ages = { oldest: 0, newest: 0, written: 0 };
 
 export class History {
@@ -48,7 +50,7 @@ export class History {
     for (const [commit, actions] of commits.entries()) this.apply(actions, commit);
   }
 
-  /** A file that only copies rows takes the place of the last file that it copies. */
+  /** Returns a file's position in the order of writes. A file that only copies rows gets that of its newest parent. */
   placeOf(key: string): Pick<Birth, "commit" | "time"> {
     const { commit, time } = this.birthOf(key);
     return { commit, time };
@@ -60,7 +62,7 @@ export class History {
     return {
       rewrite: birth.parents?.length !== 0,
       ages: birth.ages,
-      // Few callers ask, and a long history makes long lists.
+      // The origins are computed lazily, because few callers need them and a long history makes them long.
       get origins(): Lineage["origins"] {
         origins ??= originsOf(birth);
         return origins;
@@ -72,7 +74,7 @@ export class History {
   copiesOnly(key: string, test: (key: string) => boolean): boolean {
     const { copies, parents } = this.birthOf(key);
     if (!copies) return false;
-    // A Set visits what is added to it during the loop.
+    // Walks all ancestors: iterating a Set also visits the items that are added during the loop.
     const open = new Set(parents);
     for (const birth of open) {
       if (birth.restored) return false;
@@ -108,7 +110,8 @@ export class History {
       } else if (operation !== "DELETE" && add.dataChange !== false) {
         this.births.set(key, { ...own, parents: removed });
       } else if (removed.length > 0) {
-        // Copied rows stay in their partition, whatever their folder is called.
+        // A copy's parents are the removed files with the same partition values, because copied rows keep their
+        // partition.
         const parents = (byPartition.has(undefined) ? undefined : byPartition.get(partition)) ?? removed;
         const last = parents.reduce((a, b) => (b.commit > a.commit ? b : a));
         const place = { commit: last.commit, time: last.time ?? own.time, ages: agesOf(parents) };

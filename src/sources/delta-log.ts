@@ -7,11 +7,11 @@ import type { Tables } from "../tables/tables.ts";
 
 export const DELTA_LOG = "_delta_log/";
 
-/** Commits before the checkpoint tell only the order of files and what was compacted, so the newest are enough. */
+/** Only this many commits before the checkpoint are read. They give only the files' order and what was compacted. */
 const MOST_EARLIER_COMMITS = 2000;
 const COMMITS_AT_ONCE = 32;
 
-/** A checkpoint gives Arrow's maps and lists where a commit has JSON's. */
+/** Converts the Arrow maps and lists of a checkpoint to the plain JSON values that a commit has. */
 const plain = (value: unknown): unknown => (value as { toJSON?(): unknown } | null)?.toJSON?.() ?? value;
 const textMap = z.preprocess(plain, z.record(z.string(), z.string().nullable())).nullish();
 const textList = z.preprocess(plain, z.array(z.string())).nullish();
@@ -47,7 +47,7 @@ const action = z.object({
 export type Action = z.output<typeof action>;
 
 export interface DeltaLog {
-  /** Those that the checkpoint sums up, as far as they are kept. Commits are oldest first. */
+  /** The commits up to the checkpoint that are still in the log, oldest first. */
   earlier: Action[][];
   checkpoint: Action[];
   later: Action[][];
@@ -58,7 +58,7 @@ export interface LogReader {
   tables: Tables;
 }
 
-/** `files` are all that lie in the log's folder. Throws `FileError` for a log that is damaged or has a gap. */
+/** Reads a Delta log from `files`, the listing of its folder. Throws `FileError` if it is damaged or has a gap. */
 export async function readDeltaLog(folder: string, files: readonly Entry[], reader: LogReader): Promise<DeltaLog> {
   const named = new Map(files.map((file) => [file.key.slice(folder.length), file]));
   const fileAt = (name: string): Entry => {
@@ -83,7 +83,7 @@ export async function readDeltaLog(folder: string, files: readonly Entry[], read
   return {
     checkpoint: summed.concat((await readAll(sidecars.map(fileAt))).flat()),
     later: await readAll(later),
-    // A writer may be deleting them just now.
+    // Unreadable old commits are ignored, because the table's writer may be deleting them right now.
     earlier: await readAll(earlier.map(fileAt)).catch((error) => {
       if (error instanceof FileError) return [];
       throw error;
@@ -91,7 +91,7 @@ export async function readDeltaLog(folder: string, files: readonly Entry[], read
   };
 }
 
-/** One in several parts counts only when all are there. Without any, the version is -1. */
+/** Returns the newest checkpoint that has all its parts, or version -1 if there is none. */
 function newestCheckpoint(names: readonly string[]): { version: number; names: string[] } {
   const candidates = names.filter((name) => /^\d{20}\.checkpoint\.([\w.-]+\.)?(parquet|json)$/.test(name));
   const sets = Map.groupBy(candidates, (name) => name.replace(/\.\d{10}(?=\.\d{10}\.)/, ""));
@@ -99,7 +99,7 @@ function newestCheckpoint(names: readonly string[]): { version: number; names: s
   return whole ? { version: Number.parseInt(whole[0], 10), names: whole[1] } : { version: -1, names: [] };
 }
 
-/** A run lists each month again before it moves the bookmark, and a table may hold many months. */
+/** Caches parsed log files, because a run lists a table again for each month before it moves the bookmark. */
 const alreadyRead = new WeakMap<Store, Map<string, Action[]>>();
 
 async function readOnce(file: Entry, reader: LogReader): Promise<Action[]> {

@@ -11,9 +11,9 @@ import { parseSchema } from "./delta-schema.ts";
 import { unescapePath } from "./layout.ts";
 
 export interface TableFile extends Entry {
-  /** Its path as the table's partitions would spell it, where the writer chose another. */
+  /** The path that the file's partition values would give, since writers may store the file under any path. */
   partitionPath?: string;
-  /** Only a Delta table's files have these. */
+  /** `table`, `schema` and `vector` are set only for a Delta table's files. */
   table?: Lineage;
   schema?: TableSchema;
   vector?: DeletionVector;
@@ -21,7 +21,7 @@ export interface TableFile extends Entry {
 
 type Add = NonNullable<Action["add"]>;
 
-/** The features that we read. A table with any other is refused. */
+/** The Delta reader features that are supported. A table with any other is refused. */
 const READER_FEATURES = [
   "deletionVectors",
   "columnMapping",
@@ -36,7 +36,9 @@ const READER_FEATURES = [
 const MAPPINGS = ["none", "name", "id"] as const;
 const MISSING = "is missing, though its Delta table lists it. Restore it, or run FSCK REPAIR TABLE.";
 
-/** `root` is the table's folder, and `find` gives the file under a key. Throws `FileError` for a table that we refuse. */
+/**
+ * Returns the live files of the table at `root`. `find` looks up a file. Throws `FileError` for an unsupported table.
+ */
 export async function liveFiles(
   root: string,
   log: DeltaLog,
@@ -46,7 +48,7 @@ export async function liveFiles(
   const live = new Map<string, Add>();
   const state: Pick<Action, "metaData" | "protocol"> = {};
   for (const actions of [log.checkpoint, ...log.later]) {
-    // One commit may remove a file and add it again, with a deletion vector.
+    // Apply removes first, because one commit may remove a file and add it again with a deletion vector.
     if (actions !== log.checkpoint) for (const { remove } of actions) if (remove) live.delete(keyOf(remove));
     for (const { add, metaData, protocol } of actions) {
       if (add) live.set(keyOf(add), add);
@@ -67,7 +69,7 @@ export async function liveFiles(
     const folders = partitions.map((column) => partitionFolder(column, add));
     files.push({
       ...stored,
-      // Writers' clocks differ, so a time never lies before that of an earlier commit.
+      // A file's time is never set before that of the previous file, because the writers' clocks may differ.
       modified: Math.max(time - (time % 1000), files.at(-1)?.modified ?? 0),
       sequence: files.length,
       partitionPath: root + folders.join("") + posix.basename(key),
@@ -110,7 +112,7 @@ function partitionFolder({ name, stored }: TableColumn, { partitionValues }: Add
   return `${encodeURIComponent(name)}=${encodeURIComponent(partitionValues?.[stored] || "__HIVE_DEFAULT_PARTITION__")}/`;
 }
 
-/** A file with another deletion vector is another version of the file. */
+/** Adds the deletion vector to a file's ETag, so that a new vector counts as a new version of the file. */
 export function withVectorInEtag(file: TableFile): TableFile {
   const { vector, etag } = file;
   if (!vector) return file;

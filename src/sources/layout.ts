@@ -1,4 +1,4 @@
-// Where a path under input.url holds its month.
+// Finds a file's month in its path under input.url, by `input.layout`.
 import * as querystring from "node:querystring";
 import { DEFAULT_LAYOUT } from "../config/settings-schema.ts";
 import type { Month } from "../core/months.ts";
@@ -14,7 +14,7 @@ export class Layout {
   readonly text: string;
   private readonly pattern: RegExp;
 
-  /** With `monthColumn`, paths tell no month. */
+  /** If `monthColumn` is set, no path has a month. */
   constructor(
     text: string,
     private readonly monthColumn: string | null = null,
@@ -22,7 +22,7 @@ export class Layout {
     this.text = text.replace(/^\/+|\/+$/g, "");
     const pieces = this.text.split(/(\{\w+\}|\*)/).filter(Boolean);
     const body = pieces.map((piece, at) => {
-      // Where numbers touch, only their widths part them.
+      // A month or day needs two digits if it touches another number, because nothing else separates them.
       const padded = this.text === DEFAULT_LAYOUT || [pieces[at - 1], pieces[at + 1]].some((next) => next?.[0] === "{");
       const zero = padded ? "0" : "0?";
       if (piece === "{year}") return String.raw`(?<year>\d{4})`;
@@ -30,20 +30,20 @@ export class Layout {
       if (piece === "{day}") return String.raw`(?:${zero}[1-9]|[12]\d|3[01])`;
       return piece === "*" ? "(?!(?<=^|/)[_.])[^/]*" : RegExp.escape(piece);
     });
-    // A layout ends with a folder's whole name, or anywhere in a file's.
+    // A layout must match a whole folder name, but may end in the middle of a file name.
     const end = this.text === DEFAULT_LAYOUT ? "/" : String.raw`(?:/|(?!\d)(?=[^/]*$))`;
     this.pattern = new RegExp(`^${body.join("")}${end}`);
   }
 
-  /** The month of a path, and its part below the layout's folders. */
+  /** Returns a path's month and the rest of the path below the layout's folders, or null if the layout does not fit. */
   place(path: string): { month: Month; rest: string } | null {
     const found = this.monthColumn ? null : this.pattern.exec(path);
     return found && { month: monthIn(found), rest: path.slice(found[0].lastIndexOf("/") + 1) };
   }
 
   /**
-   * Whether a `source_file` cell names this file. The previous pipeline may have written a base name, or a whole URL,
-   * whose path under `input.url` is its longest tail that lies in the month.
+   * Whether a `source_file` cell names this file. The previous pipeline may have written a base name or a whole URL.
+   * For a URL, the longest tail that lies in the month is taken as the path under `input.url`.
    */
   names(cell: string, { key, month }: { key: string; month: Month }): boolean {
     if (this.monthColumn) return cell === key;
@@ -66,7 +66,7 @@ export function monthOfPath(path: string, layout: string): Month | null {
   return new Layout(layout).place(path)?.month ?? null;
 }
 
-/** A layout that fits the path, if it holds a date. */
+/** Returns an `input.layout` that fits the path, or null if the path holds no date. */
 export function proposeLayout(path: string): string | null {
   const found = DATE.exec(path);
   if (!found) return null;
@@ -75,13 +75,13 @@ export function proposeLayout(path: string): string | null {
   const date = `{year}${first}{month}${second === undefined ? "" : `${second}{day}`}`;
   const fits = (layout: string): boolean => monthOfPath(path, layout) === monthIn(found);
   const layout = before + date;
-  // A folder such as 2026-03-old is more likely a copy than a month.
+  // Propose no wildcard for a folder such as 2026-03-old, which is more likely a copy than a month.
   return (layout === DEFAULT_LAYOUT ? [layout] : [layout, `${layout}*`]).find(fits) ?? null;
 }
 
 /**
- * How the months that a path may belong to begin: `2026-03`, `2026`, or empty for any. Only its folders count, since
- * the date in a file's name is often that of the export.
+ * Returns the prefix of the months that a path may belong to: `2026-03`, `2026`, or empty for any month. Only folders
+ * are examined, because the date in a file's name is often that of the export.
  */
 export function periodOf(path: string): string {
   const folders = path.slice(0, path.lastIndexOf("/") + 1);
@@ -98,7 +98,7 @@ export function folderColumns(path: string): Record<string, string | null> {
   return Object.fromEntries(pairs);
 }
 
-/** Writers differ in what they escape, and some leave a bare `%`. */
+/** Decodes the percent escapes in a path. A bare `%` is kept, because some writers do not escape it. */
 export function unescapePath(text: string): string {
   return text.replace(/(%[\da-f]{2})+/gi, (escaped) => querystring.unescape(escaped));
 }

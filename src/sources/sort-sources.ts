@@ -1,4 +1,4 @@
-// Sorts a listing of the input into source files, excluded files, files that nothing reads, and what is no data.
+// Sorts a listing of the input into source files, excluded files and unread files, and drops files that hold no data.
 import type { Settings } from "../config/settings-schema.ts";
 import type { Month } from "../core/months.ts";
 import { oldestFirst } from "../store/store.ts";
@@ -8,17 +8,17 @@ import { misplaced, type UnreadFile, unpartitioned } from "./unread-files.ts";
 
 export interface SourceFile extends TableFile {
   month: Month;
-  /** The ETag under which the ledger knows the same content, where that differs from its own. */
+  /** The ETag under which the ledger knows the same content, if the file's current ETag differs. */
   knownAs?: string;
-  /** Under `input.month_column`, where the file may have rows for other months too. */
+  /** Set under `input.month_column`, where one file may have rows for several months. */
   dated?: {
-    /** How many of its rows are this month's. */
+    /** The number of the file's rows that belong to this month. */
     rows: number;
-    /** The month that takes its rows without a date. */
+    /** The month that gets the file's rows without a date. */
     home: Month;
-    /** It is a source file of every month, because it may delete or move any order, or cannot be read. */
+    /** The file is a source file of every month, because it may delete or move any order, or cannot be read. */
     reachesAll: boolean;
-    /** Stands for the rows that all files have for this month. */
+    /** A fingerprint of this month's rows in all source files. */
     fingerprint?: string;
   };
 }
@@ -30,17 +30,17 @@ export interface Undated {
   unread: UnreadFile[];
 }
 
-/** One month's source files, each list in the order in which they are taken. */
+/** One month's source files, each list in reading order. */
 export interface SourceMonth {
   files: SourceFile[];
   excluded: SourceFile[];
-  /** Those that may belong to it. While there are any, it must not close. */
+  /** The unread files that may belong to the month. The month must not close while there are any. */
   unread?: UnreadFile[];
 }
 
 export type Sources = Map<Month, SourceMonth> & { unread?: UnreadFile[] };
 
-/** What engines and file systems leave beside the data, wherever it lies. */
+/** Patterns for the files that query engines and file systems leave beside the data. */
 const LITTER = [
   /(^|\/)([_.]|lost\+found\/)|_\$folder\$$/,
   // Redshift's manifest; Athena's manifest and metadata; Iceberg's metadata.
@@ -48,7 +48,7 @@ const LITTER = [
   /(^|\/)metadata\/([^/]*\.(avro|stats|puffin|metadata\.json(\.gz)?)|version-hint\.text)$/,
 ];
 
-/** An output may share the input's prefix. */
+/** Matches the output's own folders, because an output may share the input's prefix. */
 const OUTPUT = /(^|\/)(osrm_(landing|rejects|runs|success|failed)|control)\//;
 const NOTES =
   /(^|\/)(readme|license|thumbs\.db)$|\.(md|txt|pdf|docx?|html|png|jpe?g|ya?ml|toml|ini|sql|py|ipynb|sh|log)$/i;
@@ -91,7 +91,7 @@ export class Sorter {
     return Object.assign(sources, { unread });
   }
 
-  /** Takes the place of `sort` under `input.month_column`, where a file may lie anywhere. */
+  /** Replaces `sort` under `input.month_column`, where a source file may lie in any folder. */
   pick(entries: readonly TableFile[]): Undated {
     const picked: Undated = { files: [], excluded: [], unread: [] };
     for (const entry of entries.toSorted(oldestFirst)) {
@@ -113,13 +113,13 @@ export class Sorter {
     return isOurs && !this.isExcludedAnywhere(key);
   }
 
-  /** Outside the months, a pattern may also name any folder above the file. */
+  /** Whether `input.exclude` matches the file or any folder above it. Used for files outside the months' folders. */
   private isExcludedAnywhere(key: string): boolean {
     const folders = Array.from(key.matchAll(/\//g), ({ index }) => key.slice(0, index + 1));
     return [key, ...folders].some((path) => this.isExcluded(path, path.slice(path.indexOf("/") + 1)));
   }
 
-  /** A pattern matches the path, the path inside the month, or the name; a plain path always matches itself. */
+  /** Whether `input.exclude` lists the path, or has a pattern for the path, its part inside the month, or the name. */
   private isExcluded(key: string, rest: string): boolean {
     const bare = key.replace(/\/$/, "");
     const spellings = [key, bare, rest, bare.slice(bare.lastIndexOf("/") + 1)].filter(Boolean);
@@ -128,12 +128,12 @@ export class Sorter {
   }
 }
 
-/** Whether a file outside the months' folders may hold orders. A table's log overrules this. */
+/** Whether a file outside the months' folders may hold orders. It is not asked of the files that a Delta log lists. */
 function isData(key: string): boolean {
   return !isLitter(key) && !OUTPUT.test(key) && !(NOTES.test(key) && periodOf(key) === "");
 }
 
-/** Under `input.month_column` no folder marks the orders, so a `.txt` file holds some unless it is named as a note. */
+/** Whether a file may hold orders under `input.month_column`. A `.txt` file may, unless it is named like a note. */
 function isUndatedData(key: string): boolean {
   return isData(NAMED_NOTE.test(key) ? key : key.replace(/\.txt$/i, ""));
 }

@@ -23,8 +23,8 @@ const MOST_CAUSES = 10;
 const HASHED_AT_ONCE_BYTES = 16 * 2 ** 20;
 
 /**
- * Warns of every file that nothing reads, and of tables that are read as plain files. A run that holds the lease has the
- * listing `remember` the months of new files.
+ * Lists the input by month, and warns of unread files and of tables that are read as plain files. A run that holds the
+ * lease passes `remember`, to store the months of new files.
  */
 export async function listSources(from: Input, remember = false): Promise<Sources> {
   const { input, settings, log } = from;
@@ -51,7 +51,7 @@ export async function listSources(from: Input, remember = false): Promise<Source
   return sources;
 }
 
-/** Passes over a table that is excluded, or that has a Delta log too. */
+/** Warns of Iceberg and Hudi tables, except those that are excluded or have a Delta log too. */
 function warnOfPlainTables(entries: readonly Entry[], sources: Sources, { input, log }: Input): void {
   const plain = [...sources.values()].flatMap(({ files }) => files.filter((file) => !file.partitionPath));
   for (const { format, root } of findPlainTables(entries)) {
@@ -86,7 +86,7 @@ export async function monthsOfFile(path: string, from: Input): Promise<Month[]> 
   return files.filter(({ key, dated }) => key === path && dated?.rows !== 0).map(({ month }) => month);
 }
 
-/** The folder of the Delta table that `folder` is a partition of, or else itself. */
+/** Returns the root of the Delta table of which `folder` is a partition, or else `folder` itself. */
 async function widenToTable(folder: string, input: Store): Promise<string> {
   for (const { index } of folder.matchAll(/[^/]*=[^/]*\//g)) {
     const root = folder.slice(0, index);
@@ -106,7 +106,7 @@ async function listUnder(
   const listed = await openDeltaTables(entries, from);
   const refusal = listed.find(({ key }) => key === "")?.fault;
   if (refusal) throw new Failure(`${input.url} ${refusal.cause}`);
-  // Only the log tells that a file in a folder such as a7/ is a source file, so the listing did not fetch its ETag.
+  // Fetch the ETags that the listing skipped: only the Delta log shows that a file in a folder like a7/ is a source.
   const unexpected = listed.filter(({ key, table }) => table && !sorter.isSource(key));
   await inParallel(unexpected, async (file) => {
     file.etag = (await input.stat(file.key))?.etag ?? file.etag;
@@ -125,7 +125,9 @@ export async function contentOf(file: Entry, input: Store): Promise<string> {
   return `${file.size}-${hasher.digest("hex")}`;
 }
 
-/** Sets `knownAs` on the retracted files that were only touched or uploaded again. Only new content lifts a retraction. */
+/**
+ * Sets `knownAs` on retracted files with a new ETag but the same content, because only new content ends a retraction.
+ */
 export async function recogniseRetracted(months: Iterable<SourceMonth>, state: Snapshot, input: Store): Promise<void> {
   for (const file of Array.from(months).flatMap(({ files }) => files)) {
     const record = state.ledgers.get(file.month)?.files[file.key];

@@ -1,4 +1,4 @@
-// Opens a source file, and marks the rows that are not its month's live rows.
+// Opens a source file for one month, and marks the rows that are deleted or belong to another month.
 
 import type { Settings } from "../config/settings-schema.ts";
 import { labelsOf } from "../config/vehicles.ts";
@@ -21,7 +21,7 @@ export interface RowSource {
   stop?: AbortSignal;
 }
 
-/** A file that has no month yet is read whole. */
+/** A source file that may have no month yet. Without a month, the rows of all months are read. */
 type AnyFile = TableFile & Partial<Pick<SourceFile, "month" | "dated">>;
 
 /** `none` reads only keys and coordinates. `optional` gives nulls for a carried column that the file lacks. */
@@ -58,7 +58,9 @@ export async function* readSource(file: AnyFile, from: RowSource, carry: Carry =
   }
 }
 
-/** A skipped row loses its key and its coordinates, so nothing that goes by those can take it for an order. */
+/**
+ * Marks a block's rows, and blanks the key and coordinates of each skipped row, so that nothing takes it for an order.
+ */
 function marked(block: Block, { month, dated }: AnyFile, dead?: Bitset): Block {
   const { rows, firstRow, months, coordinates } = block;
   const marks = { skipped: new Uint8Array(rows), elsewhere: new Uint8Array(rows), undated: new Uint8Array(rows) };

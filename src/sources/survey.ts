@@ -16,7 +16,7 @@ export async function surveyFile(file: TableFile, bytes: ByteSource, from: RowSo
     (survey.months[number ? numberedMonth(number) : home] ??= { rows: 0, sum: 0 });
   const { operation_column, vehicle } = from.settings.input;
   const carry = operation_column ? [operation_column] : [];
-  // Only a table needs its fingerprint, and a plain file from before `input.vehicle` may lack that column.
+  // Only a Delta table's fingerprint needs the vehicle, and an older plain file may lack that column.
   const input = { ...from.settings.input, carry, vehicle: file.schema ? vehicle : null };
   const orders = await openOrders(file, bytes, { ...from, settings: { ...from.settings, input } }, "optional");
   for await (const block of orders.blocks(0, from.settings.run.block_rows)) {
@@ -38,7 +38,7 @@ function hasChanges(operations: Table): boolean {
   return false;
 }
 
-/** Returns a text that changes with the keys and pairs of a month's rows, and not with how files divide them. */
+/** Returns a fingerprint of the keys and pairs of a month's rows. It does not depend on how files divide the rows. */
 export function fingerprintOf(month: Month, surveys: readonly Survey[]): string {
   const shares = surveys.flatMap(({ months }) => months[month] ?? []);
   const rows = shares.reduce((total, share) => total + share.rows, 0);

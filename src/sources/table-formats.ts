@@ -1,4 +1,4 @@
-// Folders that are tables: their files are not all data, and not all their data is live.
+// Finds the Delta, Iceberg and Hudi tables in the input, whose folders also hold metadata and deleted rows.
 import { FileError } from "../core/errors.ts";
 import type { Entry } from "../store/store.ts";
 import { DELTA_LOG, type LogReader, readDeltaLog } from "./delta-log.ts";
@@ -8,7 +8,7 @@ import { unescapePath } from "./layout.ts";
 const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/;
 const STRAY = "lies in a Delta table whose log does not list it. Add its rows to the table, or move it.";
 
-/** The formats that are read as plain files, by what gives each away. The first group is the table's folder. */
+/** The table formats that are read as plain files, each with a telltale path. The first group is the table's folder. */
 const UNREAD_FORMATS = {
   Iceberg: /^(.*\/|)metadata\/[^/]*\.metadata\.json(\.gz)?$/,
   Hudi: /^(.*\/|)\.hoodie\//,
@@ -23,7 +23,7 @@ export function isInDeltaLog(key: string): boolean {
   return deltaRootOf(key) !== undefined;
 }
 
-/** Of each Delta table, leaves the live files. One that we refuse becomes its folder, with a fault. */
+/** Replaces each Delta table's entries with its live files. An unreadable table becomes one entry with a fault. */
 export async function openDeltaTables(entries: readonly Entry[], reader: LogReader): Promise<TableFile[]> {
   const logs = Map.groupBy(entries, ({ key }) => deltaRootOf(key));
   const roots = [...logs.keys()].filter((root) => root !== undefined).sort((a, b) => b.length - a.length);
@@ -49,10 +49,10 @@ async function openDeltaTable(
 ): Promise<TableFile[]> {
   const log = await readDeltaLog(root + DELTA_LOG, logFiles, reader);
   const listed = new Map(stored.map((entry) => [entry.key, entry]));
-  // A file and its commit may both arrive after the listing has passed the file's folder.
+  // Look up a live file that the listing lacks, because it may have been written after its folder was listed.
   const live = await liveFiles(root, log, async (key) => listed.get(key) ?? reader.input.stat(key));
   for (const { key } of live) listed.delete(key);
-  // Writers put a UUID in every name. Such a file is one that was removed, or whose commit never came.
+  // Ignore unlisted files with a UUID in the name: the table's writer removed them, or never committed them.
   const removed = [...log.earlier, ...log.later].flat().flatMap(({ remove }) => remove?.path ?? []);
   for (const path of removed) listed.delete(root + unescapePath(path));
   const strays = [...listed.values()].filter(({ key }) => !UUID.test(key) && !key.endsWith("/"));
@@ -66,7 +66,7 @@ export function findPlainTables(entries: readonly Entry[]): PlainTable[] {
   });
 }
 
-/** A log under `_temporary/` or the like is no table yet. */
+/** Returns the table folder of a path in a Delta log. A log under a folder like `_temporary/` does not count. */
 function deltaRootOf(key: string): string | undefined {
   return /^((?:[^_./][^/]*\/)*)_delta_log\//.exec(key)?.[1];
 }

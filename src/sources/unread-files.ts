@@ -3,18 +3,18 @@ import type { Month } from "../core/months.ts";
 import { counted, formatCount } from "../core/words.ts";
 import { proposeLayout } from "./layout.ts";
 
-/** A file that may hold orders, is not excluded, and is no source file. */
+/** A file that may hold orders and is not excluded, but that no month reads. */
 export interface UnreadFile {
   key: string;
-  /** How the months that it may belong to begin: `2026-03`, `2026`, or empty for any. */
+  /** The prefix of the months that the file may belong to: `2026-03`, `2026`, or empty for any month. */
   period: string;
-  /** Follows the key in a sentence, and ends with the way out. */
+  /** Why the file is unread and how to mend that, worded to follow the file's path in a sentence. */
   cause: string;
 }
 
 const MOST_NAMED = 20;
 
-/** Those that may belong to `month`, or to any. */
+/** Returns the unread files that may belong to `month`, or all of them if `month` is null. */
 export function unreadIn({ unread = [] }: { unread?: UnreadFile[] }, month: Month | null): UnreadFile[] {
   return unread.filter(({ period }) => month?.startsWith(period) ?? true);
 }
@@ -26,7 +26,7 @@ export function misplaced(path: string, layout: string): string {
   return `${misfit} Move it into its month's folder${layout === DEFAULT_LAYOUT ? ", named as in 2026-03" : ""}.`;
 }
 
-/** Moving a table's files would break it. */
+/** The advice for a Delta table that does not fit the layout. It never suggests moving files, which would break it. */
 export function unpartitioned(partitionPath: string): string {
   const proposal = proposeLayout(partitionPath.slice(0, partitionPath.lastIndexOf("/") + 1));
   return (

@@ -8,7 +8,7 @@ import { ConflictError, type Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, toJson } from "./document.ts";
 import { BOOKMARK } from "./names.ts";
 
-/** The previous pipeline's format. Fields that we do not know are kept. */
+/** The bookmark, in the previous pipeline's format. Unknown fields are kept. */
 const schema = z.looseObject({
   completed_partitions: z.array(z.string()).default([]),
   delta_timestamps: z
@@ -21,7 +21,7 @@ const schema = z.looseObject({
 
 export type Bookmark = z.output<typeof schema>;
 
-/** What a month has earned: to be closed, or a checkpoint (milliseconds) up to which all its files are published. */
+/** A month's bookmark entry: closed, or a checkpoint in milliseconds up to which all its files are published. */
 export type Claim = "closed" | number;
 
 const KIND: DocumentKind<Bookmark> = {
@@ -40,12 +40,12 @@ export function checkpointOf(bookmark: Bookmark, month: Month): number | null {
   return time === undefined ? null : parseTime(time);
 }
 
-/** Null when the bookmark already says as much: it never moves back. */
+/** Returns the bookmark with the claim added, or null if it is already that far. The bookmark never moves back. */
 export function withClaim(bookmark: Bookmark, month: Month, claim: Claim): Bookmark | null {
   const checkpoint = checkpointOf(bookmark, month);
   if (claim !== "closed") {
     if (checkpoint !== null && checkpoint >= claim) return null;
-    // The previous pipeline compares these as text, so the spelling matters.
+    // The previous pipeline compares these timestamps as text, so they must have its exact format.
     const time = `${new Date(claim).toISOString().slice(0, 19)}+00:00`;
     return { ...bookmark, delta_timestamps: { ...bookmark.delta_timestamps, [month]: time } };
   }
@@ -54,7 +54,7 @@ export function withClaim(bookmark: Bookmark, month: Month, claim: Claim): Bookm
   return { ...bookmark, completed_partitions: [...bookmark.completed_partitions, month], delta_timestamps };
 }
 
-/** Merges the claim into the stored bookmark, until reading it back shows the claim. True if that took a write. */
+/** Merges the claim into the stored bookmark, retrying until a read shows it. Returns true if a write was needed. */
 export async function writeClaim(
   { output, clock, log }: { output: Store; clock: Clock; log: Log },
   month: Month,
@@ -79,7 +79,7 @@ export async function writeClaim(
   }
 }
 
-/** A time without a zone is UTC. */
+/** Parses an ISO time. A time without a zone is taken as UTC. */
 function parseTime(time: string): number {
   if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(time)) return Number.NaN;
   return Date.parse(/(Z|[+-]\d\d:?\d\d)$/.test(time) ? time : `${time}Z`);

@@ -1,5 +1,6 @@
-// The one way in which results and rejects change: stage, record the intent, copy into place, record that, clean up.
-// A run that was overtaken cannot record an intent, and cannot carry one out, since its successor deletes what it staged.
+// The commit protocol, by which all results and rejects change: stage files, record the intent, copy the files into
+// place, record the outcome, clean up.
+// A run that lost its lease cannot record an intent, nor carry one out, because its successor deletes its staged files.
 
 import type { Settings } from "../config/settings-schema.ts";
 import type { Month } from "../core/months.ts";
@@ -14,20 +15,20 @@ import { leaveAnnouncement } from "./outbox.ts";
 import { newPairsKey, pairsAsBytes } from "./pair-files.ts";
 import { listMonthFiles } from "./snapshot.ts";
 
-/** Up to this many files cost less to look up one by one than by listing their month. */
+/** Up to this many files are looked up one by one, which is cheaper than listing their month. */
 const MOST_LOOKED_UP = 4;
 
 export interface Settled {
   intent: Intent;
-  /** The intent no longer fitted the month. Nothing that it would have removed is gone. */
+  /** The intent was cancelled because the month had changed. The files that it would have removed are still there. */
   voided: boolean;
-  /** The moves that are in place, and stay. */
+  /** The moves that were carried out, and not undone. */
   placed: Move[];
 }
 
 /** The Delta log of the results, if the output has one. */
 export interface TableLog {
-  /** Brings the log up to a month whose new files are in place, before the old ones are deleted. */
+  /** Updates the log for a month, after its new files are in place and before its old files are deleted. */
   follow(ledger: Ledger, settled: Settled | null): Promise<void>;
 }
 
@@ -37,7 +38,7 @@ export interface Committer {
   table: TableLog;
 }
 
-/** A name that is never used twice, so that a late copy or delete hits nothing. */
+/** Returns a staging name that is never reused, so that an overtaken run's late copy or delete finds nothing. */
 export function newStagingKey(month: Month): string {
   return `${stagingFolder(month)}${crypto.randomUUID()}.staged`;
 }
@@ -51,11 +52,11 @@ export async function stage(store: Store, month: Month, to: string, rows: number
 /** A staged result file. */
 export interface StagedResults extends Move {
   size: number;
-  /** Roughly what its rows take in memory. */
+  /** Roughly how many bytes the file's rows take in memory. */
   weight: number;
-  /** Null when no row's pair is known. */
+  /** The staged pair file, or null if no row's pair is known. */
   pairs: Move | null;
-  /** Its rows by their vehicle's code. */
+  /** The file's number of rows for each vehicle code. */
   vehicles: Map<number, number>;
 }
 
@@ -87,23 +88,23 @@ export function movesOf(staged: readonly StagedResults[]): Move[] {
   ]);
 }
 
-/** `nextFile` is recorded with the intent, since its names are used up whether it is carried out or not. */
+/** Commits an intent. `nextFile` is recorded with it, because its file numbers are used up even if it is voided. */
 export async function commit(ledger: Ledger, intent: Intent, nextFile: number, { table }: Committer): Promise<Settled> {
   await ledger.write({ intent, next_file: nextFile });
-  // Nothing of a new intent is in place yet. Listing for every block would be slow in a month of many files.
+  // Only a publication lists the month. A new block has no files in place yet, and listing for each would be slow.
   const settled = await settle(ledger, intent, intent.seen ? await listMonth(ledger) : []);
   await ledger.store.delete(intent.moves.map((move) => move.from));
   await collectGarbage(ledger, settled, table);
   return settled;
 }
 
-/** Finishes what an earlier writer left, and deletes whatever else it had staged. */
+/** Finishes the commit that an earlier run left open, and deletes any other files that it had staged. */
 export async function recover(ledger: Ledger, { lease, table }: Committer): Promise<Settled | null> {
   const { intent } = ledger.state;
   const settled = intent && (await settle(ledger, intent, await listMonth(ledger)));
   const staged = await ledger.store.list(stagingFolder(ledger.month));
   if (staged.length > 0) {
-    // Confirmed after listing, so that none of these is a successor's.
+    // Confirm the lease after listing, to prove that none of these staged files belongs to a later run.
     await lease.confirm();
     await ledger.store.delete(staged.map(({ key }) => key));
   }
@@ -116,12 +117,12 @@ async function settle(ledger: Ledger, intent: Intent, present: readonly Entry[])
   const keys = new Set(present.map(({ key }) => key));
   let voided = publishedMeanwhile(intent, present);
   const place = async ({ from, to }: Move): Promise<void> => {
-    // Copying again would show the file to loaders a second time.
+    // Skip a file that is in place already, because copying it again would show it to loaders a second time.
     if (voided || keys.has(to)) return;
     if (await store.copy(from, to)) keys.add(to);
     else voided = true;
   };
-  // Results go last, so that none is ever there without its pairs and its block's rejects.
+  // Result files are copied last, so that none is ever in place without its pair file and its block's rejects.
   const { results = [], others = [] } = Object.groupBy(intent.moves, ({ to }) =>
     to.startsWith(LANDING) ? "results" : "others",
   );
@@ -154,7 +155,7 @@ async function collectGarbage(ledger: Ledger, settled: Settled | null, table: Ta
   const found = await (garbage.length > MOST_LOOKED_UP
     ? listMonth(ledger)
     : Promise.all(garbage.map(({ key }) => ledger.store.stat(key))));
-  // The previous pipeline does reuse names: a part that it has written anew holds rows that we never saw.
+  // Delete only unchanged files: the previous pipeline reuses names, and a part that it rewrote holds new rows.
   const present = new Map(found.map((entry) => [entry?.key, entry?.etag]));
   const unchanged = garbage.filter(({ key, etag }) => etag === null || present.get(key) === etag);
   await ledger.store.delete(unchanged.map(({ key }) => key));

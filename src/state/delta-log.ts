@@ -1,5 +1,6 @@
-// Reads and writes osrm_landing/_delta_log/, as PROTOCOL.md in github.com/delta-io/delta defines it. Its protocol names a
-// writer feature that no other program knows. So they may all read the table, and only these few actions are ever in it.
+// Reads and writes osrm_landing/_delta_log/, as PROTOCOL.md in github.com/delta-io/delta defines it. The table requires
+// a writer feature that no other program knows. So others can read it but not write it, and it holds only our few
+// actions.
 import { Field, makeBuilder } from "apache-arrow";
 import { z } from "zod";
 import { Failure, FileError } from "../core/errors.ts";
@@ -15,21 +16,21 @@ import { DELTA_LOG, LANDING, monthOfKey } from "./names.ts";
 export type TableFile = Pick<Entry, "key" | "size" | "modified">;
 
 export interface TableContents {
-  /** Without `year` and `month`. A column whose type is null is in the files, and left out of the table. */
+  /** The columns, without `year` and `month`. A column with a null type is in the files, but left out of the table. */
   columns: ReadonlyMap<string, SparkType | null>;
   files: ReadonlyMap<string, TableFile>;
 }
 
 export interface TableVersion extends TableContents {
   id: string;
-  /** Both are -1 when there is none. */
+  /** The newest version and the newest checkpoint. Each is -1 if there is none. */
   version: number;
   checkpoint: number;
-  /** Whether readers must know `timestamp_ntz`. A protocol never drops a feature. */
+  /** Whether readers must support `timestamp_ntz`. Once set it stays set, because a protocol never drops a feature. */
   zoneless: boolean;
 }
 
-/** The log is damaged, or another program wrote it. */
+/** The output's Delta log is damaged, or another program wrote it. */
 export class UnreadableLog extends Failure {}
 
 interface LogFiles {
@@ -63,7 +64,7 @@ const pathOf = (key: string): string => encodeURI(key.slice(LANDING.length)).rep
 const asNumber = (_: string, value: unknown): unknown => (typeof value === "bigint" ? Number(value) : value);
 const keyOf = (path: string): string => LANDING + decodeURIComponent(path);
 
-/** Returns the newest version. Throws `UnreadableLog` if it cannot be known. */
+/** Returns the table's newest version. Throws `UnreadableLog` if the log is damaged or foreign. */
 export async function readTableVersion(log: LogFiles): Promise<TableVersion> {
   const listed = await log.output.list(DELTA_LOG);
   const newest = (pattern: RegExp): number =>
@@ -164,7 +165,7 @@ function headOf({ id, zoneless, columns }: TableVersion): object[] {
     format: { provider: "parquet", options: {} },
     schemaString: JSON.stringify(structOf([...typed, ["year", "integer"], ["month", "integer"]])),
     partitionColumns: ["year", "month"],
-    // A file is deleted as soon as it is removed, so checkpoints need not remember it.
+    // A removed file is deleted at once, so checkpoints need no record of removed files.
     configuration: { "delta.deletedFileRetentionDuration": "interval 0 hours", [LEFT_OUT]: JSON.stringify(leftOut) },
   };
   return [{ protocol }, { metaData }];
@@ -177,7 +178,7 @@ function addOf({ key, size, modified }: TableFile): object {
   return { add: { ...add, dataChange: true } };
 }
 
-/** Old commits stay, because a run that was overtaken must find the name of its version taken. */
+/** Writes a checkpoint. Old commits are kept, because an overtaken run must find its version's name taken. */
 async function writeCheckpoint(table: TableVersion, { output, tables }: LogFiles): Promise<void> {
   const actions = [...headOf(table), ...Array.from(table.files.values(), addOf)] as Record<string, unknown>[];
   const fields = Object.entries(CHECKPOINT_COLUMNS).map(

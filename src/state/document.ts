@@ -5,22 +5,22 @@ import type { Store } from "../store/store.ts";
 /** The version of every JSON file under `control/` but the bookmark, whose format is the previous pipeline's. */
 export const STATE_VERSION = 3;
 
-/** Each format adds fields to the one before, and a schema's defaults fill them in. */
+/** Accepts every state format. Each format only adds fields, which a schema's defaults fill in for older files. */
 export const version = z.literal([1, 2, STATE_VERSION]).transform(() => STATE_VERSION);
 
-/** The file is there, but damaged or from a later release. */
+/** A state file exists, but is damaged or was written by a later release. */
 export class UnreadableState extends Failure {}
 
 export interface DocumentKind<T> {
   schema: z.ZodType<T>;
-  /** The way out when the file is damaged. */
+  /** The advice to print when the file is damaged. */
   remedy: string;
   unversioned?: boolean;
   /** Corrects a document of an earlier format, where defaults are not enough. */
   migrate?(value: T): T;
 }
 
-/** Null only when the file does not exist: state that cannot be understood is never taken for empty. */
+/** Reads a JSON state file, or returns null if it does not exist. A damaged file throws: it never counts as empty. */
 export async function readDocument<T>(
   store: Store,
   key: string,

@@ -1,4 +1,4 @@
-// Which months each source file has rows for, under `input.month_column`. It spares every command from opening old files.
+// Stores which months each source file has rows for under `input.month_column`, so that old files need not be opened.
 import { z } from "zod";
 import type { Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, version } from "./document.ts";
@@ -12,9 +12,9 @@ const share = z.object({
 
 const survey = z.object({
   etag: z.string(),
-  /** The month of the file's time, which takes its rows without a date. */
+  /** The month in which the file was modified. Rows without a date are assigned to it. */
   home: z.string(),
-  /** The file is a change log's with more than inserts, so it may delete or move orders of any month. */
+  /** The file is a change log with updates or deletes, so it may delete or move orders of any month. */
   changes: z.boolean().optional(),
   months: z.record(z.string(), share),
 });
@@ -33,13 +33,13 @@ const KIND: DocumentKind<z.output<typeof schema>> = {
   remedy: "Delete it. The next run then opens every source file to find its months.",
 };
 
-/** Returns the surveys by path. Those that were made with other `settings` do not count. */
+/** Returns the stored surveys by path, or none if they were made with other `settings`. */
 export async function readFileMonths(output: Store, settings: string): Promise<Map<string, Survey>> {
   const stored = (await readDocument(output, FILE_MONTHS, KIND))?.value;
   return new Map(Object.entries(stored?.settings === settings ? stored.files : {}));
 }
 
-/** The write needs no fence: each entry is true of its version of a file, and a lost one is found again. */
+/** Stores the surveys. No fence is needed: each entry is true of its file version, and a lost one is made again. */
 export async function writeFileMonths(output: Store, settings: string, files: Map<string, Survey>): Promise<void> {
   await output.put(FILE_MONTHS, JSON.stringify({ version: STATE_VERSION, settings, files: Object.fromEntries(files) }));
 }

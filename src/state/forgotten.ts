@@ -6,7 +6,9 @@ import type { Store } from "../store/store.ts";
 import { type DocumentKind, readDocument, STATE_VERSION, toJson, version } from "./document.ts";
 import { FORGOTTEN } from "./names.ts";
 
-/** Each entry begins with five digits of a quick hash, so that few other keys need the SHA-256 that follows. */
+/**
+ * Each entry is five hex digits of a quick hash and then a SHA-256, so that most keys are ruled out without SHA-256.
+ */
 const schema = z.object({
   version,
   salt: z.string(),
@@ -26,7 +28,7 @@ export class Forgotten {
 
   private constructor(
     private readonly salt: string,
-    /** The last `forget` did not end, so any file may still hold one of these keys. */
+    /** The last `forget` did not finish, so any file may still hold a forgotten key. */
     readonly unfinished: boolean,
     private etag?: string,
   ) {}
@@ -42,7 +44,7 @@ export class Forgotten {
     return forgotten;
   }
 
-  /** Returns the rows whose keys are forgotten, and those in which a cell has swallowed the line of such a key. */
+  /** Returns the rows whose key is forgotten, and those with a cell that contains the CSV line of a forgotten key. */
   rowsIn(keys: Keys, coordinates?: Coordinates): number[] {
     if (this.hashes.size === 0) return [];
     const rows = this.rowsSwallowing(keys);
@@ -53,13 +55,13 @@ export class Forgotten {
     return rows;
   }
 
-  /** Returns the rows whose cell has swallowed the line of a forgotten key. */
+  /** Returns the rows whose cell contains the CSV line of a forgotten key, as after a stray quote. */
   rowsSwallowing(cells: Keys): number[] {
     if (!hasLineBreak(cells)) return [];
     return [...Array(keyCount(cells)).keys()].filter((row) => this.isSwallowedBy(keyAt(cells, row)));
   }
 
-  /** The keys are added in memory only, until `save`. */
+  /** Adds keys to the list in memory. `save` stores them. */
   add(texts: readonly string[]): void {
     const keys = keysFrom(texts);
     for (const row of texts.keys()) this.remember(this.hashOf(keys, row));
@@ -95,14 +97,14 @@ export function hasLineBreak({ bytes }: Keys): boolean {
   return bytes.includes(0x0a) || bytes.includes(0x0d);
 }
 
-/** A stray quote in a CSV file makes one cell of several lines. Returns the cells of those lines, or none for any other text. */
+/** Splits a cell that a stray CSV quote spread over several lines into those lines' cells. Other text gives none. */
 export function swallowedCells(text: string): string[] {
   if (!/[\r\n]/.test(text) || !/[,;|\t]/.test(text)) return [];
-  // The CSV reader may have added a remark in brackets.
+  // Also split at " (", because the CSV reader may have appended a remark in brackets.
   return text.split(/[\r\n,;|\t"]+| \(/).map((cell) => cell.trim());
 }
 
-/** 20 bits of FNV-1a, mixed once more. They are stored, so this may never change. */
+/** Returns 20 bits of FNV-1a, mixed once more. These hashes are stored, so never change the function. */
 function quickHash({ offsets, bytes }: Keys, row: number): number {
   let hash = 0x811c9dc5;
   for (let at = offsets[row]!, end = offsets[row + 1]!; at < end; at++) hash = Math.imul(hash ^ bytes[at]!, 0x01000193);

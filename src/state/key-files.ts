@@ -15,20 +15,23 @@ const PIECE_BYTES = 4 << 20;
 
 const schema = z.object({
   version,
-  /** The `subjectOf` the result file. */
+  /** Identifies the version of the result file that this key file describes: see `subjectOf`. */
   subject: z.string(),
   type: z.enum(KEY_TYPES),
-  /** The rows without a key, and those whose key an earlier row of the month has. */
+  /** The number of rows that have no key, or whose key an earlier row of the month has. */
   repeats: z.number(),
-  /** Whether the file `hasFloatKeys`. */
+  /** Whether the result file has keys that were written as floating-point numbers: see `hasFloatKeys`. */
   floats: z.boolean(),
-  /** Whether it has a forgotten key, or a key of several lines. `forget` cannot find those by their hash. */
+  /** Whether the file has a forgotten key or a key with a line break. `forget` cannot find those by their hash. */
   suspect: z.boolean(),
 });
 
 export type KeyFacts = Omit<z.output<typeof schema>, "version" | "subject">;
 
-/** Names the version of a result file. A count of repeats also depends on the files before it, so it names those too. */
+/**
+ * Hashes a result file's name and ETag. If it has repeats, it hashes the earlier files too, which that count depends
+ * on.
+ */
 function subjectOf(file: Entry, { repeats }: KeyFacts, published: readonly Entry[]): string {
   const files = repeats > 0 ? published.slice(0, published.indexOf(file) + 1) : [file];
   return digest(JSON.stringify(files.map(({ key, etag }) => [key, etag])));
@@ -49,7 +52,7 @@ export async function writeKeyFile(
   await output.put(keyFileKey(file), bytes);
 }
 
-/** Gives the hashes to `take` in pieces. Returns null, and they are worthless, unless they describe this very `file`. */
+/** Passes a key file's hashes to `take` in pieces. If it is damaged or outdated, returns null: discard the hashes. */
 export async function readKeyFile(
   { output, stop }: { output: Store; stop: AbortSignal },
   keyFile: Entry,

@@ -10,12 +10,12 @@ import { LEASE } from "./names.ts";
 
 const schema = z.object({
   version,
-  /** The run's id, or null once it has ended. */
+  /** The id of the run that holds the lease, or null once that run has ended. */
   holder: z.string().nullable(),
   host: z.string(),
-  /** Makes every renewal a new body, and so a new ETag. */
+  /** A value that changes with every renewal, so that the lease file gets a new ETag. */
   renewal: z.string(),
-  /** For people. No clocks are compared. */
+  /** The time of the last renewal, for people to read. The lease protocol never compares clocks. */
   renewed_at: z.string(),
 });
 
@@ -24,7 +24,7 @@ export type LeaseState = z.output<typeof schema>;
 const KIND: DocumentKind<LeaseState> = { schema, remedy: "Make sure that no run is alive, then delete it." };
 const LONGEST_RENEWAL_MS = 5000;
 const LONGEST_POLL_MS = 500;
-/** In a row, each refused though nobody else has written. */
+/** A renewal fails after the store has refused it this often in a row, though no other run has written the lease. */
 const MOST_RENEWALS = 5;
 
 export interface LeaseTerms {
@@ -51,7 +51,7 @@ export async function readLease(store: Store): Promise<LeaseState | null> {
   return (await readDocument(store, LEASE, KIND))?.value ?? null;
 }
 
-/** Keeps a second run from starting. What stops a run that lost it from doing harm is the ledger's fence. */
+/** The lease keeps a second run from starting. The ledger's fence stops a run that has lost it from writing. */
 export class Lease {
   private readonly loss = new AbortController();
   private readonly released = new AbortController();
@@ -77,12 +77,12 @@ export class Lease {
     return lease;
   }
 
-  /** Proves that nobody had taken over when it was called, or throws `LockedError`. */
+  /** Renews the lease to prove that no other run has taken over, or throws `LockedError`. */
   confirm(): Promise<void> {
     return this.writes.add(() => this.renew(this.terms.runId));
   }
 
-  /** A lease that cannot be released only makes the next run wait. */
+  /** Releases the lease. A failure is ignored, because it only makes the next run wait. */
   async release(): Promise<void> {
     this.released.abort();
     await this.writes.add(() => this.renew(null)).catch(() => {});
@@ -107,7 +107,7 @@ export class Lease {
     } catch (error) {
       if (!(error instanceof ConflictError)) throw error;
       const found = await readDocument(this.terms.output, LEASE, KIND);
-      // An earlier renewal of ours may have been applied though it reported an error.
+      // An earlier renewal by this run may have been applied although it reported an error.
       if (found?.value.holder === this.terms.runId) this.etag = found.etag;
       else this.loss.abort(new LockedError(`Another run took over ${this.terms.output.url}`));
       if (attempt === MOST_RENEWALS && !this.lost.aborted) throw refusesConditions(this.terms.output, LEASE);
@@ -128,7 +128,9 @@ export class Lease {
   }
 }
 
-/** Returns when the lease has stood still for its whole term. Any change shows that its holder was alive. */
+/**
+ * Waits until the lease has been unchanged for its whole term. Throws if it changes, because its holder is then alive.
+ */
 async function waitOut(terms: LeaseTerms, held: LeaseState, etag: string, stop: AbortSignal): Promise<void> {
   const { output, seconds, clock, log } = terms;
   const holder = `Run ${held.holder} on ${held.host}`;

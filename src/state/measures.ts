@@ -1,4 +1,4 @@
-// What a month's distances measure, and which router gave them. A month has one definition.
+// The settings that define a month's distances, and the router that gave them. They must not change within a month.
 
 import { BUILTIN, profileName, routerKind } from "../config/osrm.ts";
 import type { Settings } from "../config/settings-schema.ts";
@@ -22,7 +22,9 @@ export function measuresOf({ input, osrm }: Settings): Measures {
   };
 }
 
-/** Under another rule an order may fall into another month, and would then be published in both. */
+/**
+ * Fails if the rule that assigns orders to months has changed, because an order could then be published in two months.
+ */
 export function requireSameMonthRule({ landed, ledgers }: Snapshot, settings: Settings): void {
   const now = monthRuleOf(measuresOf(settings));
   for (const month of newestFirst(landed)) {
@@ -42,7 +44,7 @@ function monthRuleOf(measures: Measures | null | undefined): string {
 
 const UNSET = "null";
 
-/** Returns the first setting that differs from a month's, spelling aside. A vehicle counts once it has a map there. */
+/** Returns the first setting that differs from a month's, ignoring spelling. Only vehicles that it has routed count. */
 export function differingMeasure(
   { measures, maps }: { measures: Measures | null; maps: readonly MonthMap[] },
   settings: Settings,
@@ -61,24 +63,26 @@ function profilesOf(maps: readonly Pick<MonthMap, "vehicle" | "profile">[]): Mea
   );
 }
 
-/** Returns the settings with a month's own `input.vehicle`, so that a month from before a change of it reads as it did. */
+/**
+ * Returns the settings with the `input.vehicle` that a month was routed with, so that an older month can still be read.
+ */
 export function settingsOfMonth(
   { ledger, published, pairs }: OutputMonth & { pairs: readonly Entry[] },
   settings: Settings,
 ): Settings {
-  // Results without pairs are from before there were vehicles.
+  // A month with results but no pair files was routed before vehicles were supported.
   if (!ledger?.measures && (published.length === 0 || pairs.length > 0)) return settings;
   return { ...settings, input: { ...settings.input, vehicle: ledger?.measures?.["input.vehicle"] ?? null } };
 }
 
-/** Every file that holds the built-in router's numbers says so in its footer, under this name. */
+/** The Parquet footer key that marks a file whose distances came from the built-in router. */
 const ROUTER = "osrm-distance.router";
 
 export function stampFor({ osrm }: Settings): Stamp {
   return ourStamp({ [ROUTER]: routerKind(osrm) });
 }
 
-/** What of a footer goes with its rows into another file. */
+/** Returns the footer entries that must be copied with a file's rows into another file. */
 export function ourStamp(footer: Stamp): Stamp {
   return isBuiltinStamp(footer) ? { [ROUTER]: BUILTIN } : {};
 }

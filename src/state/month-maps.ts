@@ -1,4 +1,4 @@
-// Which maps a month's distances came from. The same map with other routing options counts as another.
+// Records which maps a month's distances came from. A change of routing options counts as a new map.
 import { z } from "zod";
 import { formatTime } from "../core/words.ts";
 
@@ -10,26 +10,26 @@ export const monthMap = z.object({
   version: z.string().nullable(),
   /** The `routingOptions` of `osrm.url`. */
   options: z.string(),
-  /** When the month was opened by the run that first used it. Null if the month has no older results. */
+  /** When the first run that used this map opened the month. Null if the month has no older results. */
   since: z.iso.datetime().nullable(),
 });
 
 export type MonthMap = z.output<typeof monthMap>;
 
-/** Returns a month's maps, oldest first, once it has received distances from those of one run. */
+/** Returns a month's maps, oldest first, with those of the current run added. */
 export function withMaps(maps: readonly MonthMap[], added: readonly MonthMap[]): MonthMap[] {
   if (added[0]?.since === null) return [...added];
   const isNew = ({ vehicle, version, options }: MonthMap): boolean => {
     const last = maps.findLast((map) => map.vehicle === vehicle);
     return last?.version !== version || last.options !== options;
   };
-  // Where the map of every row is known, a vehicle's first map has routed all the rows of that vehicle.
+  // If every row's map is known, a vehicle's first map gets no start time, because it routed all rows of that vehicle.
   const isFirst = ({ vehicle }: MonthMap): boolean =>
     maps[0]?.since === null && maps.every((map) => map.vehicle !== vehicle);
   return [...maps, ...added.filter(isNew).map((map) => (isFirst(map) ? { ...map, since: null } : map))];
 }
 
-/** Returns the map of a result of ours, if that can be known. `processed` is the row's `processing_timestamp`. */
+/** Returns the map that routed one of our results, if it is known. `processed` is the row's `processing_timestamp`. */
 export function mapOfResult(
   all: readonly MonthMap[],
   processed: string | null,

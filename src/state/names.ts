@@ -1,4 +1,4 @@
-// Every name under output.url.
+// The names of all files and folders under output.url.
 import { digest } from "../core/digest.ts";
 import type { Status } from "../core/errors.ts";
 import type { Month } from "../core/months.ts";
@@ -23,7 +23,7 @@ export const RUNS = "osrm_runs/";
 export const SUCCESS_LOGS = "osrm_success/";
 export const FAILURE_LOGS = "osrm_failed/";
 
-/** The previous pipeline counts blocks from 0 and overwrites what it finds, so ours start out of its reach. */
+/** Our block numbers start here, because the previous pipeline counts from 0 and would overwrite our parts. */
 const FIRST_BLOCK = 10_000;
 
 const LOG_KEY = /(?:^|\/)(osrm_(?:success|failed)\/(\d{4}-\d\d-\d\d_\d{6})(?:-(\d+))?_(\w+)\.log)$/;
@@ -39,7 +39,7 @@ export const keysFolder = (month: Month): string => `${KEYS}${month}/`;
 export const keyFileKey = ({ key }: Entry): string => `${keysFolder(monthOfKey(key)!)}${baseName(key)}.keys`;
 export const landingFolder = (month: Month): string => LANDING + partition(month);
 export const rejectsFolder = (month: Month): string => REJECTS + partition(month);
-/** Without a month, the folder of all months. */
+/** The folder of a month's hashes of retracted rows or, without a month, the folder of all months. */
 export const retractedFolder = (month?: Month): string => `control/retracted/${month ? `${month}/` : ""}`;
 export const retractedKey = (month: Month, path: string): string =>
   `${retractedFolder(month)}${digest(path).slice(0, 12)}.hashes`;
@@ -76,19 +76,19 @@ export function publishedKey(month: Month, id: string, index: number): string {
   return `${landingFolder(month)}dedupe_${id}_${pad(index, 3)}.parquet`;
 }
 
-/** What the rejects files of a source file begin with: those of one version, or without an ETag of any. */
+/** Returns the path prefix of a source file's rejects files: for one version or, without an ETag, for all versions. */
 export function rejectsPrefix(month: Month, { key, etag }: { key: string; etag?: string }): string {
   const ofVersion = etag === undefined ? "" : `${digest(etag).slice(0, 12)}-`;
   return `${rejectsFolder(month)}rejects-${digest(key).slice(0, 12)}-${ofVersion}`;
 }
 
-/** Picks a source file's own from the rejects files of its month. */
+/** Returns the rejects files that belong to one source file. */
 export function rejectsFrom(source: { key: string; etag?: string; month: Month }, rejects: readonly Entry[]): Entry[] {
   const prefix = rejectsPrefix(source.month, source);
   return rejects.filter(({ key }) => key.startsWith(prefix));
 }
 
-/** The `rejectsPrefix` of the version that a rejects file is from. */
+/** Returns the `rejectsPrefix` of the source file version that a rejects file came from. */
 export function rejectsPrefixOf({ key }: Entry): string {
   return key.replace(/\d+-\d+\.parquet$/, "");
 }
@@ -97,14 +97,14 @@ export function rejectsKey(month: Month, source: Entry, file: number, firstRow: 
   return `${rejectsPrefix(month, source)}${pad(file, 3)}-${pad(firstRow, 10)}.parquet`;
 }
 
-/** Where a file is kept that we cannot make again: one merged by hand, or a damaged part. */
+/** The path for the copy of a file that no run can make again: a file merged by hand, or a damaged part. */
 export function replacedKey(runId: string, key: string): string {
   return `${REPLACED}${runId}/${baseName(key)}`;
 }
 
 export const isReplacedPart = ({ key }: Entry): boolean => key.startsWith(REPLACED) && key.includes("/part-");
 
-/** A new name for what is left of a rejects file. */
+/** Returns a new name for a rejects file that is rewritten without some rows. */
 export function renumberedKey(rejects: Entry, file: number): string {
   return rejects.key.replace(/(-\d+)?(-\d+)?\.parquet$/, `-${pad(file, 3)}$2.parquet`);
 }

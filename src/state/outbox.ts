@@ -14,7 +14,7 @@ const schema = z.object({
   month: z.string(),
   object: z.string(),
   rows: z.int(),
-  /** The files that are gone in its favour. */
+  /** The published files that this file replaces. */
   replaces: z.array(z.string()).optional(),
 });
 
@@ -25,7 +25,9 @@ const KIND: DocumentKind<Announcement> = { schema, remedy: "Delete it, and tell 
 
 const keyOf = (id: string): string => `${OUTBOX}${id}.json`;
 
-/** Safe to repeat: the id and the time both follow from the published file. */
+/**
+ * Puts an event for a published file into the outbox. It is safe to repeat, because the event depends only on the file.
+ */
 export async function leaveAnnouncement(store: Store, month: Month, { to, rows, replaces }: Move): Promise<void> {
   const published = await store.stat(to);
   if (!published) return;
@@ -39,7 +41,7 @@ export async function leaveAnnouncement(store: Store, month: Month, { to, rows, 
   });
 }
 
-/** Oldest first. One that cannot be read goes to `onError`, and holds up no other. */
+/** Returns the waiting events, oldest first. An unreadable event is reported to `onError` and skipped. */
 export async function readOutbox(store: Store, onError: (error: unknown) => void): Promise<Announcement[]> {
   const found = await inParallel(await store.list(OUTBOX), ({ key }) => readDocument(store, key, KIND).catch(onError));
   const order = ({ published_at, object }: Announcement): string => published_at + object;

@@ -1,5 +1,6 @@
-// Beside each result file, under control/pairs/, lies the pair that each of its rows was routed for: four little-endian
-// 32-bit integers a row, in millionths of a degree, and no keys. So a night fetches them only for the keys that it knows.
+// Each result file has a pair file under control/pairs/, with the pair that each row was routed for: four little-endian
+// 32-bit integers a row, in millionths of a degree. It holds no keys, and a night reads it only to compare repeated
+// keys.
 import { randomId } from "../core/digest.ts";
 import type { Month } from "../core/months.ts";
 import { COORDINATES_PER_ROW, type Pairs } from "../core/rows.ts";
@@ -10,7 +11,9 @@ const ROW_BYTES = COORDINATES_PER_ROW * Int32Array.BYTES_PER_ELEMENT;
 
 type ResultFile = Pick<Entry, "key" | "size">;
 
-/** The size is in the name, so that a file which someone has edited is not taken for the one that we wrote. */
+/**
+ * A pair file's name includes its result file's size, so that it no longer matches if someone edits the result file.
+ */
 const stemOf = ({ key, size }: ResultFile): string => `${baseName(key)}.${size}`;
 const ownerOf = ({ key }: Entry): string => baseName(key).replace(/\.\w+\.pairs$/, "");
 
@@ -22,13 +25,13 @@ export function pairFileOf(result: ResultFile, pairFiles: readonly Entry[]): Ent
   return pairFiles.find((file) => ownerOf(file) === stemOf(result));
 }
 
-/** Those that belong to none of these result files. */
+/** Returns the pair files that belong to none of these result files. */
 export function sparePairFiles(pairFiles: readonly Entry[], results: readonly ResultFile[]): Entry[] {
   const stems = new Set(results.map(stemOf));
   return pairFiles.filter((file) => !stems.has(ownerOf(file)));
 }
 
-/** Some rows of a `pairFileOf`. Without one they are zeros, as for the previous pipeline's rows, and for format 1's. */
+/** Reads some rows of a pair file. Without a file, as for the previous pipeline and format 1, it returns zeros. */
 export async function readPairs(
   output: Store,
   file: Entry | undefined,

@@ -1,4 +1,4 @@
-// The one reader of an output as it stands. It takes no lease.
+// Reads the current state of an output, for every command. It takes no lease.
 
 import { type Month, monthOf } from "../core/months.ts";
 import { type Entry, oldestFirst, type Store } from "../store/store.ts";
@@ -20,14 +20,14 @@ import {
 /** `incremental` months stay open, `historical` ones close when they are done, and `closed` ones are left alone. */
 export type Standing = "incremental" | "historical" | "closed";
 
-/** Each list is oldest first. */
+/** One month of the output. Each list of files is oldest first. */
 export interface OutputMonth {
   month: Month;
   standing: Standing;
   checkpoint: number | null;
   ledger: LedgerState | undefined;
   parts: Entry[];
-  /** What loaders and query engines take for the month's results. */
+  /** The files that loaders and query engines read as the month's results. */
   published: Entry[];
   unpublished: Entry[];
 }
@@ -37,14 +37,14 @@ export interface Snapshot {
   ledgers: ReadonlyMap<Month, LedgerState | undefined>;
   /** The months that have parts or published files. */
   landed: Month[];
-  /** Those, and the months that have a ledger. */
+  /** The months that have parts, published files or a ledger. */
   months: Month[];
-  /** The months in which a writer ended in the middle of a commit. */
+  /** The months in which a run stopped in the middle of a commit. */
   unsettled: Set<Month>;
   month(month: Month): OutputMonth;
 }
 
-/** `readOne` may pass over a damaged ledger. */
+/** Reads an output's bookmark, ledgers and listing. A caller may pass a `readOne` that skips a damaged ledger. */
 export async function readSnapshot(output: Store, today: Date, readOne = readLedger): Promise<Snapshot> {
   const [bookmark, ledgers, landing, staged] = await Promise.all([
     readBookmark(output),

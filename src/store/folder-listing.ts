@@ -99,11 +99,11 @@ function faulty(key: string, fault: Fault, stats?: BigIntStats | null): Entry {
   return { ...(stats ? unhashedEntry(key, stats) : { key, size: 0, etag: "none", modified: 0 }), fault };
 }
 
-/** The longest tick of a file system's clock, with fractions of a second and without. */
+/** The coarsest step of file timestamps, on file systems that keep fractions of a second and on those that do not. */
 const FINE_TICK_MS = 50;
 const COARSE_TICK_MS = 2000;
 
-/** Remembers the hashes from the last listing of a folder. Its failures are ignored, since they cost only time. */
+/** Caches the file hashes of a folder's last listing. A failure to read or write the cache only costs time. */
 class KnownHashes implements AsyncDisposable {
   private readonly current: Record<string, string> = {};
   private readonly began = Date.now();
@@ -123,7 +123,7 @@ class KnownHashes implements AsyncDisposable {
 
   /** Remembers a hash. `stats` must have been taken before the file was hashed. */
   learn(key: string, stats: BigIntStats, hash: string): void {
-    // A file that changed within the last tick may change again and keep its times.
+    // Do not cache a file that changed within the last clock tick: it may change again and keep the same timestamps.
     const tick = stats.ctimeNs % 1_000_000_000n === 0n ? COARSE_TICK_MS : FINE_TICK_MS;
     if (Number(stats.ctimeMs) + tick >= this.began) return;
     this.current[versionOf(key, stats)] = hash;

@@ -63,12 +63,12 @@ export class FolderStore implements Store {
     return this.explained("write", to, async (path) => {
       await fs.mkdir(dirname(path), { recursive: true });
       try {
-        // A link is one step, so a process that was frozen cannot finish a copy whose source has gone meanwhile.
+        // A hard link is atomic, so a frozen process cannot later finish copying a file that was deleted meanwhile.
         await fs.link(join(this.url, from), path);
         await sync(dirname(path));
       } catch (error) {
         if (codeOf(error) === "ENOENT") return false;
-        // Some file systems have no links.
+        // Copy the bytes on file systems that have no hard links.
         if (codeOf(error) !== "EEXIST") await this.upload(to, join(this.url, from));
       }
       return true;
@@ -80,8 +80,9 @@ export class FolderStore implements Store {
   }
 
   /**
-   * Every write is a draft that is synced and renamed. A conditional write takes no lock, which a frozen process could
-   * keep: it deletes its rivals' drafts before it checks. A rival has then either renamed, and is seen, or cannot.
+   * Writes a draft, syncs it and renames it. A conditional write takes no lock, which a frozen process could hold
+   * forever. Instead it deletes other writers' drafts before it checks, so each has either renamed already or no longer
+   * can.
    */
   private write(key: string, fill: (draft: string) => Promise<void>, condition?: Condition): Promise<string> {
     const policy = { attempts: 8, isTransient: (error: unknown) => codeOf(error) === "ENOENT", clock: systemClock };
@@ -89,7 +90,7 @@ export class FolderStore implements Store {
     return this.explained("write", key, (path) =>
       retry(policy, async () => {
         await fs.mkdir(dirname(path), { recursive: true });
-        // Drafts stay in the root, out of sight of whoever reads the folders below it.
+        // Drafts are written in the root, so that readers of the folders below never see them.
         const draft = join(this.url, family + randomUUID());
         try {
           await fill(draft);
@@ -112,7 +113,7 @@ export class FolderStore implements Store {
     );
   }
 
-  /** Deletes the rivals of the draft `own`, and what killed processes left long ago. */
+  /** Deletes other writers' drafts of the same file, and any draft that a killed process left over a day ago. */
   private async deleteDrafts(family: string, own: string): Promise<void> {
     for (const name of await fs.readdir(this.url)) {
       const path = join(this.url, name);

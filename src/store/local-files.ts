@@ -1,16 +1,20 @@
-// One file on a disk, and the ETag that stands for its content.
+// Reads one file on a local disk, and computes its ETag.
 import { type BigIntStats, constants } from "node:fs";
 import * as fs from "node:fs/promises";
 import { digest } from "../core/digest.ts";
 import { codeOf } from "../core/errors.ts";
 import type { Entry } from "./store.ts";
 
-/** How the name of a file that is still being written begins. */
+/** The name prefix of a file that is still being written. */
 export const DRAFT = ".osrm-distance-draft-";
-/** Larger files are told apart by size and time, which costs no reading. */
+/**
+ * Files up to this size get a content hash as their ETag. Larger files get their size and time, which needs no read.
+ */
 const MOST_HASHED_BYTES = 1 << 20;
 
-/** State is rewritten faster than file times tick, so its tag must follow its content at any size. */
+/**
+ * Whether a file's ETag is a hash. JSON state is hashed at any size, because it changes faster than file times tick.
+ */
 export function isHashed({ key, size }: Entry): boolean {
   return size <= MOST_HASHED_BYTES || key.endsWith(".json");
 }
@@ -19,7 +23,7 @@ export function unhashedEntry(key: string, { size, mtimeNs, mtimeMs }: BigIntSta
   return { key, size: Number(size), etag: `${size}-${mtimeNs}`, modified: Number(mtimeMs / 1000n) * 1000 };
 }
 
-/** Null for anything but a plain file. */
+/** Returns an open file's entry with its ETag, or null if it is not a regular file. */
 export async function describe(file: fs.FileHandle, key: string): Promise<Entry | null> {
   const stats = await file.stat({ bigint: true });
   if (!stats.isFile()) return null;

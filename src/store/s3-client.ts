@@ -18,7 +18,8 @@ export function createS3Client({ region, roleArn, externalId, endpoint }: S3Acce
     endpoint,
     forcePathStyle: endpoint !== undefined,
     followRegionRedirects: true,
-    // We retry ourselves: the SDK does not retry a broken body, and hides that a conditional write was sent twice.
+    // The SDK's retries are off, because it does not retry a broken body and hides that a conditional write was sent
+    // twice.
     maxAttempts: 1,
     credentials: roleArn
       ? fromTemporaryCredentials({ params: { ...role, RoleArn: roleArn }, masterCredentials: credentials })
@@ -49,7 +50,7 @@ export function isMissing(error: unknown): boolean {
 export function isTransient(error: unknown): boolean {
   if (isUnconfigured(error)) return false;
   const status = httpStatusOf(error) ?? 0;
-  // A status below 300 means that no reply arrived whole. 409 means that two conditional writes raced.
+  // A status below 300 means that no complete reply arrived. 409 means that two conditional writes raced.
   return status < 300 || status >= 500 || [408, 409, 429].includes(status) || TRANSIENT_NAMES.includes(nameOf(error));
 }
 

@@ -16,7 +16,7 @@ import { failureOf, httpStatusOf, isMissing, isTransient, type S3Action, Transie
 import { byKey, ChangedError, type Condition, ConflictError, type Entry, type Store } from "./store.ts";
 
 const MOST_KEYS_PER_DELETE = 1000;
-/** S3 is silent while it copies, so a copy gets the time that sending this much would. */
+/** S3 sends nothing while it copies, so a copy's timeout is extended as if this many bytes were being sent. */
 const COPY_ALLOWANCE_BYTES = 30e6;
 
 interface S3Options {
@@ -32,7 +32,7 @@ interface Attempt {
   /** The first attempt has the number 1. */
   number: number;
   abortSignal: AbortSignal;
-  /** Starts the timeout afresh, with a second more for each megabyte that is about to move. */
+  /** Restarts the timeout, with one more second for each megabyte that is about to be transferred. */
   extend(bytes?: number): void;
 }
 
@@ -45,7 +45,9 @@ export class S3Store implements Store {
   readonly url: string;
   private readonly bucket: string;
   private readonly prefix: string;
-  /** True after a request has used up its attempts. Later requests then get one each, so an outage costs little time. */
+  /**
+   * True after a request has used up its attempts. Later requests get one attempt each, so an outage costs little time.
+   */
   private down = false;
   private readonly encryption: { ServerSideEncryption?: "aws:kms"; SSEKMSKeyId?: string };
 
@@ -67,7 +69,7 @@ export class S3Store implements Store {
       const query = { Bucket: this.bucket, Prefix: this.prefix + folder, ContinuationToken: token };
       const page = await this.call("s3:ListBucket", folder, async (attempt) => {
         const reply = await this.client.send(new ListObjectsV2Command(query), attempt);
-        // The SDK takes a proxy's page or an empty body for an empty listing.
+        // Retry a reply that is no listing, because the SDK parses a proxy's page or an empty body as an empty listing.
         if (reply.IsTruncated === undefined) throw new TransientError("the reply was no listing");
         return reply;
       });
@@ -114,7 +116,7 @@ export class S3Store implements Store {
         return unquote((await this.client.send(new PutObjectCommand(input), attempt)).ETag);
       } catch (error) {
         if (!condition || !isRefused(error)) throw error;
-        // An earlier attempt may have been applied though it reported an error. Only our own bytes prove that.
+        // An earlier attempt may have succeeded despite its error. It did if the object now holds exactly our bytes.
         const found = attempt.number > 1 ? await this.get(key) : null;
         if (found && Buffer.compare(found.bytes, Body) === 0) return found.etag;
         throw new ConflictError(this.urlOf(key));
@@ -215,7 +217,7 @@ function contentTypeOf(key: string): string | undefined {
   return key.endsWith(".log") ? "text/plain;charset=utf-8" : Bun.file(key).type;
 }
 
-/** The condition did not hold. */
+/** Whether S3 refused a conditional request because its condition did not hold. */
 function isRefused(error: unknown): boolean {
   return httpStatusOf(error) === 412 || isMissing(error);
 }

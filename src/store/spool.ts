@@ -1,8 +1,9 @@
-// Under `input.month_column` a file is read once to find its months, and once for each. The bucket is asked only once.
+// Caches S3 reads on local disk, because under `input.month_column` a file is read to find its months, and once for
+// each.
 import { ScratchFile } from "../host/disk.ts";
 import type { Entry, Store } from "./store.ts";
 
-/** A night's new files take far less. Beyond this, as in a first load, ranges are fetched each time. */
+/** The cache's size limit, far above a night's new files. Once it is full, further ranges are fetched on every read. */
 const MOST_BYTES = 4e9;
 
 /** A range of a file, and its place in the scratch file. */

@@ -7,41 +7,44 @@ export interface Entry {
   /** The path under the store's root, with `/` between folders. */
   key: string;
   size: number;
-  /** Changes when the content does. It is no checksum. */
+  /** A tag that changes when the content does. It is not a checksum. */
   etag: string;
-  /** The store's own ETag, where `etag` also stands for a Delta deletion vector. */
+  /** The store's own ETag, set when `etag` also includes a Delta deletion vector. */
   storedEtag?: string;
-  /** Milliseconds since 1970, in whole seconds as S3 reports them. */
+  /** The modification time in milliseconds since 1970, rounded down to a second as S3 reports it. */
   modified: number;
-  /** Its place among files of the same second, where a table's log tells it. */
+  /** The file's position in its Delta table's log, which orders files with the same modification time. */
   sequence?: number;
-  /** Where such a log says that it only copies rows, as a compaction does: whether all come from files that pass. */
+  /**
+   * Whether this Delta file only copies rows, as a compaction does, and all of them come from files that pass `test`.
+   */
   copiesOnly?(test: (key: string) => boolean): boolean;
-  /** Why it cannot be read, and the way out. The key of such a folder ends in `/`. */
+  /** Why the file cannot be read, and how to mend that. If the entry is an unreadable folder, its key ends in `/`. */
   fault?: Fault;
 }
 
 export interface Fault {
-  /** Follows the key in a sentence. */
+  /** The cause, worded to follow the file's path in a sentence. */
   cause: string;
-  /** It may hold no data at all, as a link that leads nowhere. */
+  /** The entry may hold no data at all, as with a dangling link. */
   doubtful?: boolean;
 }
 
 export type Condition = { ifAbsent: true } | { ifMatch: string };
 
-/** A bucket prefix or a folder. Every method has done its own retries, and a reader never sees half a write. */
+/** A bucket prefix or a folder. Every method retries by itself, and a reader never sees a partial write. */
 export interface Store {
-  /** For messages, without a trailing slash. */
+  /** The store's address for messages, without a trailing slash. */
   readonly url: string;
   /**
-   * Every file under `folder` (empty, or ending in `/`) at any depth, sorted by key. `willRead` is for other people's
-   * files: only those that it picks are sure of an ETag, and what cannot be read has a `fault` and fails no listing.
+   * Lists every file under `folder` (empty, or ending in `/`) at any depth, sorted by key. Pass `willRead` for input
+   * files: only the files that it accepts then get a reliable ETag, and an unreadable file gets a `fault` instead of
+   * throwing.
    */
   list(folder: string, willRead?: (key: string) => boolean): Promise<Entry[]>;
   stat(key: string): Promise<Entry | null>;
   get(key: string): Promise<{ bytes: Uint8Array; etag: string } | null>;
-  /** A range of exactly this version of the file, or `ChangedError`. */
+  /** Reads a range of exactly this version of the file. Throws `ChangedError` if the file has changed. */
   read(entry: Entry, start: number, end: number): Promise<Uint8Array>;
   /** Returns the new ETag, or throws `ConflictError` when the condition does not hold. */
   put(key: string, bytes: Uint8Array | string, condition?: Condition): Promise<string>;
@@ -49,11 +52,11 @@ export interface Store {
   upload(key: string, path: string): Promise<void>;
   /** Copies inside the store, to a name that is new or holds an earlier copy. False when `from` does not exist. */
   copy(from: string, to: string): Promise<boolean>;
-  /** Keys that do not exist count as deleted. */
+  /** Deletes the files. A file that does not exist is no error. */
   delete(keys: readonly string[]): Promise<void>;
 }
 
-/** Someone else wrote the file first. */
+/** A conditional write failed, because someone else wrote the file first. */
 export class ConflictError extends ServiceError {
   constructor(url: string) {
     super(`${url} was changed by another writer.`);
@@ -70,7 +73,7 @@ export function refuseFaulty({ key, fault }: Entry): void {
   if (fault) throw new FileError(`${key} ${fault.cause}`);
 }
 
-/** With `stop`, reading ends as soon as it aborts. */
+/** Returns a ByteSource for a stored file. If `stop` is given, a read rejects as soon as it aborts. */
 export function sourceOf(store: Store, entry: Entry, stop?: AbortSignal): ByteSource {
   return {
     name: entry.key,
@@ -90,7 +93,7 @@ export function oldestFirst(a: Entry, b: Entry): number {
 
 const SMALL_BYTES = 1 << 20;
 
-/** Each file with its bytes. While the caller has one, the small ones behind it are fetched whole. */
+/** Yields each file with its ByteSource, and meanwhile prefetches the small files that come next. */
 export function* fetchingAhead<File extends Entry>(
   store: Store,
   files: readonly File[],
@@ -108,7 +111,7 @@ export function* fetchingAhead<File extends Entry>(
 
 function fetched(source: ByteSource): ByteSource {
   const whole = source.read(0, source.size);
-  // A failure belongs to this file's turn.
+  // A failed prefetch is ignored here, and thrown when the caller reads this file.
   whole.catch(() => {});
   return { ...source, read: async (start, end) => new Uint8Array((await whole).subarray(start, end)) };
 }
