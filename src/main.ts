@@ -39,7 +39,7 @@ const commands = [
   serve,
 ];
 
-// A reader that has gone away, such as `head` or a closed terminal, must not end a run.
+// Ignore write errors, so that a closed terminal or a pipe into `head` does not end a run.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 process.exit(await runCli(commands, process.argv.slice(2)));

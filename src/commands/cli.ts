@@ -103,7 +103,7 @@ function commonAssignments(flags: CommonFlags): Assignment[] {
   return [...(flags.set ?? []).flatMap(parseSetFlag), ...shorthands.filter(({ value }) => value !== undefined)];
 }
 
-/** Returns the `osrm.url` that --osrm, --map and --engine stand for. */
+/** Returns the `osrm.url` that the flags --osrm, --map and --engine select. */
 function routerOf({ osrm, map, engine }: CommonFlags): string | undefined {
   if (engine === undefined && !map) return osrm;
   if (engine !== undefined && engine !== "osrm" && engine !== BUILTIN) {
@@ -120,7 +120,7 @@ function parseNow(text: string | undefined): Date {
   if (text === undefined) return systemClock.now();
   const [, day, time = "00:00", zone = "Z"] = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-][\d:]+)?)?$/.exec(text) ?? [];
   const date = new Date(`${day}T${time}${zone}`);
-  // Date takes 30 February for a day in March.
+  // Check that the day exists, because Date turns 30 February into a day in March.
   if (!Number.isNaN(date.getTime()) && new Date(day!).toISOString().startsWith(day!)) return date;
   throw new UsageError(`--now ${text} is not an ISO time. Write it as in 2025-12-01T07:00:00Z.`);
 }

@@ -14,7 +14,7 @@ export interface Command<Flags = Record<string, unknown>> {
   examples: string[];
   /** Left out of the list in `--help`. */
   hidden?: boolean;
-  /** The settings that this command's own flags stand for. */
+  /** Returns the settings that this command's own flags set. */
   assignments?(flags: Flags): Assignment[];
   run(call: Call<Flags>): Promise<Outcome>;
 }
@@ -27,7 +27,7 @@ export interface Call<Flags = Record<string, unknown>> {
   /** `--now`, or the present. It decides which months are open, nothing else. */
   today: Date;
   clock: Clock;
-  /** Goes to stderr. */
+  /** The command's log, which is written to stderr. */
   log: RunLog;
   /** Aborts with `Stopped` on SIGTERM or SIGINT. */
   stop: AbortSignal;
@@ -37,8 +37,8 @@ export interface Call<Flags = Record<string, unknown>> {
 
 export interface Outcome {
   status: Status;
-  /** Printed with `--json`, after `status`. */
+  /** The fields that `--json` prints, after `status`. */
   json: object;
-  /** Printed to stdout otherwise. */
+  /** The text that is printed to stdout without `--json`. */
   text?: string;
 }

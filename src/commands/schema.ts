@@ -27,7 +27,7 @@ export const schema: Command = {
   },
 };
 
-/** Whoever defines the tables may have the settings and no access to the bucket. */
+/** Reads the stored column types. A failure only warns, because whoever defines the tables may lack bucket access. */
 async function tryTypes(call: Call): Promise<Output["stored"]> {
   const { settings, log, stop } = call;
   const output = configuredStore({ ...settings, store: { ...settings.store, attempts: 2 } }, "output", stop);

@@ -25,7 +25,9 @@ export function parseShard(text: string, environment: Environment): Shard {
   throw new UsageError(`--shard ${given} is not a share. Write I/N with I from 0 to N-1, as in 0/8, or auto/N.`);
 }
 
-/** A shard's log goes beside its answers: under success or failure, monitors would take it for a night's. */
+/**
+ * Runs one shard. Its log is stored with its job, because monitors would take a log in the usual folders for a night.
+ */
 export async function callShard(
   call: Call<unknown>,
   input: Store,

@@ -13,7 +13,7 @@ import type { Store } from "../store/store.ts";
 import { openTables } from "../tables/open-tables.ts";
 import type { Call } from "./command.ts";
 
-/** Which section's region, role and key apply. */
+/** The section of the settings whose region, role and KMS key apply to a store. */
 export type Side = "input" | "output";
 
 export function openStore(url: string, settings: Settings, side: Side, signal?: AbortSignal): Store {

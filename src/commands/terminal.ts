@@ -1,9 +1,10 @@
-// Text for a terminal. Everything passes through `printable`, so a key or a file name cannot drive it.
+// Lays out text for a terminal. All of it passes through `printable`, so a key or file name cannot inject control
+// codes.
 import { formatCount, printable } from "../core/words.ts";
 
 const MOST_ITEMS = 10;
 
-/** A title and the lines under it. One without lines is left out; a string stands alone. */
+/** A title and the lines under it, or a plain paragraph. A title without lines is not printed. */
 export type Section = string | [title: string, lines: readonly string[]];
 
 export function layOut(sections: readonly Section[], emphasize = (title: string): string => title): string {
@@ -16,7 +17,7 @@ export function layOut(sections: readonly Section[], emphasize = (title: string)
   return blocks.filter(Boolean).join("\n\n");
 }
 
-/** Lines up the cells. The columns whose numbers are `rightAligned` hold figures. */
+/** Pads the cells into columns. `rightAligned` lists the columns that hold figures. */
 export function align(rows: readonly (readonly string[])[], rightAligned: readonly number[] = []): string[] {
   const cells = rows.map((row) => row.map(printable));
   const widths = (cells[0] ?? []).map((_, column) => Math.max(...cells.map((row) => Bun.stringWidth(row[column]!))));
@@ -27,7 +28,7 @@ export function align(rows: readonly (readonly string[])[], rightAligned: readon
   return cells.map((row) => row.map(pad).join("  ").trimEnd());
 }
 
-/** No lines at all when there are no rows. */
+/** Returns an aligned table with its head, or no lines at all if there are no rows. */
 export function table(head: string[], rows: string[][], rightAligned: readonly number[] = []): string[] {
   return rows.length > 0 ? align([head, ...rows], rightAligned) : [];
 }

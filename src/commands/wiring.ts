@@ -1,4 +1,4 @@
-// The one place that puts a run together from real parts.
+// Builds a run from its real parts: the stores, the router, the event queue and the deadline.
 
 import { randomId } from "../core/digest.ts";
 import { UsageError } from "../core/errors.ts";
@@ -16,7 +16,7 @@ import type { Call, Outcome } from "./command.ts";
 import { openRouter } from "./open-router.ts";
 import { configuredStore, workDir } from "./stores.ts";
 
-/** How much longer than the work the log's upload may take after a signal. */
+/** After a signal, the log's upload gets this much more time than the work does. */
 const LOG_GRACE_MS = 5000;
 
 export interface RunOutcome extends Outcome {
@@ -33,7 +33,7 @@ export function openSession(call: Call<unknown>, command: Summary["command"]): S
   return { ...call, runId, output, tables, tally, workDir: workDir(call), [Symbol.asyncDispose]: () => tables.close() };
 }
 
-/** Does `work` under the lease, and leaves a log and a report. */
+/** Runs `work` while holding the lease, and stores a log and a report. */
 export async function asWriter(
   call: Call<unknown>,
   command: Summary["command"],
@@ -43,7 +43,7 @@ export async function asWriter(
   const lastCall = new AbortController();
   abandon.addEventListener("abort", () => setTimeout(() => lastCall.abort(abandon.reason), LOG_GRACE_MS));
   await using session = openSession(call, command);
-  // A client of their own, so that their failures never cut the work's retries short.
+  // Events and reports use their own S3 client, so that their failures do not reduce the retries of the main work.
   const records = configuredStore(settings, "output", abandon);
   const { queue_url } = settings.events;
   if (queue_url) session.events = new EventDelivery(records, queue_url, settings.output.region, log);
@@ -61,7 +61,7 @@ export async function withRouting<Run extends Session>(
 ): Promise<void> {
   using deadline = new Deadline(call.settings.run.deadline_seconds, call.clock);
   const run = { ...session, input, stop: AbortSignal.any([session.stop, deadline.signal]) };
-  // All steps of a backfill must agree on the maps, so each learns them all.
+  // A backfill step waits for every vehicle's router, because all steps must agree on all the maps.
   const router = await openRouter(call, { awaitsAll: "job" in (call.flags as object) });
   try {
     await work({ ...run, router: new BlockRouter(router, run, () => deadline.noteProgress()) });

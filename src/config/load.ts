@@ -60,12 +60,14 @@ function fromEnvironment(environment: Environment): Assignment[] {
   });
 }
 
-/** The text is YAML, but a name such as `2025` or `a #1` need not be quoted where only text will do. */
+/**
+ * Parses a setting's text as YAML, unless it is valid as plain text. So a name like `2025` or `a #1` needs no quotes.
+ */
 function fromText(path: string, text: string, origin: string): Assignment {
   const fits = (value: unknown): boolean => SETTINGS.get(path)?.safeParse(value).success ?? false;
-  // A layout such as {year}/{month} is no mapping.
+  // A layout such as {year}/{month} starts with a brace, but is not a YAML mapping.
   const isYaml = /^\s*(["'[]|\{(?!\w+\})|(null|~)\s*$)/.test(text);
-  // A bare glob would be an alias, and the list that it belongs in is what the error should name.
+  // Keep a bare glob as text. YAML would read `*` as an alias, and the error should say that a list is expected.
   const isText = !isYaml && (fits(text) || /^[*{]/.test(text));
   return { path, origin, value: isText ? text : parseYaml(text, `${path} (from ${origin})`) };
 }
@@ -76,7 +78,7 @@ function flatten(tree: unknown, origin: string): Assignment[] {
     const complaint = `${section} (from ${origin}) must hold settings, each on an indented line as name: value.`;
     return entriesOf(fields, complaint).map(([name, value]) => {
       const path = `${section}.${name}`;
-      // Templates tend to quote numbers and booleans.
+      // Accept quoted numbers and booleans, because templates tend to quote them.
       const quoted = typeof value === "string" && /^(\d+(\.\d+)?|true|false)$/.test(value);
       return quoted ? fromText(path, value, origin) : { path, value, origin };
     });
@@ -162,7 +164,7 @@ const FILE_PROBLEMS: Record<string, string> = {
   EACCES: "permission denied",
 };
 
-/** A file that a person wrote, named by `flag`. */
+/** Reads a text file that a person wrote, as UTF-8 or else Windows-1252. `flag` is named in the error. */
 export async function readTextFile(path: string, what: string, flag: string): Promise<string> {
   const bytes = await readFile(path).catch((error) => {
     const problem = FILE_PROBLEMS[codeOf(error) ?? ""] ?? messageOf(error);

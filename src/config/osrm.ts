@@ -2,7 +2,7 @@ import { basename } from "node:path";
 
 /** The `osrm.url` that chooses the built-in router. */
 export const BUILTIN = "builtin";
-/** The `osrm.url` that has the command prepare `osrm.map` and serve it with real OSRM. */
+/** The value of `osrm.url` that makes a command prepare `osrm.map` and serve it with real OSRM. */
 export const LOCAL = "local";
 
 /** The profiles that a map can be prepared for by name. */

@@ -37,7 +37,7 @@ function isTimeZone(timeZone: string): boolean {
 const POINT = "must be two column names, as in [longitude, latitude], or the name of one column of points";
 
 const point = z
-  // A name with a comma is a list that lacks its brackets, so it is refused.
+  // A column name with a comma is refused, because it is most likely a list without its brackets.
   .union([z.tuple([name, name]), name.regex(/^[^,]*$/, { error: POINT })], { error: POINT })
   .refine((names) => typeof names === "string" || names[0] !== names[1], { error: "must be two different columns" });
 
@@ -247,7 +247,7 @@ export const SETTINGS: ReadonlyMap<string, z.ZodType> = new Map(
 
 /** Returns the settings file's JSON Schema. It uses draft 7, which every editor supports. */
 export function settingsJsonSchema(): object {
-  // A file or a section that holds only comments reads as null, which the loader takes for empty.
+  // Allow null, because YAML reads a file or section that holds only comments as null, and the loader accepts that.
   const mayBeEmpty = (mapping: object): object => ({ ...mapping, type: ["object", "null"] });
   const { $schema, properties = {}, ...file } = z.toJSONSchema(settingsSchema, { io: "input", target: "draft-7" });
   const sections = Object.entries(properties).map(([name, section]) => [name, mayBeEmpty(section as object)]);

@@ -9,10 +9,10 @@ export interface Vehicle {
   name: string;
   code: number;
   profile: string;
-  /** An `osrm.url` that chooses a router on this machine takes the place of every vehicle's own. */
+  /** The vehicle's router. If `osrm.url` selects a router on this machine, that replaces every vehicle's own url. */
   url: string | null;
   container: string | null;
-  /** The cells that name it, folded. */
+  /** The cell values that name this vehicle, in folded form. */
   labels: string[];
 }
 
@@ -32,14 +32,14 @@ export function vehiclesOf({ input, osrm }: Settings): Vehicle[] {
   });
 }
 
-/** Maps each folded label to its vehicle's code, in one order however the settings are written. */
+/** Maps each folded label to its vehicle's code. The order is fixed, however the settings list the labels. */
 export function labelsOf(settings: Settings): Map<string, number> {
   return new Map(vehiclesOf(settings).flatMap(({ labels, code }) => labels.toSorted().map((label) => [label, code])));
 }
 
 /**
- * Returns a vehicle's settings. One without a url gets the server of its profile in `osrm.served_profiles`, by the ports
- * and the containers' names that the appliance and the container image use.
+ * Returns a vehicle's settings. A vehicle without a url gets the server of its profile in `osrm.served_profiles`, at
+ * the port and with the container name that the appliance and the container image use.
  */
 function withServer(name: string, osrm: Settings["osrm"]): NonNullable<Settings["osrm"]["vehicles"][string]> {
   const own = osrm.vehicles[name] ?? {};
@@ -52,7 +52,7 @@ function withServer(name: string, osrm: Settings["osrm"]): NonNullable<Settings[
   return { ...own, url: url.href, container: own.container ?? container ?? undefined };
 }
 
-/** Returns the settings of a job for this vehicle alone. */
+/** Returns the settings with which a run would route this vehicle alone. */
 export function settingsFor({ name, url, profile, container }: Vehicle, settings: Settings): Settings {
   if (url === null) {
     const served = settings.osrm.served_profiles.join(", ");

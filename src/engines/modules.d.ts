@@ -1,4 +1,4 @@
-// Types for the imports that bring none of their own.
+// Type declarations for the imports that have none of their own.
 declare module "*.lua" {
   const text: string;
   export default text;

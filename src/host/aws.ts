@@ -23,13 +23,13 @@ export async function askAws<T>(
   }
 }
 
-/** The SDK gives instance metadata one second and one try, and does not retry a request that lacks credentials. */
+/** Time limits for getting credentials. By default the SDK tries instance metadata once, for one second. */
 const REPLY_MS = 3000;
 const PATIENCE_MS = 15_000;
 
 const chain = fromNodeProviderChain({ timeout: REPLY_MS });
 
-/** The time of the first failure since the last success. Callers share it, so only the first of them waits. */
+/** When credentials began to fail, since the last success. All callers share it, so only the first one waits. */
 let failingSince: number | undefined;
 
 /** The one source of credentials for every AWS client. It retries while instance metadata is slow to answer. */
@@ -43,7 +43,7 @@ export const credentials: typeof chain = async (options) => {
 function isTransient(error: unknown): boolean {
   failingSince ??= systemClock.elapsed();
   const asksMetadata = ["", "false"].includes(env.AWS_EC2_METADATA_DISABLED ?? "");
-  // The chain does not say why instance metadata, its last provider, failed. Other providers give their own message.
+  // This message means that instance metadata, the chain's last provider, failed. Other providers give their own.
   const reachedLastLink = messageOf(error).includes("from any providers");
   return asksMetadata && reachedLastLink && systemClock.elapsed() - failingSince < PATIENCE_MS;
 }

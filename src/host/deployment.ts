@@ -39,7 +39,7 @@ export async function toEnvironmentFile({ settings }: Deployment): Promise<{ tex
   const valid: Assignment[] = [];
   const problems = new Map<string, string>();
   const all = Object.entries(settings).map(([path, value]) => ({ path, value, origin: "Terraform's settings" }));
-  // The second pass admits a setting that needs a later one, as input.vehicle needs osrm.vehicles.
+  // Go through the settings twice, because one may need a later one, as input.vehicle needs osrm.vehicles.
   for (const each of [...all, ...all]) {
     if (valid.includes(each)) continue;
     try {

@@ -10,7 +10,7 @@ export async function freeGigabytes(path: string): Promise<number> {
   return (bavail * bsize) / 1e9;
 }
 
-/** Creates the folder if need be. */
+/** Creates the folder if it is missing, and fails if its disk has too little free space. */
 export async function requireFreeDisk(folder: string, gigabytes: number): Promise<void> {
   await mkdir(folder, { recursive: true }).catch((error) => {
     throw new ServiceError(`Cannot create ${folder}: ${messageOf(error)}. Set run.work_dir to a writable folder.`);
@@ -23,14 +23,16 @@ export async function requireFreeDisk(folder: string, gigabytes: number): Promis
   );
 }
 
-/** Room on local disk that is made on first use and has no name, so that even a killed run leaves nothing behind. */
+/**
+ * A temporary file that is created on first use and unlinked at once, so that even a killed run leaves nothing behind.
+ */
 export class ScratchFile implements Disposable {
   private descriptor: number | undefined;
   private size = 0;
 
   constructor(private readonly folder: string) {}
 
-  /** Returns where the bytes begin. */
+  /** Appends the bytes, and returns their position in the file. */
   append(view: NodeJS.ArrayBufferView): number {
     const position = this.size;
     this.write(position, view);
@@ -46,7 +48,7 @@ export class ScratchFile implements Disposable {
     this.size = Math.max(this.size, position + view.byteLength);
   }
 
-  /** Fills `view`. */
+  /** Fills `view` with the bytes at `position`. */
   read(position: number, view: NodeJS.ArrayBufferView): void {
     this.explained((descriptor) => {
       if (readSync(descriptor, view, 0, view.byteLength, position) < view.byteLength)

@@ -1,4 +1,4 @@
-// Import this module only when there is an instance: loading EC2's client would be a third of every command's start.
+// Import this module only on an EC2 instance: loading the EC2 client would take a third of every command's start-up.
 import {
   CreateTagsCommand,
   DeleteTagsCommand,

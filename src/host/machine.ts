@@ -21,7 +21,7 @@ type Note =
   | "first-boot"
   /** The boot job's time limits. */
   | "deadline.env"
-  /** The boot job has left its log, or had none to leave. */
+  /** The boot job has stored its log, or was skipped. */
   | "finished"
   /** Tells systemd's backstop not to power off. */
   | "stay-on";
@@ -82,7 +82,7 @@ export class Machine {
     await this.instance?.markBusy(busy);
   }
 
-  /** Stops the instance or, failing that, runs the power-off command. Never throws, since the run has its outcome. */
+  /** Stops the instance or, failing that, runs the power-off command. It never throws, so the run's status stands. */
   async turnOff(): Promise<void> {
     try {
       if (this.instance) {

@@ -7,7 +7,7 @@ export const OWN_PID: number = pid;
 
 /** Whether another process with this id, last seen alive at `seen` (milliseconds), may be running still. */
 export function mayBeAlive(id: number, seen: number): boolean {
-  // Process ids are used again after a reboot, and in each container.
+  // A process from before the last boot, or with our own id, is dead: ids are reused after a reboot and in containers.
   if (id === OWN_PID || isBeforeBoot(seen)) return false;
   try {
     return kill(id, 0);
@@ -17,7 +17,7 @@ export function mayBeAlive(id: number, seen: number): boolean {
 }
 
 const DOCKER_FORMAT = "{{.State.Status}} {{.State.ExitCode}} {{.State.OOMKilled}} {{.State.FinishedAt}}";
-/** Docker is slow to answer while the machine boots. */
+/** The timeout is long, because Docker is slow to answer while the machine boots. */
 const DOCKER_TIMEOUT_MS = 30_000;
 
 /** Throws if the container has died. It passes if the container does not exist yet, or Docker cannot be asked. */
@@ -33,7 +33,7 @@ export async function checkContainer(name: string, path: string | undefined): Pr
 
   const [status, exitCode = "unknown", outOfMemory, finishedAt = ""] = (await inspect.stdout.text()).trim().split(" ");
   const cause = outOfMemory === "true" ? "out of memory" : `exit code ${exitCode}`;
-  // A container that the last shutdown stopped has not failed. Docker has yet to start it.
+  // A container that the last shutdown stopped has not failed: Docker just has not started it yet.
   const exited = status === "exited" && !isBeforeBoot(Date.parse(finishedAt));
   if (!exited && status !== "dead" && status !== "restarting") return;
   const trouble = status === "restarting" ? "keeps restarting" : "has exited";

@@ -1,10 +1,10 @@
 // The two tags that keep an instance on. The scheduler and the instance both read them.
 import type { Tag } from "@aws-sdk/client-ec2";
 
-/** Set by an operator. Its value is the reason. */
+/** An operator sets this tag to keep the instance on. Its value is the reason. */
 export const HOLD_TAG = "osrm-distance:hold";
 
-/** Set by the instance, for what the scheduler cannot see from outside. */
+/** The instance sets this tag while it has a hold file or a manual run, which the scheduler cannot see. */
 export const BUSY_TAG = "osrm-distance:busy";
 
 export type Busy = "hold file" | "manual run";

@@ -2,7 +2,7 @@ import { formatSeconds, formatTime } from "../core/words.ts";
 import { endOf } from "../runs/run-records.ts";
 import type { OutputStatus } from "./output-status.ts";
 
-/** Why the last night was not recent, complete and unremarkable. Empty if it was. */
+/** Returns the problems for `status --check`: the last night is too old, failed or has warnings, or a run has died. */
 export function checkNight(
   { last_night: night, earlier_warnings, lease }: OutputStatus,
   now: Date,
@@ -21,7 +21,7 @@ export function checkNight(
     ...earlier_warnings.map(
       ({ code, message, started_at }) => `${code}: ${message} (from the run of ${formatTime(started_at)} UTC)`,
     ),
-    // A killed run leaves nothing else until the next one uploads its log.
+    // A stale lease is the only sign of a killed run, until the next run uploads its log.
     lease !== null &&
       secondsSince(Date.parse(lease.renewed_at)) > leaseSeconds &&
       `Run ${lease.holder} has died: it holds the lease, and last renewed it ${formatTime(lease.renewed_at)} UTC.`,

@@ -16,7 +16,7 @@ import { ConflictError, type Store, sourceOf } from "../store/store.ts";
 
 export interface Finding {
   check: string;
-  /** Only `failed` fails the command. */
+  /** The check's result. Only `failed` makes the command fail. */
   verdict: "ok" | "warning" | "failed" | "skipped";
   /** What was found, with the remedy if something is wrong. */
   detail: string;
@@ -27,7 +27,7 @@ export type Check = () => Promise<string | Omit<Finding, "check">>;
 
 const SAMPLE_ROWS = 100;
 
-/** Reads some rows, because listed objects may belong to another account or use a KMS key that we may not. */
+/** Checks the input by reading some rows, because a listed file may still be unreadable for its owner or KMS key. */
 export async function checkInput(from: Input): ReturnType<Check> {
   const { input } = from;
   const sources = await listSources(from);

@@ -10,13 +10,13 @@ import { listByMonth, type OutputMonth, readSnapshot } from "../state/snapshot.t
 import type { Entry, Store } from "../store/store.ts";
 import type { Tables } from "../tables/tables.ts";
 
-/** What reading rows needs. There is no lease in it: nothing here writes to a store. */
+/** What an inspection needs to read rows. It has no lease, because inspections never write to a store. */
 export interface Reader {
   settings: Settings;
   tables: Tables;
   log: Log;
   stop: AbortSignal;
-  /** For scratch files. */
+  /** The folder for scratch files. */
   workDir: string;
 }
 
@@ -26,7 +26,7 @@ export interface Inspection extends Reader {
   today: Date;
 }
 
-/** A month's files on both sides, each list oldest first. A damaged ledger counts as none. */
+/** A month's input and output files, each list oldest first. A damaged ledger is treated as missing. */
 export interface MonthFiles extends OutputMonth {
   source: SourceMonth;
   rejects: Entry[];
@@ -34,7 +34,7 @@ export interface MonthFiles extends OutputMonth {
   keys: Entry[];
 }
 
-/** Every month that either side has, newest first, or `only` that one. */
+/** Returns every month of the input or the output, newest first, or just the month `only`. */
 export async function listMonths(only: Month | null, inspection: Inspection, listed?: Sources): Promise<MonthFiles[]> {
   const { input, output, today } = inspection;
   const [sources, state, rejects, pairs, keys] = await Promise.all([

@@ -38,7 +38,9 @@ export function list(title: string, lines: readonly string[]): string[] {
   return ["", `${title}:`, ...shown, ...(more > 0 ? [`  and ${formatCount(more)} more`] : [])];
 }
 
-/** Returns the console's last lines for a message, and the job's own separately, since a shutdown prints hundreds more. */
+/**
+ * Returns the console's last lines, and separately the job's last lines, because a shutdown prints hundreds after them.
+ */
 export function consoleTail(text: string): string[] {
   const lines = stripVTControlCharacters(text)
     .split(/[\r\n]+/)

@@ -14,14 +14,14 @@ export async function handler({ detail }: Pick<S3ObjectCreatedNotificationEvent,
   const key = (process.env.OUTPUT_PREFIX ?? "") + name;
   const closing = await readClosing(detail.bucket.name, key);
   const message = describe(status, closing, `s3://${detail.bucket.name}/${key}`);
-  // A subscription that filters out success must still hear of an odd night.
+  // A successful night with warnings is labelled "warning", so that a subscription that filters out success gets it.
   const label = status === "success" && closing.warnings.length > 0 ? "warning" : status;
   // The message and the metrics are sent independently, so that one service's outage does not silence both.
   const sent = await Promise.allSettled([announce(label, headline(status, closing), message), count(status, closing)]);
   for (const each of sent) if (each.status === "rejected") throw each.reason;
 }
 
-/** The log's name gives the outcome, so a log that cannot be read is still announced. */
+/** Reads a log's closing lines. An unreadable log is still announced, because its name gives the outcome. */
 async function readClosing(Bucket: string, Key: string): Promise<Closing> {
   try {
     const { Body } = await s3.send(new GetObjectCommand({ Bucket, Key }));

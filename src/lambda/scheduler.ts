@@ -1,4 +1,4 @@
-// Starts the instance when a window opens, and stops it when the window closes. Either order may arrive twice.
+// Starts the instance when a window opens, and stops it when the window closes. Either request may arrive twice.
 import {
   type _InstanceType,
   DescribeInstancesCommand,
@@ -19,9 +19,9 @@ import { announce, consoleTail, s3, variable } from "./announce.ts";
 
 interface Order {
   action: "start" | "stop";
-  /** When the order was due. A start that has been carried out since then is not repeated. */
+  /** When the request was due. If the instance has been started since then, it is not started again. */
   time?: string;
-  /** For a stop: the length of the window that it closes, which must have left a log. */
+  /** For a stop, the length of the window that ends. A run must have stored a log within that window. */
   minutes?: number;
 }
 
@@ -91,7 +91,7 @@ async function stop(power: Power, { time, minutes }: Order): Promise<Result> {
 
 function holdOn({ Tags, State }: Instance): string | null {
   const busy = busyIn(Tags);
-  // A machine that was stopped during a manual run had no time to take the tag off.
+  // Ignore the "manual run" tag on a machine that is not running: it was stopped before it could remove the tag.
   const stale = busy === "manual run" && State?.Name !== "running";
   return holdIn(Tags) ?? (busy && !stale ? `a ${busy}` : null);
 }
@@ -101,7 +101,7 @@ const DAY_MS = 86_400_000;
 async function hasLogSince(time: Date): Promise<boolean> {
   for (const folder of [SUCCESS_LOGS, FAILURE_LOGS]) {
     const Prefix = (process.env.OUTPUT_PREFIX ?? "") + folder;
-    // A log is named for its run's start, which may lie before the window.
+    // List from a day earlier, because a log is named after its run's start, which may be before the window.
     const StartAfter = Prefix + timeName(new Date(time.getTime() - DAY_MS));
     const listing = new ListObjectsV2Command({ Bucket: variable("OUTPUT_BUCKET"), Prefix, StartAfter });
     const { Contents = [] } = await s3.send(listing);

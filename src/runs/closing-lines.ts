@@ -24,7 +24,7 @@ export function closingLines(summary: Summary): string[] {
 }
 
 export interface Closing {
-  /** Null when the run died before its closing lines. */
+  /** The row counts, or null if the run died before it wrote its closing lines. */
   rows: RowCounts | null;
   failedFiles: string[];
   lateFiles: string[];

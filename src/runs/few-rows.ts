@@ -1,4 +1,4 @@
-// Holds the new rows of a day's runs, so far, against those that the earlier days had by the same time. Pure.
+// The warning `few_rows`: compares today's new rows so far with those of earlier days at the same time. It is pure.
 import { counted, formatCount } from "../core/words.ts";
 import {
   DAY_MS,
@@ -15,7 +15,7 @@ import {
 /** A day's runs, newest first. */
 type Day = readonly PastNight[];
 
-/** Exports that have paused this often, on weekdays that usually have one, come on no fixed days. */
+/** After this many pauses on weekdays that usually have an export, the exports count as irregular. */
 const FREQUENT_PAUSES = 3;
 
 /** Returns the message of the warning `few_rows`, or false. `earlier` are all earlier nights, newest first. */
@@ -30,9 +30,9 @@ export function fewRows(night: PastNight, earlier: readonly PastNight[]): string
     return due.length >= FEWEST_NIGHTS && !excused && compare(today, days);
   }
   if (days.filter(rowsOf).length >= FEWEST_NIGHTS) return compare(today, days);
-  // A night at an unusual hour is held against whole days.
+  // A single run at an unusual hour is compared with whole days.
   if (today.length === 1) return compare(today, daysBefore(night, earlier, DAY_MS));
-  // Before there is a week of days, runs that follow each other closely are held against each other.
+  // Until there is a week of history, a run is compared with the runs just before it.
   const close = earlier.filter((other) => gap(night, other) <= LEEWAY_MS).map((other) => [other]);
   return today[1]!.status === "success" && compare([night], close);
 }
@@ -41,7 +41,7 @@ function compare(today: Day, days: readonly Day[]): string | false {
   const totals = days.filter((day) => rowsOf(day) > 0 && isWhole(day)).map(asOneNight);
   const usual = usualOf(totals, ordinary(today[0]!, totals, "few_rows"), ({ count }) => count);
   const count = rowsOf(today);
-  // More rows are never odd: a backlog has no bound. Fewer are, well below the quietest weekend.
+  // Warn only well below the quietest usual day. Many rows never warn, because a backlog can be any size.
   if (!usual || count >= usual.median / 4 || count >= (usual.least * 2) / 3) return false;
   return (
     `${today.length > 1 ? `The day's ${today.length} runs` : "The run"} had ${counted(count, "new row")}, where about ` +
@@ -50,7 +50,7 @@ function compare(today: Day, days: readonly Day[]): string | false {
   );
 }
 
-/** Returns the days from yesterday back. Each lasts `lengthMs`, and ends with its run at tonight's time of day. */
+/** Returns the runs of each earlier day, from yesterday back. A day lasts `lengthMs`, up to tonight's time of day. */
 function daysBefore(night: PastNight, earlier: readonly PastNight[], lengthMs: number): Day[] {
   const oldest = Math.max(0, ...earlier.map((other) => gap(night, other)));
   const dayOf = (other: PastNight): number => Math.floor((gap(night, other) + LEEWAY_MS) / DAY_MS);
@@ -66,7 +66,7 @@ function offBy(night: PastNight, other: PastNight, days: number): number {
   return Math.abs(gap(night, other) - days * DAY_MS);
 }
 
-/** Whether exports regularly skip a day like today. The pause that today is part of is no evidence of that. */
+/** Whether exports regularly skip a day like today. The current pause does not count as evidence. */
 function isUsualPause(days: readonly Day[]): boolean {
   const pauseSoFar = days.findIndex(rowsOf);
   const past = days
@@ -87,7 +87,9 @@ function pausesIn(emptyDays: readonly boolean[]): number[] {
   return Array.from(marks.matchAll(/-+/g), ([pause]) => pause.length);
 }
 
-/** A day is whole if its last run succeeded, and no run went on from a killed one, whose rows are on no record. */
+/**
+ * Whether a day's row count is complete: its last run succeeded, and none resumed a killed run, which left no count.
+ */
 function isWhole(day: Day): boolean {
   const followsKilled = ({ new_rows }: PastNight, at: number): boolean =>
     new_rows.resumed && (day[at + 1]?.status ?? "success") === "success";

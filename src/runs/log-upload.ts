@@ -1,4 +1,4 @@
-// Every run leaves one log. It grows on local disk, and stays there until it has been uploaded.
+// Every run uploads one log. The log is written to local disk as the run goes, and stays there until it is uploaded.
 import { appendFileSync, mkdirSync } from "node:fs";
 import { readdir, readFile, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
@@ -10,12 +10,12 @@ import { logKey } from "../state/names.ts";
 import { ConflictError, type Store } from "../store/store.ts";
 import type { RunLog } from "../telemetry/run-log.ts";
 
-/** The run's start in milliseconds, its process, and its status once it has one. */
+/** A local log's name holds the run's start in milliseconds, its process id and its status. */
 const KEPT_NAME = /^(\d+)-(\d+)\.(\w+)\.log$/;
 const RUNNING = "running";
 const UNKNOWN_END = "The run ended without closing its log: it was killed, it crashed, or the machine was stopped.";
 
-/** The logs that this process is writing. Any other that bears its id is from an earlier boot or container. */
+/** The logs that this process is writing. Any other log with its process id is from an earlier boot or container. */
 const growing = new Set<string>();
 
 export class KeptLog {
@@ -34,7 +34,9 @@ export class KeptLog {
     log.follow((line) => this.keep(() => appendFileSync(this.pathFor(RUNNING), line)));
   }
 
-  /** Never throws: a log that cannot be uploaded waits for the next run. True if it was uploaded. */
+  /**
+   * Uploads the log, and returns true if that worked. It never throws: after a failure the next run uploads the log.
+   */
   async upload(output: Store, status: Status): Promise<boolean> {
     growing.delete(this.pathFor(RUNNING));
     const text = this.log.text();
@@ -58,7 +60,9 @@ export class KeptLog {
     return `${this.stem}.${status}.log`;
   }
 
-  /** A full disk must not cost the run: the log is in memory too. */
+  /**
+   * Writes to the local log and ignores errors, so that a full disk does not fail the run. The log is in memory too.
+   */
   private keep(write: () => void): void {
     try {
       if (growing.has(this.pathFor(RUNNING))) write();
@@ -66,7 +70,7 @@ export class KeptLog {
   }
 }
 
-/** Returns the key. A name that another log has taken gets -2, -3 and so on. */
+/** Uploads a log and returns its key. If another log has that name, -2, -3 and so on are appended. */
 export async function uploadLog(output: Store, time: Date, status: Status, text: string): Promise<string> {
   for (let attempt = 1; ; attempt++) {
     const key = logKey(time, status, attempt);
@@ -81,7 +85,7 @@ export async function uploadLog(output: Store, time: Date, status: Status, text:
   }
 }
 
-/** Uploads the logs that dead runs on this output left on disk, and returns how many. `cause` ends an unclosed one. */
+/** Uploads the logs that dead runs left on disk, and returns their number. `cause` is appended to an unfinished log. */
 export async function uploadKeptLogs(output: Store, workDir: string, log: Log, cause = UNKNOWN_END): Promise<number> {
   const folder = folderFor(output.url, workDir);
   let uploaded = 0;
@@ -104,7 +108,7 @@ function lastLine(time: Date, cause: string): string {
   return `${time.toISOString().slice(0, 19)}Z ERROR ${cause} The next run goes on from its last block.\n`;
 }
 
-/** Each output has its own, so that a shadow run never uploads production's logs. */
+/** Each output has its own folder of local logs, so that a shadow run never uploads production's logs. */
 function folderFor(outputUrl: string, workDir: string): string {
   return join(workDir, "logs", digest(outputUrl).slice(0, 12));
 }

@@ -1,4 +1,4 @@
-// Holds a night's new rows against those of the recent nights. Pure: figures in, warnings out.
+// Compares a night's new rows with those of recent nights, and returns warnings. It is pure.
 
 import type { Warning } from "../core/log.ts";
 import { formatCount, formatMeters, formatShare } from "../core/words.ts";
@@ -7,7 +7,7 @@ import type { Place } from "./profile.ts";
 import { type NewRows, withRows } from "./run-records.ts";
 import { type Figure, gap, ordinary, type PastNight, SAME_DAY_MS, type Usual, usualOf } from "./usual.ts";
 
-/** The median or share of fewer rows is mostly chance, and must not widen what passes for usual. */
+/** A night with fewer new rows does not widen the usual range, because its median and shares are mostly chance. */
 const TELLING_ROWS = 100;
 
 /** `earlier` are the earlier nights, newest first. `commonest` is tonight's commonest destination. */
@@ -35,7 +35,7 @@ export function compareNight(night: PastNight, earlier: readonly PastNight[], co
       ({ median_meters }) => median_meters,
       (usual) => unusualDistance(rows, usual),
     ),
-    // An unfinished block's routed rows count in one run, and all its rejects in the next.
+    // Add up resumed runs, because an unfinished block's routed rows count in one run and its rejects in the next.
     ...check("many_rejects", whole, rejectShare, (usual) =>
       manyRejects([night, ...unfinishedBefore(night, recent)], usual),
     ),
@@ -55,7 +55,7 @@ export function rejectShare({ rejected, count }: NewRows): number | null {
 function unusualDistance(rows: NewRows, { median, least, most }: Usual): string | false {
   const meters = rows.median_meters;
   if (meters === null) return false;
-  // Three standard errors of the median, for distances as spread out as a city's.
+  // Allow for three standard errors of the median, assuming that distances vary as they do in a city.
   const chance = Math.exp(3 / Math.sqrt(routedOf(rows)));
   const far = meters > Math.max(median * 1.5, most * 1.2) * chance;
   const near = meters < Math.min(median / 1.5, least / 1.2) / chance;
@@ -78,7 +78,7 @@ function manyRejects(runs: readonly PastNight[], usual: Usual): string | false {
 
 function commonDestination(rows: NewRows, place: Place, usual: Usual): string | false {
   const share = rows.commonest_share ?? 0;
-  // To a kilometre, since the message is stored and the place may be somebody's door.
+  // Round the place to about a kilometre, because the message is stored and the place may be someone's home.
   const [longitude, latitude] = place.map((degrees) => degrees.toFixed(2));
   return (
     isLargeShare(share * routedOf(rows), routedOf(rows), usual) &&
@@ -88,13 +88,13 @@ function commonDestination(rows: NewRows, place: Place, usual: Usual): string | 
   );
 }
 
-/** Twice the usual share and one point more, by three standard errors, and never for a handful of rows. */
+/** Whether a share exceeds twice the usual one plus one point, by three standard errors, and has at least 5 rows. */
 function isLargeShare(part: number, whole: number, { median, most }: Usual): boolean {
   const limit = whole * Math.max(2 * median + 0.01, 1.5 * most);
   return part >= 5 && part > limit + 3 * Math.sqrt(limit);
 }
 
-/** The runs of the same day whose work this one went on with. */
+/** Returns the unfinished runs of the same day whose work this run continued. */
 function unfinishedBefore(night: PastNight, recent: readonly PastNight[]): readonly PastNight[] {
   const end = recent.findIndex((other) => other.status === "success" || gap(night, other) >= SAME_DAY_MS);
   return end < 0 ? recent : recent.slice(0, end);

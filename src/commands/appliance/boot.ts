@@ -44,8 +44,8 @@ export const fetchSettings: Command = {
 };
 
 /**
- * Notes an instance's first boot. The stamp is written before the volume's slow warming, so that the next boot runs
- * the job even if this one is cut short.
+ * Records that this is an instance's first boot. The stamp file is written before the disk volume's slow warm-up, so
+ * that the next boot runs the job even if this one is cut short.
  */
 async function noteFirstBoot(machine: Machine, folder: string): Promise<void> {
   const stamp = join(folder, "has-booted");

@@ -25,7 +25,7 @@ import { accessTo, configuredStore, workDir } from "../stores.ts";
 
 type DoctorFlags = { wait?: boolean; skipStores?: boolean };
 
-/** Without --wait, OSRM gets this long in place of osrm.ready_seconds, since someone is waiting at a terminal. */
+/** Without --wait, doctor waits only this long for OSRM, not osrm.ready_seconds, because a person is waiting. */
 const IMPATIENT_SECONDS = 3;
 
 export const doctor: Command<DoctorFlags> = {
@@ -60,7 +60,7 @@ export async function examine(call: Call, { wait, skipStores }: DoctorFlags): Pr
     input: onStores(() => {
       const input = configuredStore(settings, "input", stop);
       const tables = openTables();
-      // The output remembers the months of old files. If it is not set, its own check says so.
+      // The input check reads old files' months from the output. If output.url is unset, the output check reports that.
       const output = settings.output.url ? configuredStore(settings, "output", stop) : input;
       return checkInput({ ...call, input, output, tables }).finally(() => tables.close());
     }),
@@ -70,7 +70,7 @@ export async function examine(call: Call, { wait, skipStores }: DoctorFlags): Pr
     const { bucket, prefix } = parseS3Url(settings.output.url);
     const client = createS3Client(accessTo(settings, "output"));
     checks.versions = onStores(() => checkVersions(client, bucket, prefix));
-    // Only a deployment has a notifier.
+    // Check event delivery only on a deployed instance, because nothing else has a notifier.
     if (settings.host.parameter) checks.notifications = onStores(() => checkDelivery(client, bucket));
   }
   if (settings.run.min_memory_gb > 0) checks.memory = async () => requireMemory(settings.run.min_memory_gb);
@@ -83,7 +83,7 @@ export async function examine(call: Call, { wait, skipStores }: DoctorFlags): Pr
   return findings;
 }
 
-/** Names and types were checked when the settings were loaded. */
+/** Checks what loading the settings did not: that column names are distinct, and that the boot fetched valid ones. */
 async function checkSettings(call: Call): Promise<string> {
   requireDistinctColumns(call.settings);
   const problem = await (await Machine.open(call)).readNote("problem");

@@ -25,7 +25,8 @@ async function reasonToStayOn(machine: Machine, log: Log): Promise<string | null
     return hold && `it is held by ${hold}`;
   } catch (error) {
     log.warn(messageOf(error));
-    // The safety stop reads the tags itself. A deployment that is not enabled has none, so the machine turns off now.
+    // If the tags are unreadable, leave the decision to the safety stop. A disabled deployment has none, so turn off
+    // now.
     return (await machine.deployment())?.enabled ? "it may be held, so the safety stop decides" : null;
   }
 }

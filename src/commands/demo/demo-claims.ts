@@ -1,15 +1,17 @@
-// Two couriers claim different lengths for one trip. The range clears one of them, and not the other.
+// The demo's two claims: two couriers claim different lengths for one trip, and the range clears only one of them.
 import type { Order } from "../../engines/builtin/town-orders.ts";
 
 /** The customer's door is 10 m east of this pin, on another street. From the store to the door it is 1,825 m. */
 const TRIP: Omit<Order, "key"> = { store: [-51.179666, -30.047], customer: [-51.177911, -30.054144] };
-/** By the order's number in its month. The first claim is the way to the door, and the second is padded by half. */
+/**
+ * The claimed metres, by order number in the month. One claim is the true way to the door, and one is padded by half.
+ */
 const CLAIMED_METERS: Record<number, number> = { 11: 1825, 12: 2740 };
 const COURIERS = 40;
 
 export interface Delivery extends Order {
   courier: string;
-  /** NaN for an order without a claim. */
+  /** The metres that the courier claimed, or NaN for an order without a claim. */
   claimed: number;
 }
 

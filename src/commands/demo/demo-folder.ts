@@ -113,7 +113,7 @@ export interface Scene {
   arrivals: Arrival[];
 }
 
-/** The story ends in today's month, so that the commands that a newcomer tries next need no `--now`. */
+/** Returns the demo's nights. They end in today's month, so that the commands a newcomer tries next need no `--now`. */
 export function storyFor(today: Date): Scene[] {
   const day = (ofThisMonth: number): Date =>
     new Date(Date.UTC(today.getUTCFullYear(), today.getUTCMonth(), ofThisMonth));

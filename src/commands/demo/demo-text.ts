@@ -1,4 +1,4 @@
-// The demo's results, told to a newcomer.
+// Formats the demo's results as text for a newcomer.
 import { counted, formatCount, formatSeconds, printable } from "../../core/words.ts";
 import type { RowCounts, Summary } from "../../runs/summary.ts";
 import { BOOKMARK, LANDING, REJECTS, SUCCESS_LOGS } from "../../state/names.ts";
@@ -16,11 +16,11 @@ export interface Demo extends DemoFolder {
   /** Which router gave the distances and, unless it is OSRM, why. */
   router_note: string;
   nights: Night[];
-  /** Counted in the published files. */
+  /** The number of rows and of distinct keys in the published files. */
   published: { rows: number; keys: number };
   samples: { results: Row[]; rejects: Row[] };
   claims: Claim[];
-  /** The first night's, which has the most to show. */
+  /** The path of the first night's report, which has the most to show. */
   report: string | null;
 }
 

@@ -56,13 +56,13 @@ async function chooseRouter(call: Call<Flags>): Promise<{ programs: string | nul
 }
 
 async function playNights(call: Call, folder: DemoFolder, tables: Tables): Promise<Night[]> {
-  // Only the demo's own file is read, so that no flag or variable can point a night at real data.
+  // Load only the demo's own settings file, so that no flag or variable can point a night at real data.
   const settings = await loadSettings(folder.config, {}, []);
   const nights: Night[] = [];
   for (const { date, ...scene } of storyFor(call.today)) {
     call.stop.throwIfAborted();
     for (const arrival of scene.arrivals) await deliver(arrival, settings, tables);
-    // Each night's log is kept in the output, so it need not scroll past.
+    // The night's log is not printed, because it is stored in the output.
     const log = new RunLog({ write() {} }, call.clock);
     const nightCall = { ...call, flags: {}, settings, environment: {}, today: date, log };
     const { status, json: summary } = await callNight(nightCall);

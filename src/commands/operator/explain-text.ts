@@ -9,7 +9,7 @@ export interface Today {
   router: "builtin" | "osrm";
   map_version: string | null;
   answers: FreshAnswer[];
-  /** Why there are no answers. */
+  /** Why the router gave no answers, or null. */
   error: string | null;
 }
 

@@ -56,7 +56,7 @@ export const explain: Command<Flags> = {
 
 interface Asked {
   mapVersion: string | null;
-  /** One for each trip, or none if there is an `error`. */
+  /** The router's evidence for each trip. It is empty if there is an `error`. */
   evidence: Evidence[];
   error: string | null;
 }
@@ -74,7 +74,7 @@ function asGeoJson(key: string, trips: readonly Trip[], asked: Asked | null, { l
   return { status: "success", json, text: JSON.stringify(json) };
 }
 
-/** The router is a bonus: a server is not waited for, and without it the rest still stands. */
+/** Asks the router about the trips without waiting for a server. If that fails, `explain` still prints the rest. */
 async function tryRouter(trips: readonly Trip[], hasRange: boolean, call: Call<Flags>): Promise<Asked> {
   const once = { method: "route", attempts: 1, timeout_seconds: 5, container: null } as const;
   const { url, ready_seconds } = call.settings.osrm;

@@ -42,13 +42,13 @@ async function findRun(output: Store, ids: readonly string[], wanted: string): P
   const newest = ids.find((id) => id.startsWith(wanted));
   if (!newest) throw new UsageError(`No run's id begins with ${wanted}. The runs are ${ids.at(-1)} to ${ids[0]}.`);
   const rivals = ids.filter((id) => id.startsWith(wanted) && secondOf(id) === secondOf(newest));
-  // Read alone, a damaged summary is reported.
+  // `readRuns` skips a damaged summary, so read the newest alone to report the damage.
   const run = (await readRuns(output, rivals))[0] ?? (await readRun(output, newest));
   if (!run) throw new Failure(`The summary of run ${newest} has just been removed. Name another run.`);
   return run;
 }
 
-/** Ids order runs only to the second; their summaries settle the rest. */
+/** Returns the time in a run's id. It has whole seconds only, so runs of the same second are ordered by summary. */
 function secondOf(id: string): string {
   return id.slice(0, id.lastIndexOf("_"));
 }

@@ -53,7 +53,7 @@ function parseAge(text: string): number {
   throw new UsageError(`--max-age ${text} is not a length of time. Write a number and s, m, h or d, as in 26h.`);
 }
 
-/** An input that is out of reach may be the very thing that went wrong, and the rest is still worth seeing. */
+/** Lists the input, and returns a failure as `input_error`, so that `status` can still show the output's state. */
 async function trySources(
   call: Call,
   output: Store,

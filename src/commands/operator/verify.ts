@@ -75,7 +75,7 @@ function addUp({ months, unread_files }: Audit): Totals {
   return {
     ...Object.fromEntries(sums),
     unread_files,
-    // Under `input.month_column`, several months may name one file.
+    // Remove repeats, because under `input.month_column` several months may name the same file.
     unreadable: [...new Map(months.flatMap(({ unreadable }) => unreadable).map((each) => [each.file, each])).values()],
     retracted: [...new Set(months.flatMap(({ retracted }) => retracted))],
     excluded: [...new Set(months.flatMap(({ excluded }) => excluded))],
@@ -129,7 +129,7 @@ function remedies(audit: MonthAudit, { on_change, on_delete }: Settings["input"]
   ].filter((line) => line !== false);
 }
 
-/** What fails the command. */
+/** Returns the findings that make `verify` fail. */
 function faultsOf(totals: Totals, { on_change, on_delete }: Settings["input"]): string[] {
   const faults: [count: number, noun: string, fault: string][] = [
     [totals.missing, "key", "missing"],

@@ -1,4 +1,4 @@
-// The work of `route`: one file through the router, with no state.
+// The work of the `route` command: routes the rows of one file, and keeps no state.
 
 import type { ByteSource } from "../../core/bytes.ts";
 import { unlessAborted } from "../../core/clock.ts";
@@ -56,7 +56,7 @@ export async function routeFile(
   let hasUnsavedFormulas = false;
 
   async function judge(coordinates: Coordinates, total: number | null): Promise<Outcomes> {
-    // Only now, so that a file with the wrong columns is refused without waiting for OSRM.
+    // Wait for OSRM only once rows have been read, so that a file with the wrong columns is refused at once.
     map ??= await router.ready(signal);
     progress ??= log.progress(source.name, total);
     unreadable ??= unreadableWarning(source.name, coordinates, coordinateNames(annotation));
@@ -118,7 +118,7 @@ function stuckRow(file: string, row: number): ServiceError {
   );
 }
 
-/** `blamesCells` says that another warning has named what is wrong with the cells. */
+/** Warns if most rows got no distance or lie off the map. `blamesCells` is true if another warning names bad cells. */
 function fewRouted(
   file: string,
   { read, routed, rejects, diagnosis }: FileCounts,

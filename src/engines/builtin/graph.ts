@@ -37,7 +37,7 @@ export class Streets {
   }
 }
 
-/** Holds the arcs that leave each node. Those of node `n` run from `firstArc[n]` up to `firstArc[n + 1]`. */
+/** The road graph as adjacency arrays. The arcs that leave node `n` run from `firstArc[n]` up to `firstArc[n + 1]`. */
 export class Graph {
   readonly nodes: number;
   readonly firstArc: Uint32Array;

@@ -2,7 +2,7 @@
 import polyline from "@mapbox/polyline";
 import type { Point } from "./graph.ts";
 
-/** Becomes a 400 with one of OSRM's codes. */
+/** An error that the built-in router answers with HTTP 400 and one of OSRM's codes. */
 export class Refusal extends Error {
   constructor(
     readonly code: string,
@@ -23,7 +23,7 @@ export interface Query {
   skipWaypoints: boolean;
 }
 
-/** OSRM's default, too. */
+/** The most cells in one /table request, as in OSRM by default. */
 const MAX_TABLE_CELLS = 10_000;
 const DECIMAL_PAIR = /^-?\d+(\.\d+)?,-?\d+(\.\d+)?$/;
 

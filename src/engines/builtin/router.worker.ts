@@ -29,7 +29,7 @@ function listen(service: RoutingService, port: number): Bun.Server<undefined> {
     return Bun.serve({
       hostname: "127.0.0.1",
       port,
-      // On a large map, a request may wait its turn for longer than the default allows.
+      // No idle timeout, because on a large map a request may queue for longer than Bun's default allows.
       idleTimeout: 0,
       development: false,
       fetch: (request) => service.answer(new URL(request.url)),

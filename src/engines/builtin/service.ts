@@ -3,7 +3,7 @@ import { parseQuery, type Query, Refusal } from "./request.ts";
 import { Search, type Trip } from "./shortest-paths.ts";
 import { type Snap, Snapper } from "./snap.ts";
 
-/** Ends up in logs and files as the map's version, so that nobody takes these numbers for OSRM's. */
+/** The map version that the built-in router reports in logs and files, so that nobody takes its numbers for OSRM's. */
 const DATA_VERSION = "builtin";
 
 /** Answers `/route` and `/table` in the shape of OSRM's replies. */

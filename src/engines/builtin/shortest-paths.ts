@@ -8,8 +8,8 @@ export interface Trip {
 }
 
 /**
- * Dijkstra's search for the quickest trip. It pauses when a destination is reached and goes on for the next one from
- * the same origin, so a table costs one search, and an answer never depends on what else was asked.
+ * Dijkstra's search for the quickest trip. The search pauses at a destination and resumes for the next one from the
+ * same origin. So a table costs one search per origin, and an answer never depends on what else was asked.
  */
 export class Search {
   private readonly queue = new FlatQueue<number>();
@@ -23,7 +23,7 @@ export class Search {
     this.meters = new Float64Array(graph.nodes);
   }
 
-  /** Null when no road leads there. */
+  /** Returns the quickest trip, or null if no road leads to the destination. */
   trip(origin: Snap, destination: Snap): Trip | null {
     if (origin.segment !== this.origin?.segment || origin.share !== this.origin.share) this.startAt(origin);
     const { segment, share } = destination;

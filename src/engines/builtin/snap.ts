@@ -5,10 +5,10 @@ import type { Point, Streets } from "./graph.ts";
 /** The place on a road that is nearest to a point. */
 export interface Snap {
   segment: number;
-  /** How far along the segment, from 0 to 1. */
+  /** The position along the segment, from 0 to 1. */
   share: number;
   location: Point;
-  /** From the point to `location`. */
+  /** The distance from the point to `location`. */
   meters: number;
 }
 
@@ -17,7 +17,7 @@ export class Snapper {
   /** Shrinks longitudes to the scale of latitudes. One factor is close enough across a city. */
   private readonly squeeze: number;
 
-  /** Points snap to the given segments only, of which there is at least one. */
+  /** Points are snapped only to `segments`, which must not be empty. */
   constructor(
     private readonly streets: Streets,
     private readonly segments: Uint32Array,
@@ -34,7 +34,7 @@ export class Snapper {
 
   snap(point: Point): Snap {
     const [x, y] = this.flatten(point);
-    // The nearest box need not hold the nearest segment, but its segment limits how far to look.
+    // The nearest bounding box may not hold the nearest segment, but the distance to its segment limits the search.
     let best = this.project(x, y, this.boxes.neighbors(x, y, 1)[0]!);
     for (const box of this.boxes.neighbors(x, y, Number.POSITIVE_INFINITY, best.gap)) {
       const other = this.project(x, y, box);

@@ -1,6 +1,6 @@
 import { generateTown } from "./town.ts";
 
-/** OSRM snaps past a network of under 1,000 directed segments, and would route the island's orders to the shore. */
+/** The island is this large because OSRM does not snap to a network of under 1,000 directed segments. */
 const ISLAND_BLOCKS = 20;
 
 /** The generated town as OpenStreetMap XML, for real OSRM to prepare. */

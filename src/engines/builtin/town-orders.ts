@@ -24,7 +24,7 @@ const FLAWS: readonly ((order: Order) => Partial<Order>)[] = [
   () => ({ customer: TOWN.island }),
 ];
 
-/** The first rows of a month's export. A longer export begins with the rows of a shorter one. */
+/** Generates the first rows of a month's export. A longer export begins with the rows of a shorter one. */
 export function generateOrders(month: string, rows: number): Order[] {
   const stores = placeStores();
   const prefix = month.replace("-", "");

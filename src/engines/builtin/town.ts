@@ -8,7 +8,7 @@ export const TOWN = {
   south: -30.11,
   east: -51.14,
   north: -29.99,
-  /** Near a road, but with no route to or from the town. */
+  /** A point on the island. It is near a road, but has no route to or from the town. */
   island: [-51.292, -30.052],
 } as const;
 
@@ -33,7 +33,7 @@ function addGrid(streets: Streets, [west, south]: Point, blocks: number, random:
   const crooked = (line: number): number => (line + (random() - 0.5) * 0.4) * BLOCK_DEGREES;
   const join = (from: number, to: number, line: number): void => {
     const speed = line % AVENUE_EVERY === 0 ? SPEEDS.avenue : SPEEDS.street;
-    // Odd streets are one-way, in turns; the even ones keep every corner within reach.
+    // Odd streets are one-way, in alternating directions. Even streets are two-way, so every corner can be reached.
     if (line % 4 === 3) streets.addSegment(to, from, speed, true);
     else streets.addSegment(from, to, speed, line % 4 === 1);
   };

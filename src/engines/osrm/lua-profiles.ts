@@ -8,17 +8,17 @@ import LOAD_PROFILE from "./load-profile.lua" with { type: "text" };
 import MOTORCYCLE from "./motorcycle.lua" with { type: "text" };
 
 export interface LuaProfile {
-  /** A vehicle, or the name of the user's file. */
+  /** The vehicle's name, or the name of the user's Lua file. */
   name: string;
-  /** Of its text and of all that it requires. */
+  /** A checksum of the profile's text and of every file that it requires. */
   checksum: string;
-  /** Null for the motorcycle, whose text is in the executable. */
+  /** The profile's path, or null for the motorcycle profile, whose text is in the executable. */
   file: string | null;
-  /** Where `require` looks. */
+  /** The folders that Lua's `require` searches. */
   folders: string[];
 }
 
-/** `stock` is the folder of OSRM's own profiles. */
+/** Finds the profile that `osrm.profile` names. `stock` is the folder of OSRM's own profiles. */
 export function findProfile(setting: string, stock: string): LuaProfile {
   const asked = profileName(setting);
   const custom = setting.endsWith(".lua");
@@ -40,7 +40,7 @@ export function findProfile(setting: string, stock: string): LuaProfile {
   return { name: isStock ? vehicle : asked, checksum: checksumOf(readFileSync(file, "utf8"), folders), file, folders };
 }
 
-/** An edit to a required file changes the answers as surely as one to the profile itself. */
+/** Hashes a profile together with the files that it requires, because an edit to any of them changes the answers. */
 function checksumOf(profile: string, folders: string[]): string {
   const texts = new Set([profile]);
   for (const text of texts) {
@@ -52,7 +52,7 @@ function checksumOf(profile: string, folders: string[]): string {
   return Bun.SHA256.hash([...texts].join("\0"), "hex");
 }
 
-/** The Lua file in `folder`, and the variables, with which `osrm-extract` loads the profile. */
+/** Writes a loader for the profile into `folder`. Returns its name and the variables that `osrm-extract` needs. */
 export function stageProfile(
   profile: LuaProfile,
   excludable: boolean,

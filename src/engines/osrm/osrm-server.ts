@@ -3,7 +3,7 @@ import { Failure } from "../../core/errors.ts";
 import { MAP_FILE, type Surroundings } from "./prepare.ts";
 import { type Osrm, runProgram, summaryOf } from "./programs.ts";
 
-/** The kernel picks the port: OSRM would share a taken one with another OSRM, and its map, without complaint. */
+/** The kernel picks the port, because OSRM would silently share a port with another OSRM that serves another map. */
 const FLAGS = ["--algorithm", "mld", "--mmap=1", "--ip", "127.0.0.1", "--port", "0"];
 
 export interface OsrmServer {
@@ -13,7 +13,7 @@ export interface OsrmServer {
   close(): Promise<void>;
 }
 
-/** Serves the prepared map in `folder` on loopback. `signal` only gives up the start. */
+/** Serves the prepared map in `folder` on loopback. `signal` aborts only the start, not a running server. */
 export async function startOsrm(
   osrm: Osrm,
   folder: string,

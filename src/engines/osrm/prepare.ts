@@ -26,13 +26,13 @@ import { checksumOfFile, formatStamp, type Recipe } from "./recipe.ts";
 
 /** The file in a map's folder that `osrm-routed` is given. */
 export const MAP_FILE = "map.osrm";
-/** This file is put in place last, so a folder that has it holds a whole map. */
+/** The checksum file is put in place last, so a folder that has it holds a complete map. */
 const SUMS = "SHA256SUMS";
-/** Only the three steps read these files, so they are removed afterwards. */
+/** Only the preparation steps read these files, so they are removed afterwards. */
 const INTERMEDIATE = /\.(cnbg|cnbg_to_ebg|ebg|enw|restrictions|turn_penalties_index)$/;
 const PROGRESS_EVERY_MS = 30_000;
 
-/** This is longer than any of OSRM's steps takes, and each step adds files to the draft's folder. */
+/** A draft folder that is unchanged for this long is abandoned, because no step of OSRM takes longer. */
 const LONGEST_STEP_MS = 86_400_000;
 const KEPT_UNUSED_MS = 30 * 86_400_000;
 
@@ -42,7 +42,7 @@ export interface Surroundings {
   signal?: AbortSignal;
 }
 
-/** A draft is a map that is not yet in its place. Disposing of it removes whatever is still in `folder`. */
+/** A prepared map that is not yet moved into place. Disposing of it removes whatever is still in `folder`. */
 interface Draft extends AsyncDisposable {
   folder: string;
   /** The names of the map's files, with `SUMS` last. */
@@ -147,7 +147,7 @@ async function newDraftFolder(parent: string): Promise<string> {
     const [, host, pid] = /^\.preparing-(\w+)-(\d+)-/.exec(name) ?? [];
     const changed = host && (await stat(join(parent, name)).catch(() => null))?.mtimeMs;
     if (!changed) continue;
-    // On a shared volume, another container's process id cannot be checked, so the folder's age decides.
+    // Another host's process id cannot be checked on a shared volume, so its folder is judged by age.
     const inUse = host === thisHost ? isRunning(Number(pid), changed) : changed > Date.now() - LONGEST_STEP_MS;
     if (!inUse) await rm(join(parent, name), { recursive: true, force: true });
   }
@@ -159,8 +159,8 @@ function isRunning(pid: number, seen: number): boolean {
 }
 
 /**
- * The folder of this recipe's map under `cache`, prepared unless it is there. A map appears by one rename, so a call
- * that is killed leaves no half of one, and of two calls at once the slower takes the quicker one's.
+ * Returns the folder of this recipe's map under `cache`, and prepares the map if it is missing. The folder appears by
+ * one rename, so a killed call leaves no partial map, and the slower of two concurrent calls uses the other's map.
  */
 export async function cachedMap(cache: string, recipe: Recipe, surroundings: Surroundings): Promise<string> {
   const folder = join(cache, digest(recipe.madeFrom));
@@ -175,7 +175,7 @@ export async function cachedMap(cache: string, recipe: Recipe, surroundings: Sur
     });
     surroundings.log.info(`The map is kept in ${folder} for the next call.`);
   }
-  // The mark of its last use. A cache that is only readable still serves.
+  // Touch the folder to record its last use. A failure is ignored, so that a read-only cache still works.
   await utimes(folder, new Date(), new Date()).catch(() => {});
   await dropUnused(cache).catch(() => {});
   return folder;

@@ -1,4 +1,4 @@
-// All that a prepared map depends on, found and checked before any work begins.
+// A recipe lists everything that a prepared map depends on. It is found and checked before any work begins.
 import { createReadStream } from "node:fs";
 import { access, constants, stat } from "node:fs/promises";
 import { machine } from "node:os";
@@ -14,7 +14,7 @@ export interface MapOptions extends Pick<Settings["osrm"], "profile" | "programs
   extract: string;
   /** Whether requests may exclude tolls, motorways and ferries. Ours never do. */
   excludable: boolean;
-  /** Takes the place of the stamp. */
+  /** The map's `data_version`, if it should not be the stamp that we generate. */
   dataVersion?: string;
 }
 
@@ -24,7 +24,7 @@ export interface Recipe extends Pick<MapOptions, "extract" | "excludable" | "dat
   profile: LuaProfile;
   /** OSRM's container image, or else its release. */
   preparedBy: string;
-  /** The same line for recipes that give the same map, wherever their files lie. */
+  /** A line that is equal for two recipes if they give the same map, wherever their files are. */
   madeFrom: string;
 }
 
@@ -61,21 +61,23 @@ export async function checksumOfFile(path: string): Promise<string> {
   return hasher.digest("hex");
 }
 
-/** A map says this of itself in `data_version`, which OSRM repeats in every reply. */
+/** Matches the stamp that we put in a map's `data_version`, which OSRM repeats in every reply. */
 const STAMP = /^extract=\S+\/[0-9a-f]{12} osrm=\S+ profile=(.+)\/[0-9a-f]{8}$/;
 
-/** As in `extract=2025-12-01/3fa9c2d1e0b4 osrm=v26.8.0 profile=car/5d1c07aa`. */
+/** Returns a map's stamp, as in `extract=2025-12-01/3fa9c2d1e0b4 osrm=v26.8.0 profile=car/5d1c07aa`. */
 export function formatStamp({ extractChecksum, osrm, profile }: Recipe, date: Date | null): string {
   const extract = `${date?.toISOString().slice(0, 10) ?? "undated"}/${extractChecksum.slice(0, 12)}`;
   return `extract=${extract} osrm=${osrm.release} profile=${profile.name}/${profile.checksum.slice(0, 8)}`;
 }
 
-/** Null for a version that is not our stamp. */
+/** Returns the profile named in a map's stamp, or null if the version is not one of our stamps. */
 function stampedProfile(version: string | null): string | null {
   return STAMP.exec(version ?? "")?.[1] ?? null;
 }
 
-/** `osrm-routed` ignores the profile in a URL, so only the stamp can tell a bicycle's map from a car's. */
+/**
+ * Fails if the map's stamp names another profile than the setting. `osrm-routed` itself ignores the profile in a URL.
+ */
 export function requireProfile(setting: string, version: string | null): void {
   const stamped = stampedProfile(version);
   if (stamped === null || (setting === "driving" && stamped.endsWith(".lua"))) return;

@@ -4,7 +4,7 @@ import { ScratchFile } from "../../host/disk.ts";
 
 export interface ResultRows {
   keys: Keys;
-  /** NaN where the file has a null. */
+  /** A distance or duration is NaN where the file has a null. */
   distances: Float64Array;
   durations: Float64Array;
 }
@@ -15,7 +15,9 @@ export function joinRows(pieces: readonly ResultRows[]): ResultRows {
   return { keys: joinKeys(pieces.map(({ keys }) => keys)), distances: join("distances"), durations: join("durations") };
 }
 
-/** Rows on local disk, dealt out by a hash of their key, so that two outputs can be joined a bucket at a time. */
+/**
+ * Stores rows on local disk in buckets by a hash of their key, so that two outputs can be joined a bucket at a time.
+ */
 export class Buckets implements Disposable {
   private readonly disk: ScratchFile;
   private readonly pages: { position: number; rows: number }[][];
@@ -38,7 +40,7 @@ export class Buckets implements Disposable {
     }
   }
 
-  /** In the order in which they were added. */
+  /** Returns a bucket's rows in the order in which they were added. */
   read(bucket: number): ResultRows[] {
     return this.pages[bucket]!.map(({ position, rows }) => {
       const next = <View extends NodeJS.ArrayBufferView>(view: View): View => {
@@ -57,7 +59,7 @@ export class Buckets implements Disposable {
   }
 }
 
-/** FNV-1a. It must differ from the key index's hashes, which go on to spread the rows of one bucket. */
+/** Hashes a key with FNV-1a. It must differ from the key index's hash, which then partitions the rows of one bucket. */
 function hashOf({ offsets, bytes }: Keys, row: number): number {
   let hash = 0x811c9dc5;
   for (let at = offsets[row]!, end = offsets[row + 1]!; at < end; at++) hash = Math.imul(hash ^ bytes[at]!, 0x01000193);

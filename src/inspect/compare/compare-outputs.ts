@@ -14,7 +14,7 @@ import { chooseMonths, type Reader } from "../inspection.ts";
 import { Buckets, joinRows, type ResultRows } from "./buckets.ts";
 import { Differences, KEY_COUNTS, type KeyCounts, noKeys, type Spread, type Tolerance } from "./differences.ts";
 
-/** Of Parquet, from both outputs: about half a million rows. */
+/** The Parquet bytes of both outputs that go into one bucket: about half a million rows. */
 const BUCKET_BYTES = 6e6;
 
 export interface Comparison extends KeyCounts {
@@ -40,7 +40,7 @@ export async function compareOutputs(
   const differences = new Differences(tolerance);
   const total = noKeys();
   const months: Comparison["months"] = [];
-  // It stays empty: sifting against it only pairs up equal keys.
+  // This index stays empty. Sifting against it only pairs up the rows with equal keys.
   using pairing = new KeyIndex(reader.workDir);
 
   for (const month of chooseMonths([...inA.keys(), ...inB.keys()], only, [a, b])) {
@@ -54,7 +54,7 @@ export async function compareOutputs(
 
     const counts = { month, ...noKeys() };
     for (let bucket = 0; bucket < count; bucket++) {
-      // The join is synchronous, so a signal needs this pause to be heard.
+      // Yield to the event loop, because the join is synchronous and would otherwise not notice a signal.
       await Bun.sleep(0);
       reader.stop.throwIfAborted();
       const pages = left.read(bucket);
@@ -78,7 +78,9 @@ export async function compareOutputs(
   };
 }
 
-/** Parts count, since the previous pipeline leaves whole months in them. Published files go first. */
+/**
+ * Lists an output's result files, published ones first. Parts count, as the previous pipeline leaves months in them.
+ */
 async function listResults(output: Store): Promise<Map<Month, Entry[]>> {
   const results = new Map<Month, Entry[]>();
   for (const [month, entries] of await listByMonth(output, LANDING)) {

@@ -1,4 +1,4 @@
-// The running account of a comparison. Its size does not depend on the number of keys.
+// Accumulates the differences between two outputs, in memory that does not grow with the number of keys.
 
 import { UsageError } from "../../core/errors.ts";
 import { keyAt } from "../../core/keys.ts";
@@ -6,7 +6,7 @@ import type { Month } from "../../core/months.ts";
 import type { ResultRows } from "./buckets.ts";
 
 const MOST_SAMPLES = 10;
-/** Metres for distances, seconds for durations. */
+/** The upper limits of the bands of differences, in metres for distances and in seconds for durations. */
 const BAND_LIMITS = [0, 1, 10, 100, 1000, Number.POSITIVE_INFINITY];
 
 export const KEY_COUNTS = [
@@ -30,7 +30,7 @@ export function noKeys(): KeyCounts {
 export interface Tolerance {
   meters: number;
   seconds: number;
-  /** Of A's value. */
+  /** The relative limit, as a percentage of the value in output A. */
   percent: number;
   /** The share of all keys that may be beyond these limits, or in one output only. */
   allowed_percent: number;
@@ -43,13 +43,13 @@ interface Worst {
   b: number;
 }
 
-/** B less A, for one measure. */
+/** The distribution of the differences, B minus A, in distance or in duration. */
 export class Spread {
   private readonly bands = BAND_LIMITS.map(() => 0);
   private readonly worst: Worst[] = [];
   private sum = 0;
   private numbers = 0;
-  /** A gap must pass this to be among the worst. */
+  /** A difference must exceed this to be listed among the largest. */
   private bar = 0;
 
   note(month: Month, rows: ResultRows, row: number, a: number, b: number): number {
@@ -125,7 +125,7 @@ export class Differences {
   }
 }
 
-/** Rounded, since 10.3 less 10.2 is more than 0.1 in binary. A null is infinitely far from any number. */
+/** Returns the absolute difference, rounded to hide binary error. A null is infinitely far from any number. */
 function gapBetween(a: number, b: number): number {
   if (Object.is(a, b)) return 0;
   return Number.isNaN(b - a) ? Number.POSITIVE_INFINITY : Math.round(Math.abs(b - a) * 1e6) / 1e6;

@@ -6,14 +6,14 @@ import { type Inspection, listMonths, type MonthFiles, type Unreadable } from ".
 import { explainMonth, type KeyInMonth } from "./fates.ts";
 import { searchMonth } from "./find-rows.ts";
 
-/** Once the key is found, older months are searched only while that costs seconds. */
+/** Once the key is found, older months are searched only up to this many bytes, which takes seconds. */
 const FURTHER_BYTES = 256e6;
 
 export interface Explanation {
   key: string;
   found: boolean;
   forgotten: boolean;
-  /** Those that have the key, newest first. */
+  /** The months that hold the key, newest first. */
   months: KeyInMonth[];
   searched: Month[];
   not_searched: Month[];

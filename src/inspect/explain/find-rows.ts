@@ -20,12 +20,12 @@ export interface SourceHit {
   row: number;
   degrees: Float64Array;
   vehicles?: RowVehicles;
-  /** The row is kept out for its key, or because a cell has swallowed the line of a forgotten key. */
+  /** The row's key is forgotten, or one of its cells contains the CSV line of a forgotten key. */
   forgotten: boolean;
-  /** The row's `RowMarks` of these names. */
+  /** `inert` and `deletes` are the row's `RowMarks`. */
   inert: boolean;
   deletes: boolean;
-  /** The four coordinates as read: a number, the text of a cell that is none, or null. */
+  /** The four coordinates as they were read: each is a number, the text of a cell that is not a number, or null. */
   cells: (number | string | null)[];
 }
 
@@ -34,12 +34,12 @@ export interface StoredHit {
   row: number;
   columns: Record<string, unknown>;
   builtin: boolean;
-  /** What a result was routed for. */
+  /** The pair that the result was routed for. */
   pair: Pairs;
 }
 
 export interface Hits {
-  /** In the order in which a run takes them. */
+  /** The key's source rows, in the order in which a run reads them. */
   source: SourceHit[];
   excluded: SourceHit[];
   published: StoredHit[];
@@ -104,7 +104,7 @@ export async function searchMonth(
 async function* findInSource(file: SourceFile, terms: Search): AsyncGenerator<SourceHit> {
   for await (const block of readRows(file, terms)) {
     const { keys, firstRow, coordinates } = block;
-    // A row of another month matters here only if it takes the key away.
+    // A row of another month matters only if it removes the key from this month.
     const rows = rowsWith(terms.wanted, keys).filter((row) => isOwnRow(block, row) || block.deletes?.[row]);
     const forgotten = rows.length > 0 ? terms.forgotten.rowsIn(keys, coordinates) : [];
     for (const row of rows) {
@@ -123,13 +123,13 @@ async function* findInSource(file: SourceFile, terms: Search): AsyncGenerator<So
   }
 }
 
-/** The listing has no true ETag for an excluded file, so it is fetched here. */
+/** Searches an excluded file. Its ETag is fetched first, because the listing has no reliable one. */
 async function* findInExcluded(file: SourceFile, terms: Search): AsyncGenerator<SourceHit> {
   const etag = (await terms.input.stat(file.key).catch(() => null))?.etag;
   if (etag) yield* findInSource({ ...file, etag }, terms);
 }
 
-/** Reads the keys alone, and the other columns only of a file that has the key. */
+/** Searches a result or rejects file by its key column, and reads the other columns only if the key is there. */
 async function* findInStored(file: Entry, terms: Search): AsyncGenerator<StoredHit> {
   const { tables, output, stop, wanted, pairFiles } = terms;
   const [scanned] = await findRows([file], ({ cells }) => rowsWith(wanted, cells), terms);
@@ -153,7 +153,7 @@ function rowsWith(wanted: Uint8Array, { offsets, bytes }: Keys): number[] {
   for (let row = 0; row < offsets.length - 1 && rows.length < MOST_ROWS_PER_FILE; row++) {
     const start = offsets[row]!;
     if (offsets[row + 1]! - start !== wanted.length) continue;
-    // From the end, where order numbers differ.
+    // Compare from the last byte, because order numbers differ at the end.
     let at = wanted.length - 1;
     while (at >= 0 && bytes[start + at] === wanted[at]) at--;
     if (at < 0) rows.push(row);

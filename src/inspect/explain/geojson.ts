@@ -9,7 +9,7 @@ interface Feature {
   properties: object;
 }
 
-/** Without `evidence`, it returns only the two points. */
+/** Returns a trip's GeoJSON features. Without `evidence` from the router, they are only its two points. */
 export function featuresOf(key: string, trip: Trip, evidence?: Evidence): Feature[] {
   const feature = (role: string, geometry: Feature["geometry"], own = {}): Feature => ({
     type: "Feature",

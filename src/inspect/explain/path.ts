@@ -15,7 +15,7 @@ export interface Path extends Route {
   /** The name of the road at each end, or null if it has none. */
   roads: (string | null)[];
   ferries: Ferry[];
-  /** Null from the built-in router. */
+  /** The route's shape, or null from the built-in router. */
   line: Position[] | null;
 }
 
@@ -25,7 +25,7 @@ interface Details {
   routes: [{ geometry?: { coordinates?: unknown }; legs?: { steps?: unknown }[] }];
 }
 
-/** The request that a run makes, with the route's shape and steps. */
+/** Returns the /route query that a run would send, extended to ask for the route's shape and steps. */
 export function pathQuery(pair: Pairs): Query<Path> {
   const plain = routeQuery(pair);
   return {

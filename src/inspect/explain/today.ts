@@ -1,4 +1,4 @@
-// What the router says now about the rows of a key.
+// Asks the router today for the pairs of one key, for `explain`.
 import { DOUBT_CODES, doubtsOf, highOf, lowOf, type Measured } from "../../core/doubts.ts";
 import { toDecimeters } from "../../core/geometry.ts";
 import { checkCoordinates, type Pairs, reasonOf, takePairs, Verdict } from "../../core/rows.ts";
@@ -9,13 +9,13 @@ import { type Ferry, type Path, pathQuery } from "./path.ts";
 type Ends = Pick<SourceRow, "origin" | "destination">;
 
 interface Figures {
-  /** `ok`, a reason, or `no_answer` where OSRM fails on the pair. */
+  /** `ok`, a reject reason, or `no_answer` if OSRM fails on the pair. */
   status: string;
   distance: number | null;
   duration: number | null;
   origin_snap_meters: number | null;
   destination_snap_meters: number | null;
-  /** Null without a range. */
+  /** The range is null if none was asked for. */
   distance_low: number | null;
   distance_high: number | null;
   doubts: string | null;
@@ -27,7 +27,7 @@ export interface Roads {
   ferries: Ferry[];
 }
 
-/** The doors that give one side of a range, and the length of the route between them. */
+/** The two doors that give one end of a range, and the length of the route between them. */
 export interface Bound extends Ends, Roads {
   distance: number | null;
 }
@@ -42,19 +42,19 @@ export interface Evidence {
   answer: FreshAnswer;
   mapVersion: string | null;
   paths: Record<"route" | "low" | "high", Path | null>;
-  /** Why a path is missing. It completes "the router …". */
+  /** Why a path is missing, worded to complete the sentence "the router …". */
   problem: string | null;
 }
 
 const MOST_PAIRS = 10;
 
-/** A pair of points that a key has, and what is known of it. */
+/** One origin and destination of a key, with facts about where they came from. */
 export interface Trip extends Ends {
   vehicle?: string | null;
   about: Record<string, unknown>;
 }
 
-/** Each distinct pair that a router would take, those that gave a result first. */
+/** Returns a key's distinct valid pairs, beginning with those that were routed for a result. */
 export function tripsOf(months: readonly KeyInMonth[]): Trip[] {
   const trips = months.flatMap(({ month, rows, results }) => [
     ...results.flatMap(({ routed_pair, vehicle, source_file, distance, map_version }) =>
@@ -92,7 +92,7 @@ export function tripsOf(months: readonly KeyInMonth[]): Trip[] {
   return Array.from(byPair.values(), ([first]) => first!).slice(0, MOST_PAIRS);
 }
 
-/** `router` is that of the trips' vehicle. */
+/** Routes the trips and fetches their paths. `router` must be the router of the trips' vehicle. */
 export async function askRouter(trips: readonly Trip[], router: Router, signal: AbortSignal): Promise<Evidence[]> {
   const { version } = await router.ready(signal);
   const { answers, ends, unfinished } = await router.route(pairsOf(trips), { signal, withEnds: true });

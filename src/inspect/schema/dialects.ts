@@ -5,7 +5,7 @@ import { athenaType, backticked, type SqlType, sparkType } from "./sql-types.ts"
 
 export interface Column extends Omit<SqlType, "type"> {
   name: string;
-  /** As Hive spells it. Null leaves it to the files. */
+  /** The column's type in Hive's spelling, or null if the engine should take it from the files. */
   type: string | null;
 }
 
@@ -19,11 +19,11 @@ export interface FileTable {
 }
 
 export interface Dialect {
-  /** Spells a stored type, or returns null for one that the engine lacks. An engine without this finds the types itself. */
+  /** Returns the engine's name for a stored type, or null if it has none. Absent for an engine that infers types. */
   typeOf?(type: DataType): SqlType | null;
   text: string;
   createView: string;
-  /** Whether a row lies in a part, in a query of the results' `FileTable`. */
+  /** An SQL condition on the results' `FileTable` that is true for the rows of a part. */
   inPart: string;
   quote(name: string): string;
   /** Statements that define the table, with `year` and `month`. A column that a file lacks is null. */
@@ -64,7 +64,8 @@ TBLPROPERTIES (
   ],
 };
 
-// Spark and DuckDB refuse a path that holds nothing, and there may be no rejects yet. So they look for them in both folders.
+// Spark and DuckDB refuse a path without files, and there may be no rejects yet. So their rejects table scans both the
+// results and the rejects folder.
 
 const spark: Dialect = {
   typeOf: sparkType,
@@ -77,7 +78,8 @@ const spark: Dialect = {
     const files = (view: string, options: string): string =>
       `${spark.createView} ${view} (\n${typed(columns)}\n) USING parquet OPTIONS (${options})`;
     if (folder === LANDING) {
-      // Asking for a row's file would make Spark read every month. Parts are listed first, so that none slips through.
+      // Use two views, as asking for a row's file name makes Spark read every month. Parts come first, so none is
+      // missed.
       const path = `path ${escaped(`${root}/${LANDING}`)}`;
       return [
         files(`${name}_parts`, `${path}, pathGlobFilter 'part-*.parquet'`),

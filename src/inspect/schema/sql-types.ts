@@ -1,10 +1,10 @@
-// How Spark and Athena are told a stored type.
+// Translates stored Arrow types into the SQL types of Spark and Athena.
 import { DataType, TimeUnit } from "apache-arrow";
 import { type SparkType, sparkScalarOf, sparkTypeOf } from "../../tables/columns/engine-types.ts";
 
 export interface SqlType {
   type: string;
-  /** The column holds unsigned integers of this width, which the engine takes for signed. */
+  /** Set if the column holds unsigned integers of this width, which the engine reads as signed. */
   unsignedBits?: number;
 }
 
@@ -14,7 +14,9 @@ export function sparkType(type: DataType): SqlType | null {
   return declared(sparkTypeOf(type));
 }
 
-/** A view can mend a column of wide unsigned integers, but not a list or a struct that holds some. */
+/**
+ * Returns Athena's type. Wide unsigned integers are corrected in the view, so they are unsupported in a list or struct.
+ */
 export function athenaType(type: DataType): SqlType | null {
   if (isWideUnsigned(type)) return { type: "bigint", unsignedBits: type.bitWidth };
   return declared(sparkTypeOf(type, athenaScalarOf));

@@ -1,4 +1,4 @@
-// Athena and Spark must be told a column's type, and those of the key and the carried columns come from the sources.
+// Finds the stored types of the key and the carried columns, which Athena and Spark need in a table's definition.
 import { DataType } from "apache-arrow";
 import type { Month } from "../../core/months.ts";
 import { newestFields } from "../../keys/scan-rows.ts";
@@ -11,7 +11,7 @@ import { typeNamed } from "../../tables/columns/fit.ts";
 import { cameAsInt96 } from "../../tables/parquet/types.ts";
 import type { Tables } from "../../tables/tables.ts";
 
-/** By column name. */
+/** Column types by column name. */
 export type Types = Record<string, DataType>;
 
 /** The types of `names` in each month's newest file or else its ledger, oldest month first. */
@@ -35,7 +35,9 @@ export async function storedTypes(names: string[], output: Store, tables: Tables
   return new Map([...found].sort(([a], [b]) => a.localeCompare(b)));
 }
 
-/** Earlier releases stored Spark's instants without a zone, and an output that they began goes on so. */
+/**
+ * Gives a timestamp the zone UTC. Earlier releases stored Spark's instants without one, and their outputs keep that.
+ */
 function inUtc(type: DataType): DataType {
   return typeNamed(`${type}`.replaceAll("Timestamp<MICROSECOND>", "Timestamp<MICROSECOND, UTC>")) ?? type;
 }

@@ -14,7 +14,9 @@ export interface Output {
   today: Date;
 }
 
-/** Athena looks for every month in range, so the range is no wider than this on either side of today. */
+/**
+ * The projected partitions reach only this many years either side of today, because Athena probes every month in range.
+ */
 const YEARS_PROJECTED = 10;
 
 export function viewsSql(dialect: Dialect, output: Output): string {
@@ -47,7 +49,7 @@ interface Era {
   where: string | null;
 }
 
-/** Groups the months into eras. The first era has the newest types, and also takes all future months. */
+/** Groups the months into eras. The first era has the newest types, and also covers all future months. */
 function erasOf(dialect: Dialect, { settings, stored }: Output): Era[] {
   const newest: Types = Object.assign({}, ...stored.values());
   const leftOut = columnsLeftOut(dialect, stored);
@@ -72,7 +74,7 @@ function erasOf(dialect: Dialect, { settings, stored }: Output): Era[] {
   ];
 }
 
-/** The rejects of all months are one table, so it leaves out a carried column that has no single type in the results. */
+/** Returns the columns of the rejects table. It spans all months, so it omits a carried column whose type varies. */
 function rejectColumnsIn(eras: Era[], settings: Settings): Column[] {
   return rejectLayout(settings).flatMap(({ name, type, source }) => {
     if (source === undefined) return { name, type };
@@ -83,7 +85,7 @@ function rejectColumnsIn(eras: Era[], settings: Settings): Column[] {
 
 /**
  * Defines the view with one row per key. It includes parts, because the previous pipeline left closed months in parts.
- * The files hold a key twice while its part is published or its file is rewritten, and where that pipeline published it twice.
+ * It removes repeats, which occur during a publication or a rewrite, and where that pipeline published a key twice.
  */
 function distances(dialect: Dialect, eras: Era[], { input, output }: Settings): string {
   const { quote, inPart, createView } = dialect;
@@ -109,7 +111,7 @@ FROM (
 WHERE osrm_copy = 1`;
 }
 
-/** Selects a column. Where the engine has taken an unsigned integer for a negative one, this adds what it lacks. */
+/** Returns the SQL that selects a column. It corrects unsigned integers that the engine reads as negative. */
 function selection({ name, unsignedBits }: Column, { quote, text }: Dialect, asText = false): string {
   const column = quote(name);
   const span = `CAST('${2n ** BigInt(unsignedBits ?? 0)}' AS ${unsignedBits === 64 ? "decimal(20,0)" : "bigint"})`;

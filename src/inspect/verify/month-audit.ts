@@ -38,7 +38,7 @@ export const LISTS = [
   "forgotten_published",
 ] as const satisfies (typeof COUNTS)[number][];
 
-/** Collects the keys behind one count. */
+/** Collects the keys that make up one of verify's counts, for `--list`. */
 export class KeyList {
   readonly keys: string[] = [];
 
@@ -58,10 +58,10 @@ export interface Sample {
 /** What `verify --json` prints for a month. docs/operating.md says what each count holds. */
 export interface MonthAudit extends Record<(typeof COUNTS)[number], number> {
   month: Month;
-  /** A key counts for the first source file that holds it. */
+  /** The number of missing keys per source file. A key is counted for the first file that holds it. */
   missing_by_file: { file: string; missing: number }[];
   missing_samples: { key: string; file: string; row: number }[];
-  /** The file holds a second copy. */
+  /** Some duplicated keys, each with the file that holds its second copy. */
   duplicated_samples: Sample[];
   changed_samples: Sample[];
   orphan_samples: Sample[];
@@ -84,7 +84,7 @@ export function addSample<T>(samples: T[], make: () => T): void {
   if (samples.length < MOST_SAMPLES) samples.push(make());
 }
 
-/** Any other error is the store's, and ends the command. */
+/** Records a damaged file in the audit. Any other error comes from the store, and is thrown. */
 export function noteUnreadable(audit: MonthAudit, file: Entry, error: unknown): void {
   if (!(error instanceof FileError)) throw error;
   audit.unreadable.push({ file: file.key, error: error.message });

@@ -27,12 +27,12 @@ type FileRows = NewRows & { file: string };
 
 export class SourceCheck implements Disposable {
   readonly changes: Changes;
-  /** The same for the `input.follow` columns. */
+  /** The keys whose `input.follow` columns differ from the source. */
   readonly followed: Changes;
   readonly newRows: FileRows[] = [];
-  /** The places of the published keys that a row so far could have landed. */
+  /** The places of the published keys that some source row read so far could have landed. */
   private readonly landed = new Bitset();
-  /** The missing and forgotten keys so far, so that each counts once. */
+  /** The missing and forgotten keys found so far, so that each is counted once. */
   private readonly counted: KeyIndex;
   private readonly counter: RejectCounter;
   private readonly values: FollowedValues;
@@ -52,7 +52,7 @@ export class SourceCheck implements Disposable {
     this.counter = new RejectCounter(inspection.workDir);
   }
 
-  /** Files come oldest first. `rejects` are the file's own. */
+  /** Checks one source file against the results and its own `rejects`. Call it for the oldest file first. */
   async read(file: SourceFile, rank: number, status: SourceStatus, rejects: readonly Entry[]): Promise<void> {
     const { audit, published, changes } = this;
     const account = {
@@ -83,8 +83,9 @@ export class SourceCheck implements Disposable {
   }
 
   /**
-   * Decides each row as a run would, with the stored rejects in place of a router. A row that stays `pending` is missing.
-   * Past the ledger's next row, any reject of the key will do, because a re-export repeats the rows that were rejected.
+   * Decides each row as a run would, using the stored rejects instead of a router. A row that stays `pending` is
+   * missing. Past the ledger's next row, any reject of the same key counts, because a re-export repeats the rejected
+   * rows.
    */
   private verdictsOf(block: Block, { held }: Lookup, stored: Bitset, nextRow: number): Uint8Array {
     const { keys, rows, firstRow } = block;
@@ -96,12 +97,12 @@ export class SourceCheck implements Disposable {
       const wasRejected = stored.has(firstRow + row);
       const isRejected =
         wasRejected || (holding === Held.nothing && firstRow + row >= nextRow && hasReject![row] === 1);
-      // The reason does not matter here.
+      // `no_route` stands in for any reject reason here.
       return decide(isRejected ? Verdict.no_route : Verdict.pending, holding, wasRejected);
     });
   }
 
-  /** Counts the rows that the reject guard went by. A reject that took a distance away was not among them. */
+  /** Counts a block's new rows as the reject guard did. A reject that withdrew a result is not counted. */
   private countNewRows(
     { keys, rows }: Block,
     { held, places }: Lookup,
@@ -143,7 +144,7 @@ export class SourceCheck implements Disposable {
   }
 }
 
-/** The nights are unknown here, so small files that follow one another are judged together, and then the whole month. */
+/** Warns of too many rejects. Consecutive mostly rejected files are judged together, and then the whole month. */
 export function checkRejects(month: Month, files: readonly FileRows[], mostShare: number): Warning[] {
   const streaks: FileRows[][] = [[]];
   for (const file of files.filter(({ routed, rejected }) => routed + rejected > 0)) {

@@ -1,4 +1,4 @@
-// Holds each month's source against its results, key by key. The ledger's counts play no part in it.
+// Compares each month's source files with its results, key by key. It does not rely on the ledger's counts.
 
 import { Bitset } from "../../core/bitset.ts";
 import type { FileError } from "../../core/errors.ts";
@@ -38,7 +38,7 @@ export interface Audit {
   unread_files: string[];
 }
 
-/** What is wrong though no key is missing goes to the log, as warnings. */
+/** Audits each month. Problems that leave no key missing are logged as warnings. */
 export async function verifyOutput(
   only: Month | null,
   inspection: Inspection,
@@ -88,7 +88,7 @@ async function verifyMonth(
     }
   }
   using published = new MonthKeys(forgotten, inspection);
-  // The key files are not used, because an audit reads the results themselves.
+  // Ignore the key files, because an audit must read the results themselves.
   await published.read(files.published.filter(isReadable), { pairs: files.pairs });
   await published.readRejects(files.rejects, rankOfRejects(source.files, files), scan);
   const ranked = source.files.map((file, rank) => ({ file, rank }));
@@ -143,10 +143,12 @@ async function verifyMonth(
   return { audit, warnings };
 }
 
-/** For some of the counts, whether a published key belongs to it. */
+/** For some of verify's counts, a test of whether the published key at a place belongs to that count. */
 type PlaceTests = Partial<Record<(typeof LISTS)[number], (place: number) => boolean>>;
 
-/** Reads the published keys again, to count and name those that something is wrong with. */
+/**
+ * Reads the published keys again, to count and sample those that are duplicated, changed, orphaned or otherwise wrong.
+ */
 async function countOddKeys(
   published: MonthKeys,
   tests: PlaceTests,

@@ -77,7 +77,7 @@ function joinRoads(file: Buffer, roads: readonly Road[]): Streets {
   for (const { nodeIds, speed, direction } of roads) {
     for (let i = 1; i < nodeIds.length; i++) {
       const [from, to] = [nodes.get(nodeIds[i - 1]!), nodes.get(nodeIds[i]!)];
-      // A road that leaves the extract names nodes that were cut away.
+      // Skip a segment with a missing node, as where a road leaves the extract.
       if (from != null && to != null) streets.addSegment(from, to, speed, direction !== "both");
     }
   }
@@ -110,7 +110,7 @@ const SPEEDS = new Map(
   }),
 );
 
-/** Traffic averages less than the posted limit. */
+/** The share of the posted speed limit that traffic averages. */
 const SHARE_OF_LIMIT = 0.8;
 const KM_PER_MILE = 1.609344;
 
