@@ -13,7 +13,7 @@ beforeAll(async () => {
   await succeed(["scripts/build", "--release"], checkout);
   cpSync(join(checkout, "dist/release"), release, { recursive: true });
   rmSync(checkout, { recursive: true });
-});
+}, 600_000);
 
 test("a release has a Linux file for each processor, and their checksums", async () => {
   expect(readdirSync(release).sort()).toEqual(["SHA256SUMS", "osrm-distance-linux-arm64", "osrm-distance-linux-x64"]);
