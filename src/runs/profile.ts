@@ -9,13 +9,13 @@ const MOST_BINS = 50;
 const SAMPLED_ROUTES = 20_000;
 const PLOTTED_ROUTES = 1500;
 const PLOTTED_PER_REASON = 300;
-/** On a shorter straight line, the detour measures snapping more than roads, so it is left out. */
+/** No detour is computed for a shorter straight line, where it would measure snapping more than roads. */
 const SHORTEST_DETOUR_METERS = 100;
 
 const histogramSchema = z.object({
   from: z.number(),
   step: z.number().positive(),
-  /** The first bin also holds what lies below it, and the last what lies above. */
+  /** The count in each bin. The first bin includes all lower values, and the last includes all higher ones. */
   counts: z.array(z.number()),
   median: z.number(),
   p95: z.number(),
@@ -47,7 +47,7 @@ interface Commonest {
 interface SampledRoute {
   meters: number;
   straight: number;
-  /** NaN without the range. */
+  /** The width of the range, or NaN without `output.range_columns`. */
   width: number;
   destination: Place;
   vehicle: number | undefined;
@@ -83,7 +83,9 @@ export class Profiler {
     }
   }
 
-  /** Returns the commonest destination. It is kept out of the stored profile, because its place is exact. */
+  /**
+   * Returns the commonest destination. It is not stored in the profile, because it may be a customer's exact address.
+   */
   commonestDestination(): Commonest | null {
     return commonestOf(this.routes.items.map(({ destination }) => destination));
   }

@@ -27,7 +27,7 @@ import type { Summary } from "./summary.ts";
 import type { Recorder, Stage } from "./tally.ts";
 import { FEWEST_NIGHTS } from "./usual.ts";
 
-/** The longest that the end of a run waits for each thing. */
+/** How long the end of a run waits at most for the history, and for its report and summary to be stored. */
 const LONGEST_WAIT_MS = { comparison: 3000, trend: 1000, report: 2500, summary: 1500 };
 
 type Span = Omit<Stage, "name"> & { name: Stage["name"] | "run" };
@@ -107,12 +107,12 @@ export class RunRecorder implements Recorder {
     return readHistory(this.output, await listRuns(this.output));
   }
 
-  /** Warns of what stands out in this night, or that it could not be compared. Returns the earlier nights, if read. */
+  /** Warns of unusual figures in this night, or that it could not be compared. Returns the earlier nights, if read. */
   private async compare(night: NightRecord, commonest: Place | null): Promise<NightRecord[] | null> {
     const { log } = this.session;
     const [due, hasRows] = [isNight(night), night.new_rows.count > 0];
     const timeout = this.timeout(due && !this.session.stop.aborted ? "comparison" : "trend");
-    // A store that was down at the start may be back.
+    // If fetching the history failed at the start of the run, try again: the store may be back.
     const reading = this.history.then((nights) => nights ?? this.fetchHistory());
     const earlier = await unlessAborted(reading, timeout).catch((error) => {
       if (due && hasRows)

@@ -1,4 +1,4 @@
-// What surrounds any change to an output: the machine's checks, the lease, the events, the summary and the log.
+// The steps around any change to an output: the machine's checks, the lease, the events, the summary and the log.
 import type { Settings } from "../config/settings-schema.ts";
 import type { Clock } from "../core/clock.ts";
 import { doubtsWarning } from "../core/doubts.ts";
@@ -27,20 +27,23 @@ export interface Session {
   clock: Clock;
   log: RunLog;
   tally: Tally;
-  /** Decides which months are open. */
+  /** The date that decides which months are open. */
   today: Date;
-  /** For scratch files. */
+  /** The folder for scratch files. */
   workDir: string;
-  /** Asks the run to save what it has and end: a signal, the deadline, or a lost lease. */
+  /** Aborts when the run must save its work and end: on a signal, at the deadline, or when the lease is lost. */
   stop: AbortSignal;
-  /** Absent without `events.queue_url`. */
+  /** The delivery of events, absent without `events.queue_url`. */
   events?: EventDelivery;
 }
 
 /** A run that holds the lease. */
 export interface Writer extends Session, Committer {}
 
-/** Never throws: whatever happens is in the summary and the log. `logStore` is the output, through a client that lasts longer. */
+/**
+ * Runs `work` under the lease, and reports any failure in the summary and the log instead of throwing. `logStore` is
+ * the output, through a client that keeps working longer after a signal.
+ */
 export async function runUnderLease(
   session: Session,
   logStore: Store,
@@ -63,7 +66,7 @@ export async function runUnderLease(
     if (!leased.stop.aborted) await tally.attempt(() => table.catchUp());
     if (!lease.lost.aborted) await session.events?.finish(session.stop.aborted);
     await lease.release();
-    // A run that was frozen may learn only from the release why its work failed.
+    // A run that was frozen may learn only while releasing the lease that it had lost it, so report that now.
     lease.lost.throwIfAborted();
   });
 
@@ -86,7 +89,7 @@ export class Deadline implements Disposable {
 
   readonly signal: AbortSignal = this.expired.signal;
 
-  /** The seconds count from the start of the process, as the clock does. */
+  /** The deadline's seconds are counted from the start of the process. */
   constructor(seconds: number | null, clock: Clock) {
     if (seconds === null) return;
     const reason = new Stopped(`Reached the deadline of ${seconds} s.`, "deadline");

@@ -10,12 +10,12 @@ const numbers = z.record(z.string(), z.number());
 const monthSchema = z.object({
   month: z.string(),
   mode: z.string(),
-  /** Every file is done and published. */
+  /** Whether every source file of the month is done and published. */
   complete: z.boolean(),
   published: texts,
-  /** The published files that gave way to these. */
+  /** The published files that this run's files replaced. */
   replaced: texts.optional(),
-  /** The rows in them that loaders have had before. */
+  /** The number of rows in the replacing files that loaders have received before. */
   delivered_again: z.number().optional(),
 });
 
@@ -24,34 +24,34 @@ export const summarySchema = z.object({
   status: z.string().transform((status) => status as Status),
   run_id: z.string(),
   command: z.enum(["run", "dedupe", "retract", "forget"]).default("run"),
-  /** False for every other command, for `run --month` and for a backfill. */
+  /** True for the nightly `run`. False for other commands, for `run --month` and for a backfill. */
   nightly: z.boolean().default(true),
   router: z.string(),
   map_version: z.string().nullable(),
-  /** With `input.vehicle`. A vehicle that no row needed has no map. */
+  /** Each vehicle's routed rows and map, with `input.vehicle`. The map is null if no row needed that vehicle. */
   vehicles: z.record(z.string(), z.object({ routed: z.number(), map_version: z.string().nullable() })).optional(),
   /** `read = routed + duplicates + rejected`. */
   rows: z.object({ read: z.number(), routed: z.number(), duplicates: z.number(), rejected: z.number() }),
   rejects: z.partialRecord(z.enum(REASONS), z.number()),
-  /** The routed rows with each doubt. Formats 1 and 2 lack it. */
+  /** The number of routed rows with each doubt. Summaries of formats 1 and 2 lack this field. */
   doubts: z.partialRecord(z.enum(DOUBTS), z.number()).default({}),
-  /** Rows whose key was published for another pair. */
+  /** The number of published keys whose source row now has another pair. */
   changed: z.number().default(0),
-  /** Results that `input.on_delete: remove` took away. */
+  /** The number of results that `input.on_delete: remove` removed. */
   removed: z.number().default(0),
   /** Results whose `input.follow` columns were updated. */
   followed: z.number().default(0),
-  /** The rejected rows that no earlier export had. Format 1 lacks it. */
+  /** The number of rejected rows that no earlier export had. Summaries of format 1 lack this field. */
   new_rejects: z.number().optional(),
   months: z.array(monthSchema),
-  /** Closed by this run, whether or not they had work. */
+  /** The months that this run closed, whether or not they had work. */
   closed_months: texts,
   failed_files: texts,
   late_files: texts,
   errors: texts,
   warnings: z.array(z.object({ code: z.string(), message: z.string() })).default([]),
   seconds: z.number(),
-  /** Stages overlap, so they may add up to more than `seconds`. */
+  /** The seconds spent in each stage. Stages overlap, so they may add up to more than `seconds`. */
   stage_seconds: numbers,
   traffic: z.object({ requests: z.number(), retries: z.number(), statuses: numbers }),
   /** Where the run's report is, if it left one. */

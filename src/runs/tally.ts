@@ -34,13 +34,13 @@ export interface Stage {
   name: "ready" | "index" | "read" | "sift" | "route" | "write" | "publish" | "bookmark";
   started: Date;
   milliseconds: number;
-  /** Null when the step succeeded. */
+  /** The step's error, or null if it succeeded. */
   error: unknown;
-  /** Such as the month, the file, rows, bytes, requests, retries and HTTP statuses. */
+  /** Details of the step, such as the month, the file, rows, bytes, requests, retries and HTTP statuses. */
   extras: Record<string, unknown>;
 }
 
-/** Keeps a record of a run beside its log. It must not fail or hold up the run, nor keep the arrays that it is shown. */
+/** Records a run's telemetry and report. It must not fail or delay the run, nor keep the arrays that it is given. */
 export interface Recorder {
   stage(stage: Stage): void;
   block(block: Block, judged: Judged): void;
@@ -48,9 +48,9 @@ export interface Recorder {
   finish(summary: Summary): Promise<string | null>;
 }
 
-/** The account of one run. */
+/** Collects the counts, failures and timings of one run, for its summary. */
 export class Tally {
-  /** Counted once they are durable. */
+  /** The number of rows by verdict. A row is counted only once it is saved. */
   readonly rows = countVerdicts();
   readonly doubts = noDoubts();
   readonly failedFiles = new Set<string>();
@@ -90,7 +90,7 @@ export class Tally {
     return summary;
   }
 
-  /** Takes routed rows by their vehicle's code. */
+  /** Adds counts of routed rows, by vehicle code. */
   addVehicles(counts: ReadonlyMap<number, number>): void {
     for (const [code, rows] of counts) this.routedByVehicle.set(code, (this.routedByVehicle.get(code) ?? 0) + rows);
   }
@@ -102,7 +102,9 @@ export class Tally {
     this.log.error(message);
   }
 
-  /** Runs a step whose failure must not keep the next from running. True if it succeeded. */
+  /**
+   * Runs a step and records its failure instead of throwing, so that later steps still run. Returns true on success.
+   */
   async attempt(work: () => Promise<unknown>): Promise<boolean> {
     try {
       await work();
@@ -129,7 +131,7 @@ export class Tally {
     }
   }
 
-  /** Times the wait for each item. */
+  /** Yields the items, and times the wait for each as a stage. */
   async *timedEach<T extends { rows: number }>(
     name: Stage["name"],
     extras: Stage["extras"],

@@ -2,11 +2,13 @@
 import { quantile } from "./profile.ts";
 import type { NewRows, RunRecord } from "./run-records.ts";
 
-/** A figure is compared once this many nights have it. */
+/** A figure is compared only once this many earlier nights have it. */
 export const FEWEST_NIGHTS = 7;
 const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
-/** Runs that are closer than this work on the same day's orders. From noon to the next 04:00 is longer. */
+/**
+ * Runs closer together than this work on the same day's orders. A noon run and the next 04:00 run are further apart.
+ */
 export const SAME_DAY_MS = 15 * HOUR_MS;
 /** A run may start this much earlier or later than usual, and still be at the same time of day. */
 export const LEEWAY_MS = 2 * HOUR_MS;
@@ -16,7 +18,7 @@ export type Figure = (rows: NewRows) => number | null;
 
 export interface Usual {
   median: number;
-  /** Of the ordinary nights. */
+  /** The lowest and the highest figure among the ordinary nights. */
   least: number;
   most: number;
 }
@@ -31,12 +33,14 @@ export function usualOf(
   const [all, range] = [sorted(nights), sorted(ordinaryNights)];
   if (all.length < FEWEST_NIGHTS) return null;
   const median = quantile(all, 0.5);
-  // In three weeks, whatever belongs to the weekly rhythm has happened more than once.
+  // With three weeks of nights, drop the two extremes as one-offs: a weekly pattern has repeated by then.
   const repeated = range.length >= 21 ? range.subarray(1, -1) : range;
   return { median, least: Math.min(median, ...repeated), most: Math.max(median, ...repeated) };
 }
 
-/** Leaves out the nights that raised this warning, unless tonight's weekday has raised it twice. */
+/**
+ * Returns the ordinary nights: those without this warning, and those on tonight's weekday if it had the warning twice.
+ */
 export function ordinary(night: PastNight, nights: readonly PastNight[], code: string): PastNight[] {
   const odd = nights.filter((other) => hasWarning(other, code));
   const weekly = odd.filter(

@@ -1,4 +1,4 @@
-// Copies a file and appends the columns of `route`. Only the coordinates leave the worker; the other cells stay in it.
+// Copies a file and appends the columns of `route`. It runs on a worker, which sends only coordinates to be routed.
 
 import { Field, Float64, Int64, Utf8 } from "apache-arrow";
 import { COORDINATES_PER_ROW, type Coordinates } from "../core/rows.ts";
@@ -44,7 +44,7 @@ export async function* annotate(host: Annotator, annotation: Annotation): AsyncG
   const decimals = coordinates.filter((_, at) => ![origin, destination].includes(wanted[at]!.name));
   const writer = writerFor(fields, decimals, annotation, host.name);
 
-  // Each block is written while the next is routed. Nothing is yielded before the first answers have come.
+  // Each block is written while the next is routed. No output is yielded before the first answers arrive.
   let start: Uint8Array[] = [writer.start()];
   let previous: { block: Slice[]; outcomes: Promise<Outcomes> } | undefined;
   async function* writePrevious(): AsyncGenerator<Uint8Array> {

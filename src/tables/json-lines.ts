@@ -13,8 +13,8 @@ type Reviver = (name: string, value: unknown, context?: { source: string }) => u
 const LINES_TO_JUDGE = 50;
 const JSON_NAME = /\.(json|jsonl|ndjson)(\.\w+)?$/i;
 /**
- * What JSON forbids but leaves no doubt: objects that Firehose wrote with no line end between them, a comma before the
- * end of an object or a line, and Python's NaN and Infinity. A string is matched only to be passed over.
+ * Matches the JSON mistakes that can be repaired safely: objects without a line end between them (Firehose), a trailing
+ * comma, and Python's NaN and Infinity. Strings are matched only so that their content is skipped.
  */
 const SLIPS = /"(?:[^"\\]|\\.)*"|\}\s*\{|,\s*(?=\}|$)|NaN|-?Infinity/g;
 const MENDED: Record<string, string> = {
@@ -29,13 +29,13 @@ const MENDED: Record<string, string> = {
 const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
 const keepDigits: Reviver = (_, value, context) => (typeof value === "number" ? rawJSON(context!.source) : value);
 
-/** Whether at least half of the first lines are objects. */
+/** Whether the text is JSON Lines: at least half of its first lines are objects. */
 export function isJsonLines(head: string): boolean {
   const lines = head.split(LINE_END, LINES_TO_JUDGE).filter((line) => line.trim() !== "");
   return lines.length > 0 && !/^\s*\[/.test(head) && lines.filter((line) => rowsIn(line)).length * 2 >= lines.length;
 }
 
-/** JSON Lines has no header, so a part of an export that got no rows is empty. Only its name tells its format. */
+/** Whether this is an empty file with a JSON name. That is a valid export with no rows, as JSON Lines has no header. */
 export function isEmptyPart(file: string, head: string): boolean {
   return JSON_NAME.test(file) && head.trim() === "";
 }
@@ -49,8 +49,8 @@ export function refuseJsonDocument(file: string, head: string): void {
 }
 
 /**
- * `again` reads the file from its start, and is null for a pipe. With `everyField`, the names are those of the whole
- * file; otherwise the search for names ends once it has the `wanted` ones.
+ * Opens JSON Lines as a sheet. `again` rereads the file from its start, and is null for a pipe. With `everyField`, the
+ * whole file is searched for field names; otherwise the search ends once the `wanted` ones are found.
  */
 export async function openJsonLines(
   file: string,
@@ -101,7 +101,9 @@ async function namesIn(
   return [...names];
 }
 
-/** Yields the rows, and the number of each line that is no object. Numbers in the `copied` fields keep their digits. */
+/**
+ * Yields batches of rows, with a line number in place of each bad line. Numbers in `copied` fields keep their digits.
+ */
 async function* batchesOf(lines: Lines, copied: readonly string[], most: number): AsyncGenerator<(Row | number)[]> {
   const mayHaveNumbers = (row: Row): boolean =>
     copied.some((name) => typeof row[name] === "number" || (typeof row[name] === "object" && row[name] !== null));
@@ -140,12 +142,14 @@ function parsed(text: string, reviver?: Reviver): unknown {
   }
 }
 
-/** A line that is no object becomes a row with no key, whose coordinates name the line. */
+/**
+ * Returns a reader for one field. A line that is no JSON object gets an empty key, and coordinates that name the line.
+ */
 function cellReader(name: string, isCoordinate: boolean): (row: Row | number) => string {
   return (row) => {
     if (typeof row === "number") return isCoordinate ? `line ${row} is no JSON object` : "";
     const value = Object.hasOwn(row, name) ? (row[name] ?? "") : "";
-    // JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
+    // Replace lone surrogates, which JSON can express but UTF-8 cannot.
     return typeof value === "object" ? JSON.stringify(value) : `${value}`.toWellFormed();
   };
 }

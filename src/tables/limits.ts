@@ -9,22 +9,22 @@ export const BLOCK_BYTES = 64 * MB;
 /** The most cells in one slice of a text file. */
 export const SLICE_CELLS = 2 ** 20;
 
-/** Far above real use. They keep a damaged file from taking the machine's memory. */
+/** Limits that keep a damaged file from using up the machine's memory. They are far above what real files need. */
 export const LIMITS = {
   columns: 10_000,
   footerBytes: 64 * MB,
-  /** One Parquet page, or one row group of a nested column, once decompressed. */
+  /** The decompressed size of one Parquet page, or of one row group of a nested column. */
   decodedBytes: 512 * MB,
   lineBytes: 4 * MB,
-  /** How much JSON Lines from a pipe is held, to learn its fields. */
+  /** How many bytes of JSON Lines from a pipe are buffered to find its fields. */
   pipeFieldsBytes: 16 * MB,
-  /** How many times its size a compressed file may grow. Orders grow about 5 times. */
+  /** The largest compression ratio that is accepted. Real orders compress about 5 times. */
   growth: 200,
   zipMembers: 1000,
-  /** A workbook is held whole, both when it is read and when it is written. */
+  /** The size of a workbook, which is held in memory whole. */
   workbookBytes: 20 * MB,
   unpackedWorkbookBytes: 256 * MB,
-  /** The rows that hold a value, times the columns up to the last value. */
+  /** The cells of a workbook that is read: its filled rows times its columns up to the last value. */
   readWorkbookCells: 20_000_000,
   workbookCells: 4_000_000,
 } as const;

@@ -14,12 +14,12 @@ import { headOf, type Lines, linesOf } from "./text.ts";
 
 const HEAD_CHARACTERS = 2 ** 17;
 
-/** Opens the file of `route`. `wanted` helps to find the header. */
+/** Opens the input file of `route`, in any format. The `wanted` columns are used to find the header. */
 export function openAnyFile(source: ByteSource, wanted: readonly Wanted[]): Promise<Sheet> {
   return open(source, wanted, "route");
 }
 
-/** Opens a file in a month's folder. Of JSON Lines, only the `wanted` columns are sure to be among the names. */
+/** Opens a source file of a run. For JSON Lines, only the `wanted` columns are sure to be among the sheet's names. */
 export function openSourceFile(source: ByteSource, wanted: readonly Wanted[]): Promise<Sheet> {
   return open(source, wanted, "run");
 }
@@ -28,7 +28,7 @@ type Command = "run" | "route";
 
 async function open(source: ByteSource, wanted: readonly Wanted[], command: Command): Promise<Sheet> {
   const { name, size } = source;
-  // A pipe cannot be read twice, so it must hold text.
+  // A pipe is always opened as text, because the other formats need random access.
   if (!Number.isFinite(size)) return openText(source, () => contentOf(source), wanted, command);
   if (formatOf(name) === "parquet") return openParquet(source);
   const kind = size > 0 && kindOf(await source.read(0, Math.min(size, SIGNATURE_BYTES)));

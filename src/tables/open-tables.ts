@@ -23,7 +23,7 @@ export function openTables(pool = new TablePool()): Tables {
         absent,
         async *blocks(fromRow, blockRows): AsyncGenerator<Block> {
           const ready = whole && fromRow === 0 && whole.rows <= blockRows ? [whole] : null;
-          // The caller may give its arrays away.
+          // Use the prefetched block only once, because the caller may transfer its arrays to a worker.
           whole = null;
           for await (const block of ready ?? pool.stream("blocks", source, columns, fromRow, blockRows)) {
             collectAfter(block.rows);
@@ -59,7 +59,7 @@ function join(pieces: Uint8Array[]): Uint8Array {
 
 let uncollected = 0;
 
-/** Wide rows fill the memory long before they are enough for `collectAfter`. */
+/** Forces a garbage collection by bytes received, because wide rows fill the memory long before `collectAfter` acts. */
 function collecting(bytes: Uint8Array): Uint8Array {
   uncollected += bytes.length;
   if (uncollected < BLOCK_BYTES / 2) return bytes;

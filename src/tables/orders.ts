@@ -94,7 +94,7 @@ export async function* readBlocks(orders: Orders, fromRow: number, blockRows: nu
   let [block, isFull] = [start(fromRow), false];
   for await (const slice of orders.scan(fromRow)) {
     for (const { piece, endsBatch } of batches.cut(slice, slice.slice(0, 1 + orders.carried.length))) {
-      // A full block waits for the next row, which tells that it is not the last.
+      // A full block is yielded only when another row arrives, which shows that it is not the last block.
       if (isFull) {
         yield block.finish(false);
         block = start(block.firstRow + block.rows);
@@ -160,7 +160,9 @@ interface Constant {
   make(length: number): Data;
 }
 
-/** Adds each `servable` column that the sheet lacks and that `constants`, the table's schema or `optionalCarry` can serve. */
+/**
+ * Adds the `servable` columns that the file lacks: constants from folder names, or nulls where a column may be absent.
+ */
 function withConstants(
   sheet: Sheet,
   required: readonly Wanted[],

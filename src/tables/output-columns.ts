@@ -1,5 +1,5 @@
-// The one table of the columns that the product writes. The writers of results and rejects, `route`, the views of
-// `schema`, `explain` and the check for clashing names all read it.
+// Defines every column that the product writes. The writers of results and rejects, `route`, the views of `schema`,
+// `explain` and the check for clashing names all use these definitions.
 
 import type { Settings } from "../config/settings-schema.ts";
 import { DOUBT_CODES, doubtsOf, highOf, lowOf } from "../core/doubts.ts";
@@ -19,16 +19,16 @@ export interface Landing extends Outcomes {
   time: Date;
 }
 
-/** A column has one of the four functions, which says where it is written and makes its values for some rows. */
+/** An output column. It has one of four functions, which decides the files that it appears in and makes its values. */
 interface ColumnOf<Type, Made extends Values> {
   name: string;
   /** The type as Hive spells it. */
   type: Type;
-  /** Whether the settings turn the column on. A column without this is always on, as all those of rejects are. */
+  /** Whether the settings turn the column on. Without this the column is always on, as all columns of rejects are. */
   when?(settings: Settings): boolean;
   /** Whether `explain` reads the column from stored files. */
   explained?: true;
-  /** For results and for `route`, where a row without a distance gets null. */
+  /** Makes a column that appears both in results and in `route`, where a row without a distance gets null. */
   routed?(block: Outcomes, rows: Uint32Array): Made;
   results?(block: Landing, rows: Uint32Array): Made;
   route?(block: Outcomes, rows: Uint32Array): Made;
@@ -158,7 +158,9 @@ export function rejectLayout({ input }: Settings): (Declared & { source?: string
   return [...leading, ...carried.map((name, at) => ({ name, type: null, source: input.carry[at] })), ...trailing];
 }
 
-/** Returns a rejects file's own columns, and the names that its `carry` columns get between them. */
+/**
+ * Returns the values of a rejects file's leading and trailing columns, and the names of the carried ones between them.
+ */
 export function rejectValues(
   all: Omit<Rejects, "carried">,
   carry: readonly string[],
@@ -169,7 +171,9 @@ export function rejectValues(
   return { leading: leading.map(valuesOf), carried, trailing: trailing.map(valuesOf) };
 }
 
-/** The coordinates stay last, because a month of format 1 is known by the last four columns of its rejects. */
+/**
+ * Lists a rejects file's columns. The coordinates must stay last: a month of format 1 is recognised by the last four.
+ */
 function rejectColumns(
   keyName: string,
   carry: readonly string[],
@@ -235,7 +239,7 @@ function mapVersions(block: Outcomes, rows: Uint32Array): Keys | string | null {
   return block.vehicles ? byVehicle(block, rows, (name) => block.map.vehicles![name] ?? "") : block.map.version;
 }
 
-/** A row whose vehicle has no map yet was not routed, and gets null. */
+/** Makes a text column from each row's vehicle. A row whose vehicle has no map was not routed, and gets null. */
 function byVehicle({ vehicles, map }: Outcomes, rows: Uint32Array, textOf: (name: string) => string): Keys {
   const names = Object.keys(map.vehicles!);
   const codes = names.map(codeOfVehicle);
@@ -271,7 +275,7 @@ export function resultColumns(settings: Settings): string[] {
 /** Refuses settings that would give the results two columns of one name. Query engines ignore the case of a name. */
 export function requireDistinctColumns(settings: Settings): void {
   const taken = new Map<string, string>();
-  // Query engines make the first two columns from the folders' names.
+  // `year` and `month` are reserved, because query engines derive them from the folder names.
   for (const name of ["year", "month", ...resultColumns(settings)]) {
     const first = taken.get(name.toLowerCase());
     if (first !== undefined) {

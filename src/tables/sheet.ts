@@ -4,7 +4,7 @@ import type { Warning } from "../core/log.ts";
 /** A slice holds consecutive rows as one array per column, all of one length. */
 export type Slice = Data[];
 
-/** An open file of any format. Columns go by position, since a header may hold a name twice. */
+/** An open file of any format. Columns are addressed by position, because a header may hold a name twice. */
 export interface Sheet {
   names: readonly string[];
   /** The number of rows, or null when the file must be read to count them. */
@@ -13,8 +13,8 @@ export interface Sheet {
   /** Set for JSON Lines, where a column that is null in every row may have no name in the file. */
   omitsNulls?: boolean;
   /**
-   * Returns the position to scan for a column in this role. In CSV, the role marks the coordinates of a slipped row as
-   * unreadable, and reads a word such as NULL as a missing key.
+   * Returns the position at which to scan a column in this role. In CSV, the coordinate role makes the cells of a row
+   * with too many cells unreadable, and the key role reads a word such as NULL as a missing key.
    */
   as(role: "key" | "coordinate", column: number): number;
   fields(columns: readonly number[]): Field[];

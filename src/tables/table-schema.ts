@@ -1,4 +1,4 @@
-// A Delta table's schema, not its files, says what the columns are called and which types they have.
+// Applies a Delta table's schema to its files, because the schema decides the columns' names and types.
 import { DataType, type Field, type Table } from "apache-arrow";
 import type { ByteSource } from "../core/bytes.ts";
 import { FileError } from "../core/errors.ts";
@@ -11,7 +11,7 @@ import type { TableColumn, TableSchema } from "./tables.ts";
 
 const decoder = new TextDecoder();
 
-/** Opens a table's file under the table's names. A column that the table has dropped has no name. */
+/** Opens a Delta table's file with the table's column names. A column that the table has dropped gets an empty name. */
 export async function openTableFile(source: ByteSource, { mapping, columns }: TableSchema): Promise<Sheet> {
   const sheet = await openParquet(source);
   if (mapping === "none") return sheet;
@@ -26,7 +26,8 @@ export async function openTableFile(source: ByteSource, { mapping, columns }: Ta
       const element = elements.next().value!;
       const found = candidates.find((candidate) => isIt(element, candidate));
       if (found) element.field_4 = Buffer.from(found.name);
-      // The groups that wrap the items of a list or a map are no columns of the table.
+      // The groups that wrap a list's or a map's items match no table column, so their children keep the same
+      // candidates.
       for (let child = 0; child < (element.field_5 ?? 0); child++) rename(found?.members ?? candidates);
       return found;
     };

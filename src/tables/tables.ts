@@ -17,11 +17,13 @@ export interface OrderColumns {
   destination: PointColumns;
   carry: readonly string[];
   aliases: Readonly<Record<string, readonly string[]>>;
-  /** Text for every row, as from a folder `city=Santos/`. It serves a carried column that the file itself lacks. */
+  /** Constant columns from folder names, such as `city=Santos/`. They supply carried columns that the file lacks. */
   constants?: Readonly<Record<string, string | null>>;
-  /** Serves a carried column that both the file and `constants` lack as Arrow's Null type, where it would else fail. */
+  /**
+   * If true, a carried column that neither the file nor `constants` has is read as nulls instead of failing the file.
+   */
   optionalCarry?: boolean;
-  /** The column that gives `Coordinates.vehicles`, and the `labelsOf` the settings. */
+  /** The vehicle column, and the map from its labels to vehicle codes that `labelsOf` returns. */
   vehicle?: string | null;
   labels?: ReadonlyMap<string, number>;
   /** The column that gives `Block.months`, and the zone in which its instants are read. */
@@ -33,19 +35,19 @@ export interface OrderColumns {
 
 /** A Delta table's columns. */
 export interface TableSchema {
-  /** Whether a file's columns are found as they are, by their stored name or by their field id. */
+  /** How a file's columns are matched to the table's: by the same name, by their stored name, or by their field id. */
   mapping: "none" | "name" | "id";
   columns: TableColumn[];
 }
 
 export interface TableColumn {
   name: string;
-  /** Its name in files and in partition values. */
+  /** The column's name in data files and in partition values. */
   stored: string;
   id?: number;
-  /** As `ColumnTypes` spell it. */
+  /** The column's type, in the spelling of `ColumnTypes`. */
   type: string;
-  /** Older files may hold a narrower type. */
+  /** The column's type was widened, so older files may hold a narrower type. */
   widened: boolean;
   members: TableColumn[];
 }
@@ -54,7 +56,7 @@ export interface TableColumn {
 export interface Block extends RowMarks {
   firstRow: number;
   rows: number;
-  /** No rows follow. */
+  /** Whether this is the file's last block. */
   last: boolean;
   keys: Keys;
   coordinates: Coordinates;
@@ -65,17 +67,17 @@ export interface Block extends RowMarks {
 }
 
 export interface OrderFile {
-  /** An integer column keeps its type; every other kind of key is text. */
+  /** The key's type: an integer column keeps its type, and every other kind of key is text. */
   keyType: KeyType;
-  /** The names of all its columns. */
+  /** The names of all the file's columns. */
   columns?: readonly string[];
   /** The carried fields that no line of a JSON Lines file has. They are read as null. */
   absent?: readonly string[];
-  /** Null when only reading tells, as with CSV. */
+  /** The number of rows, or null if it is known only after reading, as with CSV. */
   rows: number | null;
   /**
-   * A block ends at `blockRows` rows, or sooner with the row that brings its keys and carried columns to `BLOCK_BYTES`.
-   * The next is read while the caller works on this one. There is always a last block, though it may be empty.
+   * Reads the file in blocks of `blockRows` rows, or fewer once keys and carried columns reach `BLOCK_BYTES`. The next
+   * block is read while the caller works on the current one. There is always a last block, though it may be empty.
    */
   blocks(fromRow: number, blockRows: number): AsyncIterable<Block>;
 }
@@ -83,7 +85,7 @@ export interface OrderFile {
 /** The values of a column to write. A string is the same text in every row, and `Keys` hold a text per row. */
 export type Values = Float64Array | BigInt64Array | Keys | string | null;
 
-/** A column of an output file. Its type is Hive's, or null where it follows the source. */
+/** A column of an output file. Its type is in Hive's spelling, or null if the type comes from the source. */
 export interface Declared {
   name: string;
   type: "double" | "bigint" | "string" | null;
@@ -107,7 +109,7 @@ export interface Rejects {
   sourceFile: string;
   sourceRows: Float64Array;
   carried: Table | null;
-  /** The four coordinates as read, under these names. */
+  /** The column names under which the four coordinates are written, as they were read. */
   coordinateNames: readonly string[];
   coordinates: Coordinates;
 }
@@ -116,26 +118,28 @@ export interface Rejects {
 export type Stamp = Readonly<Record<string, string>>;
 
 /**
- * Reads and writes tables off the main thread. A file that is bad in itself throws `FileError`; what its `ByteSource`
- * throws passes through unchanged; a worker that dies on sound data throws `ServiceError`. No call hangs. Calls may
- * overlap, and leaving an iteration early frees what it held. The `encode` methods may detach the arrays they are given.
+ * Reads and writes tables on worker threads. A bad file throws `FileError`, an error from its `ByteSource` passes
+ * through unchanged, and a worker that dies on valid data throws `ServiceError`. No call hangs.
+ * Calls may overlap, and leaving an iteration early frees its memory. The `encode` methods may detach their arrays.
  */
 export interface Tables {
-  /** A small file is fetched and decoded here, in one read, so several can be opened ahead. */
+  /**
+   * Opens a source file. A small file is fetched and decoded at once, in one read, so that several can be opened ahead.
+   */
   openOrders(source: ByteSource, columns: OrderColumns): Promise<OrderFile>;
-  /** The keys of a result or rejects file, ours or the previous pipeline's, in bounded chunks: all, or those of ascending `rows`. */
+  /** Reads the keys of a result or rejects file in chunks: those of all rows, or only of the ascending `rows`. */
   readKeys(source: ByteSource, keyName: string, rows?: Uint32Array): AsyncIterable<{ keys: Keys; type: KeyType }>;
-  /** A Parquet file in chunks of bounded size: the named columns that it has, however spelt, or all of them. */
+  /** Reads a Parquet file in chunks: all its columns, or those of `columns` that it has, in any spelling. */
   readTable(source: ByteSource, columns?: readonly string[]): AsyncIterable<Table>;
   encodeResults(results: Results, stamp: Stamp): Promise<Uint8Array>;
   encodeRejects(rejects: Rejects, stamp: Stamp): Promise<Uint8Array>;
-  /** One compressed Parquet file from tables of one schema. */
+  /** Encodes tables with the same schema as one compressed Parquet file. */
   encodeTables(tables: readonly Table[], stamp: Stamp): Promise<Uint8Array>;
   /** The key-value metadata of a Parquet file. */
   readStamp(source: ByteSource): Promise<Stamp>;
-  /** The bytes of a file with every row and column of this one, then the `added` columns. */
+  /** Yields the bytes of a copy of the file, with the `added` columns appended to every row. */
   annotate(file: Annotator, annotation: Annotation): AsyncIterable<Uint8Array>;
-  /** Ends the workers; calls under way reject. */
+  /** Ends the workers. Calls that are still running reject. */
   close(): Promise<void>;
 }
 
@@ -159,9 +163,12 @@ export interface Annotation extends Pick<OrderColumns, "aliases" | "vehicle" | "
 /** A routed block, from which the output's columns are made. */
 export type Outcomes = Answers & Omit<Coordinates, "unreadable"> & { map: MapInfo };
 
-/** A file, and who decides on its rows. A pipe has the size Infinity, is read in order, and ends with a short read. */
+/**
+ * The input file of `route`, with a callback that routes its rows. A pipe has size Infinity, and ends with a short
+ * read.
+ */
 export interface Annotator extends ByteSource {
-  /** Called for a block before the one before it has its answer. `total` is the file's rows. */
+  /** Routes a block. It may be called before the previous block is answered. `total` is the file's number of rows. */
   judge(coordinates: Coordinates, total: number | null): Promise<Outcomes>;
   warn(warning: Warning): Promise<void>;
 }

@@ -29,7 +29,7 @@ export async function* linesOf(file: string, pieces: Pieces): Lines {
   if (rest.length > 0) yield withoutMarks(decode(rest));
 }
 
-/** Reads at least `characters`, or the whole text if it is shorter. Returns them, and all the lines again. */
+/** Returns at least the first `characters` of the text, or all of it, and a stream of all its lines from the start. */
 export async function headOf(lines: Lines, characters: number): Promise<[string, Lines]> {
   const read: string[] = [];
   for (let length = 0; length < characters; length += read.at(-1)!.length) {
@@ -50,25 +50,25 @@ function withoutMarks(text: string): string {
 }
 
 /**
- * Each line decides for itself, so that files that were joined from two encodings read right. No library does this, and
- * those that guess by statistics would spell one key in two ways: jschardet takes some Windows-1252 for MacRoman.
+ * Decodes each line as UTF-8 or else Windows-1252, so that a file joined from both encodings is read correctly. A
+ * library that guesses by statistics could decode one key in two ways: jschardet takes some Windows-1252 for MacRoman.
  */
 function decode(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   const windows = new TextDecoder("windows-1252");
   return bytes.toString("latin1").replace(/[^\r\n]+/g, (line) => {
-    // Windows-1252 would turn a byte order mark into three letters.
+    // Strip a byte order mark first, because Windows-1252 would decode it as three letters.
     const own = Buffer.from(line.replace(/^\xef\xbb\xbf/, ""), "latin1");
     return isUtf8(own) ? own.toString() : windows.decode(own);
   });
 }
 
-/** Turns UTF-16 into UTF-8, and refuses what is no text. */
+/** Converts UTF-16 to UTF-8, and refuses bytes that are not text. */
 async function* withoutUtf16(file: string, all: Pieces): Pieces {
   const [first, pieces] = await peek(all);
   const head = Buffer.from(first.subarray(0, 64)).toString("latin1");
   refuseOtherFormats(file, first);
-  // Without a mark, UTF-16 shows by the zeros beside the header's first letters.
+  // UTF-16 without a byte order mark is recognised by the zero bytes beside the header's first letters.
   const unmarked = /^([^\0]\0){2}/.test(head) ? "utf-16le" : /^(\0[^\0]){2}/.test(head) && "utf-16be";
   const encoding = getBOMEncoding(first) ?? unmarked;
   const decoder = encoding && encoding !== "utf-8" && new TextDecoder(encoding as "utf-16");

@@ -7,13 +7,13 @@ export interface SinkCounts {
 }
 
 export interface SinkLimits {
-  /** How long a line waits for others to share its file. */
+  /** How long lines are buffered before they are written to a file together. */
   flushMs: number;
   /** Lines that would take the buffer past this many characters are dropped. */
   capacity: number;
 }
 
-/** Writes lines to numbered files in the background. Adding one never waits and never throws. */
+/** Writes lines to numbered files in the background. Adding a line never waits and never throws. */
 export class LineSink {
   private readonly buffer: string[] = [];
   private readonly writes = new PQueue({ concurrency: 1 });
@@ -37,7 +37,7 @@ export class LineSink {
     this.timer ??= setTimeout(() => this.flush(), this.limits.flushMs).unref();
   }
 
-  /** Whatever is not known to be written when the signal aborts counts as dropped. */
+  /** Writes the remaining lines. Any that are not confirmed written when the signal aborts count as dropped. */
   async close(signal: AbortSignal): Promise<SinkCounts> {
     clearTimeout(this.timer);
     await unlessAborted(this.flush(), signal).catch(() => {});
@@ -46,12 +46,12 @@ export class LineSink {
 
   private async flush(): Promise<void> {
     this.timer = undefined;
-    // The write that is waiting takes the new lines too.
+    // If a write is queued already, it will include the new lines.
     if (this.writes.size === 0) void this.writes.add(() => this.writeBuffer()).catch(() => {});
     await this.writes.onIdle();
   }
 
-  /** After a failure the lines stay and the file keeps its number, so a write that did arrive is replaced, not repeated. */
+  /** Writes the buffered lines. After a failure the same file is written again, so no line can appear twice. */
   private async writeBuffer(): Promise<void> {
     const lines = this.buffer.length;
     if (lines === 0) return;

@@ -61,7 +61,7 @@ export function rejectsByReason({ rejects, rows }: RunRecord): Markup {
   return card("Rejects by reason", "Rows, and their share of those read.", barTable(lines));
 }
 
-/** Without the range, a run looks for only some doubts, so the card lists those that it found. */
+/** The card of doubts. Without the range a run checks only some doubts, so only those that it found are listed. */
 export function doubts({ doubts, rows }: RunRecord, hasRange: boolean): Content {
   const lines = DOUBTS.filter((doubt) => hasRange || doubts[doubt]).map((doubt) => {
     const value = doubts[doubt] ?? 0;

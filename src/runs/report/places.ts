@@ -3,7 +3,7 @@ import { REASONS, type Reason } from "../../core/rows.ts";
 import { type Place, type Profile, quantile, roundStep } from "../profile.ts";
 import { card, html, type Markup, nothing, percent, swatch } from "./markup.ts";
 
-/** Width over height, as in the style sheet. */
+/** The plot's width divided by its height, as in the style sheet. */
 const ASPECT = 4 / 3;
 const LEAST_HEIGHT_DEGREES = 0.02;
 
@@ -36,7 +36,10 @@ export function rejectPlots({ routed_places, rejected_places }: Profile): Markup
   return [...cards, card("Further out", "Swapped axes, or places that the map lacks.", wide)];
 }
 
-/** Holds the places but for the `trimmed` share on each side, enlarged by `zoom`, with kilometres equal both ways. */
+/**
+ * Returns a frame around the places, less the `trimmed` share on each side, enlarged by `zoom`, at equal scale both
+ * ways.
+ */
 function frameAround(places: readonly Place[], trimmed: number, zoom: number): Frame {
   const [[west, east], [south, north]] = [0, 1].map((axis) => {
     const sorted = Float64Array.from(places, (place) => place[axis]!).sort();
@@ -52,7 +55,7 @@ function holds({ west, north, width, height }: Frame, [longitude, latitude]: Pla
   return longitude >= west && longitude <= west + width && latitude <= north && latitude >= north - height;
 }
 
-/** `inset` is a smaller frame to mark. */
+/** Plots the rejects within a frame. `inset` is a smaller frame whose position is marked. */
 function plot(frame: Frame, routed: readonly Place[], rejects: readonly Reject[], inset?: Frame): Markup {
   const x = (longitude: number): string => percent((longitude - frame.west) / frame.width);
   const y = (latitude: number): string => percent((frame.north - latitude) / frame.height);
@@ -83,7 +86,9 @@ function plot(frame: Frame, routed: readonly Place[], rejects: readonly Reject[]
 <ul class="legend">${legend}${backdrop.length > 0 && html`<li>${swatch("rest")}routed</li>`}</ul>`;
 }
 
-/** Round degrees, clear of the frame's edges where their labels would be cut or collide. */
+/**
+ * Returns round degrees for grid lines, away from the frame's edges, where their labels would be cut off or collide.
+ */
 function gridLines(from: number, span: number, limit: number): number[] {
   const step = roundStep(span / 7);
   const first = Math.ceil((from + span * 0.12) / step);

@@ -1,4 +1,4 @@
-// The reasons take Okabe and Ito's colours, which colour-blind readers can tell apart.
+// Reject reasons use the Okabe-Ito palette, which colour-blind readers can tell apart.
 export const STYLE = `
 :root {
   color-scheme: light dark;

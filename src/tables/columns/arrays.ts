@@ -24,7 +24,7 @@ export function bitmapOf(length: number, isSet: (row: number) => boolean): Uint8
   return bits;
 }
 
-/** Empty text becomes null. */
+/** Returns an Arrow text array, in which an empty text is null. */
 export function textArray({ offsets, bytes }: Keys): Data {
   const length = offsets.length - 1;
   const nullBitmap = bitmapOf(length, (row) => offsets[row] !== offsets[row + 1]);
@@ -43,13 +43,13 @@ export function repeatedText(text: string | null, length: number): Data {
   return makeData({ type: new Utf8(), length, valueOffsets, data: Buffer.alloc(width * length, text) });
 }
 
-/** NaN becomes null. */
+/** Returns an Arrow array of doubles, in which NaN is null. */
 export function numberArray(data: Float64Array): Data {
   const nullBitmap = bitmapOf(data.length, (row) => !Number.isNaN(data[row]));
   return makeData({ type: new Float64(), length: data.length, nullBitmap, data });
 }
 
-/** Makes the array of an output column. `length` is the number of rows, which a repeated text cannot tell. */
+/** Makes the Arrow array of an output column. `length` is the number of rows, which is needed for a repeated text. */
 export function arrayOf(values: Values, length: number): Data {
   if (values instanceof Float64Array) return numberArray(values);
   if (values instanceof BigInt64Array) return makeData({ type: new Int64(), data: values });
@@ -92,8 +92,8 @@ export function unpack(bytes: Uint8Array): Table {
 }
 
 /**
- * Cuts slices into batches, each of which ends at `mostRows` or with the row that reaches `mostBytes`. That depends on
- * the rows alone, not on where their slices happen to break.
+ * Cuts slices into batches, each of which ends at `mostRows` or with the row that reaches `mostBytes`. The batches
+ * depend only on the rows, not on where the slices end.
  */
 export class Batches {
   /** The slices that `fill` has taken since the last full batch. */
@@ -114,7 +114,7 @@ export class Batches {
     }
   }
 
-  /** `weighed` are the columns of the slice whose bytes count. */
+  /** Cuts a slice where batches end. Only the bytes of the `weighed` columns count towards a batch's size. */
   *cut(slice: Slice, weighed: Slice = slice): Generator<{ piece: Slice; endsBatch: boolean }> {
     for (let start = 0, length = slice[0]!.length; start < length; ) {
       const bytesUpTo = (end: number): number =>
@@ -147,14 +147,14 @@ export function bytesIn(data: Data, start = 0, end = data.length): number {
   return values ? (end - start) * stride * values.BYTES_PER_ELEMENT : inChildren(start * stride, end * stride);
 }
 
-/** Roughly what the rows take in memory. */
+/** Returns roughly how many bytes a table's rows take in memory. */
 export function bytesOf(table: Table): number {
   return slicesOf(table)
     .flat()
     .reduce((sum, data) => sum + bytesIn(data), 0);
 }
 
-/** They must have the same columns. */
+/** Concatenates tables, which must have the same columns. */
 export function joinTables(tables: readonly Table[]): Table {
   return tableOf(tables[0]!.schema.fields, tables.flatMap(slicesOf));
 }

@@ -1,4 +1,5 @@
-// Spells Arrow values as text, for cells and keys. Arrow's own getters round times to milliseconds and misprint decimals.
+// Formats Arrow values as text, for cells and keys. Arrow's own getters round times to milliseconds and misprint
+// decimals.
 
 import { isUtf8 } from "node:buffer";
 import { type Data, DataType, DateUnit, type Decimal, type Field, Precision, Vector } from "apache-arrow";
@@ -76,7 +77,7 @@ function shortestFloat(value: number): string {
   return `${Number(value.toPrecision(9))}`;
 }
 
-/** Returns the function that spells a binary column's values as text. */
+/** Returns the function that formats a binary column's values as text. */
 export function binaryText(field: Field): (bytes: Uint8Array) => string {
   switch (meaningOf(field)) {
     case "arrow.uuid":

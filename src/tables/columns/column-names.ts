@@ -8,13 +8,13 @@ export { fold };
 export interface Wanted {
   name: string;
   aliases: readonly string[];
-  /** The setting or flag that names it. */
+  /** The setting or flag that names the column. */
   setting: string;
 }
 
 const NAMES_SHOWN = 8;
 
-/** The fields that give away a wrapper around each row, with its name and the way out. */
+/** For each known envelope around a row: the fields that identify it, and the advice for the error message. */
 const ENVELOPES: [fields: string[], what: string][] = [
   [
     ["after", "op"],
@@ -51,7 +51,9 @@ export function wantedColumns(
   );
 }
 
-/** For each column, the positions that go by its own name or, if none does, by one of its aliases. */
+/**
+ * Returns the positions of each wanted column in `names`: those with its own name or, if there are none, with an alias.
+ */
 export function matches(names: readonly string[], columns: readonly Wanted[]): number[][] {
   const folded = names.map(fold);
   const positions = (spellings: readonly string[]): number[] => {
@@ -64,7 +66,7 @@ export function matches(names: readonly string[], columns: readonly Wanted[]): n
   });
 }
 
-/** The column of this name or, failing that, the only one that folds alike; or -1. */
+/** Returns the position of the column with this name, or else of the only one that matches when folded, or -1. */
 export function findColumn(names: readonly string[], name: string): number {
   const alike = names.filter((other) => fold(other) === fold(name));
   return names.indexOf(alike.length === 1 ? alike[0]! : name);
@@ -80,7 +82,7 @@ export function findColumns(file: string, names: readonly string[], columns: rea
       throw new FileError(`${file} has more than one column for "${wanted.name}": ${twins}. Rename or remove one.`);
     }
     refuseEnvelope(file, names);
-    // With most columns missing, the file is of another layout, and the nearest name would be a wrong lead.
+    // Suggest a name only if most columns were found. Otherwise the file has another layout, and a guess would mislead.
     const mostFound = found.filter((each) => each.length > 0).length * 2 >= columns.length;
     const spare = names.filter((name, position) => name !== "" && !found.flat().includes(position));
     throw missingColumn(file, names, wanted, mostFound ? nearest(wanted.name, spare) : undefined);
@@ -108,7 +110,10 @@ export function columnsOf(end: End): readonly string[] {
   return "point" in end ? [] : end;
 }
 
-/** What rejects and messages call a row's four coordinates. Those of a column `store` are `store_longitude`, … */
+/**
+ * Returns the names of a row's four coordinates in rejects and messages. A point column `store` gives
+ * `store_longitude`.
+ */
 export function coordinateNames({ origin, destination }: Record<"origin" | "destination", End>): string[] {
   return Object.entries({ origin, destination }).flatMap(([side, end]) => {
     const [first = side, second] = columnsOf(end);

@@ -12,7 +12,10 @@ const POWERS_OF_TEN = Float64Array.from({ length: 77 }, (_, power) => Number(`1e
 /** A double holds any integer of this many digits. */
 const EXACT_DIGITS = 15;
 
-/** Puts `rows` rows into `into`, from `firstRow` on. `columns` are the origin's, then the destination's. */
+/**
+ * Reads the coordinates of `rows` rows into `into`, from `firstRow` on. `columns` has the origin's, then the
+ * destination's.
+ */
 export type ReadEnds = (columns: readonly Data[], rows: number, into: Coordinates, firstRow: number) => void;
 
 const MEMBERS = [/^(x|lon|lng|long|longitude)$/, /^(y|lat|latitude)$/];
@@ -84,7 +87,9 @@ function checkCoordinateType({ name, type }: Field, file: string): void {
   );
 }
 
-/** Puts a column into `into`, at the index `first` and at the same place in each later row. */
+/**
+ * Reads one coordinate column into `into`, at index `first` for its first row and at the same offset in each later row.
+ */
 function readCoordinate(data: Data, into: Coordinates, first: number): void {
   const { type } = data;
   if (DataType.isUtf8(type) || DataType.isBinary(type)) readTexts(data, into, first);
@@ -118,8 +123,8 @@ function decimalsOf(data: Data<Decimal>): Float64Array {
   const divisor = POWERS_OF_TEN[data.type.scale]!;
   for (let row = 0; row < data.length; row++) {
     const unscaled = unscaledNumber(data, row);
-    // A wide decimal has lost a bit or two by now. Rounding to twelve decimals, a tenth of a micrometre, restores -51.2
-    // exactly.
+    // A wide decimal has lost a bit or two in the conversion. Rounding to twelve decimals, a tenth of a micrometre,
+    // restores a value such as -51.2 exactly.
     values[row] = Number.isSafeInteger(unscaled) ? unscaled / divisor : Math.round((unscaled / divisor) * 1e12) / 1e12;
   }
   return values;

@@ -1,11 +1,14 @@
-// Keys that a tool has damaged on the way to a source file. Result files are read as they are.
+// Detects keys that a tool has damaged on their way into a source file. Result files are not checked here.
 import { FileError } from "../../core/errors.ts";
 import { isMissingKey, type Keys, keyAt, keyCount, keysFrom } from "../../core/keys.ts";
 import type { Warning } from "../../core/log.ts";
 import { personal } from "../../core/personal.ts";
 import { COORDINATES_PER_ROW, rowsWhere } from "../../core/rows.ts";
 
-/** `4,17002E+14` and `1E+11` from a spreadsheet, `4.17002e+17` from pandas, `4.17002E14` from Spark. */
+/**
+ * Matches a key in exponent form: `4,17002E+14` or `1E+11` (spreadsheets), `4.17002e+17` (pandas), `4.17002E14`
+ * (Spark).
+ */
 const EXPONENT = /^\s*-?\d(?:[.,]\d+e\+?\d{1,3}|e\+\d{2,3})\s*$/i;
 /** What databases, Hive, pandas, R and Excel write where they have no value. */
 const NULL_WORD =
@@ -16,7 +19,7 @@ const [PLUS, COMMA, MINUS, POINT, ZERO] = Buffer.from("+,-.0") as unknown as [nu
 export function refuseRoundedKeys(keys: Keys, file: string): void {
   const { bytes, offsets } = keys;
   for (let row = 0, count = keyCount(keys); row < count; row++) {
-    // Spares nearly every key the making of a string.
+    // Test the bytes first, so that almost no key has to be made into a string.
     const at = offsets[row]! + (bytes[offsets[row]!] === MINUS ? 2 : 1);
     if (bytes[at] !== POINT && bytes[at] !== COMMA && bytes[at + 1] !== PLUS) continue;
     if (EXPONENT.test(keyAt(keys, row))) throw rounded(file, keyAt(keys, row));
@@ -24,8 +27,8 @@ export function refuseRoundedKeys(keys: Keys, file: string): void {
 }
 
 /**
- * Shown in full, a rounded key has zeros after its fifteenth digit. So have some sound keys, such as times: it also takes
- * that every long key does, and that many of them stand for several trips. `degrees` are those of the same rows.
+ * Refuses keys that a spreadsheet rounded to fifteen digits and padded with zeros. Valid keys such as times may end in
+ * zeros too, so it throws only if all long keys do, and many of them are shared by different trips.
  */
 export function refuseZeroedKeys(keys: Keys, degrees: Float64Array, file: string): void {
   const trips = new Map<string, string>();
@@ -48,7 +51,7 @@ function rounded(file: string, key: string): FileError {
   );
 }
 
-/** For CSV, which has no null of its own. */
+/** Turns a word such as NULL into an empty cell, because CSV has no null of its own. */
 export function withoutNullWords(cell: string): string {
   return NULL_WORD.test(cell) ? "" : cell;
 }
@@ -62,9 +65,10 @@ export function hasFloatKeys(keys: Keys): boolean {
 }
 
 /**
- * pandas writes `500` as `500.0` once the column holds a null. Keys are never respelt, since `7` and `7.0` may be two
- * orders. But where most keys are whole numbers, a new key whose other spelling is in the block or the month is refused.
- * `known` says which keys the month has. There is no need to call this unless the block or the month `hasFloatKeys`.
+ * Checks for keys like `500.0`, which pandas writes for `500` once the column holds a null. Keys are never rewritten,
+ * because `7` and `7.0` may be two orders. But if most keys are whole numbers, a new key is refused when its other
+ * spelling is in the block or the month. `known` says which keys the month has. Call this only if either
+ * `hasFloatKeys`.
  */
 export async function checkFloatKeys(
   keys: Keys,
@@ -93,7 +97,7 @@ export async function checkFloatKeys(
   return { code: "float_keys", message };
 }
 
-/** `500`, `500.0`, or any other key, such as `07`. */
+/** Classifies a key as an integer such as `500`, a float such as `500.0`, or other, such as `07`. */
 function formOf({ bytes, offsets }: Keys, row: number): "integer" | "float" | "other" {
   const end = offsets[row + 1]!;
   const start = offsets[row]! + (bytes[offsets[row]!] === MINUS ? 1 : 0);

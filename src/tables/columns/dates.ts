@@ -7,13 +7,15 @@ import { cellsOf } from "./cells.ts";
 export type ReadMonths = (data: Data, into: Int32Array) => void;
 
 const DAY_MS = 86_400_000;
-/** Every zone's offset is a multiple of this, so no month begins inside such a stretch. */
+/** Every zone's offset is a multiple of 15 minutes, so all times in such an interval have the same month. */
 const STRETCH_MS = 900_000;
-/** Dates such as 0001-01-01 and 9999-12-31 are what systems write when they have none. */
+/** A date outside this range counts as missing, because systems write 0001-01-01 or 9999-12-31 when they have none. */
 const [EARLIEST, LATEST] = [Date.UTC(1971, 0), Date.UTC(2200, 0)];
 const ISO_DATE = /^\s*(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?\s*$/;
 
-/** Only an instant is read in `zone`: a date, or a time without a zone, has the month that it shows. */
+/**
+ * Returns a reader of months. An instant is converted to `zone`. A date or a time without a zone is taken as written.
+ */
 export function monthsReader(field: Field, zone: string, file: string): ReadMonths {
   const { name, type } = field;
   const [asShown, inZone] = [monthFinder("UTC"), monthFinder(zone)];
@@ -21,7 +23,7 @@ export function monthsReader(field: Field, zone: string, file: string): ReadMont
     const monthIn = (text: string | null): number => {
       const [, day, time = "00:00", offset] = ISO_DATE.exec(text ?? "") ?? [];
       const shown = Date.parse(`${day}T${time}Z`);
-      // Date.parse takes 30 February for a day in March.
+      // Check that the day exists, because Date.parse turns 30 February into a day in March.
       if (asShown(shown) !== Number(day?.slice(0, 7).replace("-", ""))) return 0;
       return offset ? inZone(shown - offsetOf(offset)) : asShown(shown);
     };

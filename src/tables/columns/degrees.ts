@@ -1,29 +1,29 @@
-// Coordinates as people write them. What could be read in two ways is not read.
+// Parses coordinates as people write them. Text that could be read in two ways is treated as unreadable.
 import type { Warning } from "../../core/log.ts";
 import { personal } from "../../core/personal.ts";
 import { COORDINATES_PER_ROW, type Coordinates } from "../../core/rows.ts";
 
 /** Longitude, latitude. */
 export type Point = readonly [number, number];
-/** The position in a point. */
+/** An index into a point: 0 for the longitude, 1 for the latitude. */
 export type Axis = 0 | 1;
 
 export const MISSING: Point = [Number.NaN, Number.NaN];
 const UNREADABLE: Point = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
 
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
-/** `O` and `L` are the Portuguese oeste and leste. */
+/** Matches a hemisphere's letter before or after a coordinate. `O` and `L` are the Portuguese oeste and leste. */
 const HEMISPHERE = /^([NSEWOL])(.*[^A-Z])$|^([^A-Z].*)([NSEWOL])$/;
 const SEXAGESIMAL = /^([+-]?)([\d.]+)(?:[°: ] ?([\d.]+)(?:[': ] ?([\d.]+)"?|')?|°)?$/;
 const WKT = /^(?:SRID=\d+;)?POINT ?(?:Z?M? ?\( ?(\S+) ([^\s)]+)(?: [^\s)]+){0,2} ?\)|(EMPTY))$/i;
-/** As PostGIS exports it, and as `route` writes bytes. */
+/** Matches WKB in hex, as PostGIS exports it and as `route` writes binary cells. */
 const HEX_WKB = /^(?:0x|\\x)?(0[01](?:[\da-f]{2}){20,})$/i;
 const WKB_HAS_SRID = 0x20000000;
-/** What may part two coordinates, the surest first. */
+/** The separators between two coordinates, with the least ambiguous first. */
 const SEPARATORS = [
   /;/,
   /, /,
-  // After a hemisphere's letter, or before one.
+  // These two split after a hemisphere's letter, or before one.
   /(?<=^[^A-Z]+[NSEWOL]),? ?(?=[^A-Z]+[NSEWOL]$)/i,
   /(?<=^[NSEWOL][^A-Z]*[\d°'"]),? ?(?=[NSEWOL])/i,
   / /,
@@ -33,21 +33,21 @@ const SEPARATORS = [
 ];
 const LONGEST_POINT = 200;
 
-/** NaN for a cell that is empty or says NaN, and Infinity for any other that is no number. */
+/** Parses a decimal number. Returns NaN for a cell that is empty or says NaN, and Infinity for any other non-number. */
 export function parseDecimal(cell: string): number {
   const text = withDecimalPoint(cell);
   if (text === "" || /^[+-]?nan$/i.test(text)) return Number.NaN;
   return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : Number.POSITIVE_INFINITY;
 }
 
-/** Also undoes a spreadsheet's number formats: `(51,2)`, `51,2-`, `−51,2°` and wide digits. */
+/** Turns a decimal comma into a point, and undoes spreadsheet formats: `(51,2)`, `51,2-`, `−51,2°` and wide digits. */
 export function withDecimalPoint(cell: string): string {
   if (NUMBER.test(cell)) return cell;
   const text = cell.normalize("NFKC").trim().replace(",", ".").replace("\u2212", "-").replace(/°$/, "");
   return text.replace(/^\(([\d.]+)\)$|^([\d.]+)-$/, "-$1$2");
 }
 
-/** As `parseDecimal`, and also with minutes and seconds, or with the letter of a hemisphere on this axis. */
+/** Parses like `parseDecimal`, but also accepts minutes and seconds, and a hemisphere's letter that fits the axis. */
 export function parseCoordinate(cell: string, axis: Axis): number {
   const decimal = parseDecimal(cell);
   if (decimal !== Number.POSITIVE_INFINITY) return decimal;
@@ -55,7 +55,9 @@ export function parseCoordinate(cell: string, axis: Axis): number {
   return angle && (angle.axis ?? axis) === axis ? angle.degrees : Number.POSITIVE_INFINITY;
 }
 
-/** `51°12'19.1"W`, `S 30 00.86`, `51,2 O`, `-51°12'`. A letter tells the axis. */
+/**
+ * Parses an angle such as `51°12'19.1"W`, `S 30 00.86`, `51,2 O` or `-51°12'`. A hemisphere's letter gives the axis.
+ */
 function parseAngle(cell: string): { degrees: number; axis?: Axis } | null {
   const text = plain(cell).toUpperCase().replaceAll(",", ".");
   const [, before, afterLetter, beforeLetter, after] = HEMISPHERE.exec(text) ?? [];
@@ -64,7 +66,7 @@ function parseAngle(cell: string): { degrees: number; axis?: Axis } | null {
   const numbers = parts.filter((part) => part !== undefined).map(Number);
   const [whole = Number.NaN, minutes = 0, seconds = 0] = numbers;
   const size = whole + minutes / 60 + seconds / 3600;
-  // Without a letter or a degree sign, `-51 205` may have a space for thousands, and `12:30` be a time.
+  // Require a letter or a degree sign: without one, `-51 205` may be a number with a space, and `12:30` a time.
   if (Number.isNaN(size) || (!letter && !text.includes("°"))) return null;
   if (minutes >= 60 || seconds > 60 || !numbers.slice(0, -1).every(Number.isInteger)) return null;
   if (!letter) return { degrees: sign === "-" ? -size : size };
@@ -73,7 +75,10 @@ function parseAngle(cell: string): { degrees: number; axis?: Axis } | null {
   return { degrees: negative ? -size : size, axis: "NS".includes(letter) ? 1 : 0 };
 }
 
-/** Two coordinates are latitude first, as maps copy them, unless their letters say otherwise. WKT is longitude first. */
+/**
+ * Parses a point. Two coordinates are latitude first, as in web maps, unless their letters differ. WKT is longitude
+ * first.
+ */
 export function parsePoint(cell: string): Point {
   if (cell.length > LONGEST_POINT) return UNREADABLE;
   const text = plain(cell);
@@ -82,7 +87,7 @@ export function parsePoint(cell: string): Point {
   if (x && y) return NUMBER.test(x) && NUMBER.test(y) ? [Number(x), Number(y)] : UNREADABLE;
   const hex = HEX_WKB.exec(text)?.[1];
   if (hex) return parseWkb(Uint8Array.fromHex(hex));
-  // `-30,5` may be one number with a decimal comma.
+  // Refuse a cell such as `-30,5`, which may be one number with a decimal comma.
   if (Number.isFinite(parseDecimal(text))) return UNREADABLE;
   const pair = text.replace(/^\((.*)\)$/, "$1").trim();
   for (const separator of SEPARATORS) {
@@ -95,7 +100,7 @@ export function parsePoint(cell: string): Point {
   return UNREADABLE;
 }
 
-/** Plain, ISO or PostGIS's extended WKB. A height is passed over. */
+/** Parses a point in plain, ISO or PostGIS's extended WKB. A height is ignored. */
 export function parseWkb(bytes: Uint8Array): Point {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const littleEndian = bytes[0] === 1;
@@ -105,7 +110,7 @@ export function parseWkb(bytes: Uint8Array): Point {
   return [view.getFloat64(at, littleEndian), view.getFloat64(at + 8, littleEndian)];
 }
 
-/** With the marks that keyboards and word processors put for degrees, minutes and seconds made alike. */
+/** Normalizes the marks that keyboards and word processors use for degrees, minutes and seconds. */
 function plain(cell: string): string {
   const marked = cell
     .replace(/[º˚]/g, "°")
@@ -114,7 +119,7 @@ function plain(cell: string): string {
   return marked.normalize("NFKC").replaceAll("\u2212", "-").replace(/\s+/g, " ").trim();
 }
 
-/** Why a cell is no coordinate, for those who must correct the file. */
+/** Known causes of an unreadable coordinate, each with a test for the cell and advice for correcting the file. */
 const CAUSES: [test: (cell: string, axis: number) => boolean, cause: string][] = [
   [
     (cell) => /^\s*[-−]?\d{1,3}([.,\s'’]\d{3}){2,}([.,]0+)?\s*$/.test(cell),
@@ -140,8 +145,8 @@ function badLineWarning(file: string, cell: string): Warning {
 }
 
 /**
- * A warning for the first cell that is no coordinate for a cause that we know. An odd `n/a` is part of any night, so
- * other text is reported only when most rows have some. `names` are those of `coordinateNames`.
+ * Returns a warning for the first unreadable coordinate with a known cause. Other text is reported only if most rows
+ * have some, because an occasional `n/a` is normal. `names` are the `coordinateNames`.
  */
 export function unreadableWarning(file: string, coordinates: Coordinates, names: readonly string[]): Warning | null {
   const { degrees, unreadable } = coordinates;
@@ -150,7 +155,7 @@ export function unreadableWarning(file: string, coordinates: Coordinates, names:
     code: "unreadable_coordinates",
     message: `${file} has "${personal(cellAt(at))}" for ${names[at % COORDINATES_PER_ROW]}: ${cause}. Such rows are rejected as invalid_coordinate.`,
   });
-  // Not inside the loop, where a closure would cost an allocation for every cell.
+  // This closure is defined outside the loop, where it would cost an allocation for every cell.
   const causeAt = (at: number): string | undefined => CAUSES.find(([test]) => test(cellAt(at), at % 2))?.[1];
   let [first, badRows, lastRow] = [-1, 0, -1];
   for (let at = 0; at < degrees.length; at++) {

@@ -1,4 +1,4 @@
-// What query engines make of a column's type.
+// Maps Arrow column types to the types that query engines support.
 import { DataType, type Field, Precision, TimeUnit } from "apache-arrow";
 import type { KeyType } from "../../core/keys.ts";
 
@@ -18,7 +18,7 @@ export interface SparkField {
 
 const INTEGERS = ["byte", "short", "integer", "long", "decimal(20,0)"];
 
-/** Returns null if the engine has no such type. `scalarOf` spells each type that has no members. */
+/** Returns Spark's type for an Arrow type, or null if it has none. `scalarOf` translates the types without members. */
 export function sparkTypeOf(type: DataType, scalarOf = sparkScalarOf): SparkType | null {
   if (DataType.isDictionary(type)) return sparkTypeOf(type.dictionary, scalarOf);
   const members: Field[] = DataType.isMap(type) ? type.children[0]!.type.children : (type.children ?? []);
@@ -39,7 +39,7 @@ export function sparkScalarOf(type: DataType): string | null {
   if (DataType.isBinary(type) || DataType.isFixedSizeBinary(type)) return "binary";
   if (DataType.isBool(type)) return "boolean";
   if (DataType.isDate(type)) return "date";
-  // An unsigned integer needs the next width.
+  // An unsigned integer needs the next wider signed type.
   if (DataType.isInt(type)) return INTEGERS[Math.log2(type.bitWidth / 8) + Number(!type.isSigned)]!;
   if (DataType.isFloat(type))
     return { [Precision.DOUBLE]: "double", [Precision.SINGLE]: "float" }[+type.precision] ?? null;
@@ -49,8 +49,8 @@ export function sparkScalarOf(type: DataType): string | null {
 }
 
 /**
- * Returns the type, in Arrow's spelling, that a carried column begins with in an output. Athena takes wide unsigned
- * integers for signed ones, and a Delta table's timestamps are in microseconds.
+ * Returns the Arrow type in which an output first stores a carried column. Wide unsigned integers are widened, because
+ * Athena reads them as signed. With `forDelta`, timestamps in seconds or nanoseconds become microseconds.
  */
 export function portableType(type: string, forDelta: boolean): string {
   const signed = type.replace(/(?<=^|[<:])Uint(32|64)(?=$|[>,}])/g, (_, bits) =>
@@ -59,7 +59,10 @@ export function portableType(type: string, forDelta: boolean): string {
   return forDelta ? signed.replace(/Timestamp<(NANO)?SECOND/g, "Timestamp<MICROSECOND") : signed;
 }
 
-/** Returns the same for a key, which cannot be a decimal. A Delta table's key begins wide, since it cannot widen later. */
+/**
+ * Returns the type in which an output first stores its keys. In a Delta table integers are int64, as it cannot widen
+ * them.
+ */
 export function portableKeyType(type: KeyType, forDelta: boolean): KeyType {
   if (type === "text" || type === "uint64") return "text";
   return forDelta || type === "uint32" ? "int64" : type;

@@ -21,7 +21,7 @@ import { fold } from "./column-names.ts";
 
 interface Fitted {
   table: Table;
-  /** The types that were given, and those of the columns that are new. */
+  /** The known column types, plus those of the table's new columns. */
   types: ColumnTypes;
   /** The columns that keep their own type, because some value would have changed. */
   misfits: { name: string; has: string; wanted: string }[];
@@ -30,10 +30,9 @@ interface Fitted {
 const NULL_TYPE = /(?<=^|[<:])Null(?=$|[>,}])/g;
 
 /**
- * Gives each column the spelling and the type that `known` has for it. A column of the null type, which tells nothing,
- * begins as text, into which any later value fits. DuckDB and pyarrow fail on the null type when its file comes first,
- * and if the column were left out they would drop it, or fail, by the order of the files. `firstType` gives the type
- * that any other new column begins with.
+ * Casts each column to the name and type that `known` has for it. `firstType` gives the type of a new column.
+ * A new column of the null type becomes text, which can hold any later value. DuckDB and pyarrow fail on a null type in
+ * the first file, and they may drop a column or fail if some files leave it out.
  */
 export function fitTable(table: Table, known: ColumnTypes, firstType = (has: string): string => has): Fitted {
   const types = { ...known };
@@ -84,10 +83,10 @@ function labelled(data: Data, type: DataType): Data {
   return data.clone(type, data.offset, data.length, data.nullCount, data.buffers, children);
 }
 
-/** Returns one row's value in the new type, or `undefined` if it does not fit. */
+/** Converts one row's value to the new type, or returns `undefined` if it does not fit. */
 type Convert<Value> = (row: number) => Value | null | undefined;
 
-/** This matches no leading zero or plus sign, because a cast would lose them. */
+/** Matches a plain decimal number, without a leading zero or plus sign, which a cast would lose. */
 const NUMBER = /^(-?(?:0|[1-9]\d*))(?:\.(?=\d)(\d*?)0*)?$/;
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)?)?$/;
 const NANOSECONDS_PER_DAY = 86_400n * 10n ** 9n;
@@ -117,7 +116,7 @@ function isWidening(from: DataType, to: DataType): boolean {
   return ["Uint32 Int64", "Uint64 Decimal[20e0]"].includes(`${from} ${to}`);
 }
 
-/** Pads unsigned integers with zeros. This and `rescaled` may run on every row of a night, so they make no text. */
+/** Widens unsigned integers by padding with zeros. Like `rescaled`, it avoids strings, as it may run on every row. */
 function widened(data: Data, type: DataType): Data {
   const { values, length } = data;
   const words = values.BYTES_PER_ELEMENT / 4;
@@ -173,7 +172,7 @@ function plain(data: Data, text: (row: number) => string, type: DataType): Conve
   };
 }
 
-/** pandas holds integers as floats, and a null among them as NaN. */
+/** Converts values to unscaled integers. NaN becomes null, because pandas stores integers with nulls as floats. */
 function unscaled(data: Data, text: (row: number) => string, type: DataType): Convert<bigint> {
   const scale = DataType.isDecimal(type) ? type.scale : 0;
   const floats = DataType.isFloat(data.type) && new Vector([data]);
@@ -187,8 +186,8 @@ function unscaled(data: Data, text: (row: number) => string, type: DataType): Co
 }
 
 /**
- * Returns what a type of time measures, and its step. A time without a zone is not an instant, so neither is cast to
- * the other.
+ * Returns a time type's kind and its step in nanoseconds. Instants and times without a zone are different kinds, and
+ * are never cast to each other.
  */
 function clockOf(type: DataType): { kind: string; nanoseconds: bigint } | null {
   if (DataType.isDate(type)) {
@@ -211,13 +210,15 @@ function ticks(data: Data, text: (row: number) => string, type: DataType): Conve
 function timeIn(text: string): ReturnType<typeof clockOf> {
   const [, day, time = "00:00:00", fraction = "", zone] = ISO_TIME.exec(text) ?? [];
   const milliseconds = Date.parse(`${day}T${time}${zone ?? "Z"}`);
-  // Date.parse takes 30 February for a day in March.
+  // Check that the day exists, because Date.parse turns 30 February into a day in March.
   if (Number.isNaN(milliseconds) || !new Date(day!).toISOString().startsWith(day!)) return null;
   const nanoseconds = BigInt(milliseconds) * 10n ** 6n + BigInt(fraction.padEnd(9, "0"));
   return { kind: zone ? "instant" : "local", nanoseconds };
 }
 
-/** Integers, decimals and times are all little-endian integers of some width. */
+/**
+ * Builds an array of integers, decimals or times, which are all little-endian integers. Null if a value does not fit.
+ */
 function integers(values: (bigint | null)[] | null, type: DataType): Data | null {
   const { values: none, stride } = makeData({ type });
   const width = none.BYTES_PER_ELEMENT * stride;
@@ -260,7 +261,7 @@ const FORMS: [RegExp, (...parts: string[]) => DataType][] = [
   [/^Map<\{(.+)\}>$/s, (members) => mapOf(fieldsIn(members))],
 ];
 
-/** Null for a spelling that names no type of ours, or not just one. */
+/** Parses a type from Arrow's spelling. Returns null if the type is unsupported or the spelling is ambiguous. */
 export function typeNamed(name: string): DataType | null {
   const type = parse(name);
   return `${type}` === name ? type : null;
@@ -274,7 +275,7 @@ function parse(name: string): DataType {
   return PLAIN.find((type) => `${type}` === name) ?? new arrow.Null();
 }
 
-/** `a:Int32, b:Timestamp<SECOND, UTC>` */
+/** Parses a list of fields such as `a:Int32, b:Timestamp<SECOND, UTC>`. */
 function fieldsIn(members: string): Field[] {
   const whole: string[] = [];
   const isOpen = (member = ""): boolean => member.split("<").length > member.split(">").length;

@@ -63,7 +63,7 @@ export function readKeys(data: Data, field: Field, file: string): Keys {
   return spell(data, (row) => binaryText(field)(values.get(row) ?? new Uint8Array(0)));
 }
 
-/** Takes the column's bytes as the keys. Returns null if a null cell holds bytes, or if a key is not text. */
+/** Uses the column's bytes as the keys. Returns null if a null cell holds bytes, or if a key is not valid UTF-8. */
 function bytesAsKeys(data: Data): Keys | null {
   const offsets: Int32Array = data.valueOffsets.slice(0, data.length + 1);
   const first = offsets[0] ?? 0;
@@ -84,7 +84,7 @@ function spell(data: Data, textOf: (row: number) => string): Keys {
   return keysFrom(Array.from({ length: data.length }, (_, row) => (data.getValid(row) ? textOf(row) : "")));
 }
 
-/** Spells a float key as an integer, because pandas turns an integer column into floats as soon as it holds a null. */
+/** Formats a float key as an integer, because pandas turns an integer column into floats as soon as it holds a null. */
 function wholeNumber(value: number, exactBelow: number, where: string): string {
   if (Number.isNaN(value)) return "";
   if (Number.isInteger(value) && Math.abs(value) < exactBelow) return `${value}`;
@@ -105,8 +105,8 @@ function arrowType(type: IntegerType): Int {
 }
 
 /**
- * Spells integers as keys. It works on each value's 32-bit words, because a BigInt or a string per row would cost more
- * than reading the row.
+ * Formats integers as text keys. It works on each value's 32-bit words, because a BigInt or a string per row would cost
+ * more than reading the row.
  */
 function integersAsKeys(data: Data, signed: boolean): Keys {
   const { length, values } = data;
@@ -132,7 +132,9 @@ function integersAsKeys(data: Data, signed: boolean): Keys {
   return { offsets, bytes: bytes.subarray(0, end) };
 }
 
-/** Writes the digits, lowest first, by long division. Returns their number, and leaves `words` at zero. */
+/**
+ * Writes a number's decimal digits, lowest first, by long division. Returns their count, and leaves `words` at zero.
+ */
 function spellBackwards(words: Uint32Array, digits: Uint8Array): number {
   let count = 0;
   for (let top = words.length - 1; top >= 0; ) {
@@ -150,10 +152,7 @@ function spellBackwards(words: Uint32Array, digits: Uint8Array): number {
   return count;
 }
 
-/**
- * Finds the first key that a result file of this type could not hold as it is spelt, or returns -1. It skips missing
- * keys.
- */
+/** Returns the first row whose key cannot be stored unchanged in this type, or -1. Missing keys are skipped. */
 export function firstMisfit(keys: Keys, type: KeyType): number {
   if (type === "text") return -1;
   const { offsets, bytes } = keys;

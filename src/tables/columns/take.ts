@@ -3,7 +3,7 @@ import { takeKeys } from "../../core/keys.ts";
 import type { Slice } from "../sheet.ts";
 import { bitmapOf, slicesOf, tableOf } from "./arrays.ts";
 
-/** A copy of these rows, in this order. Fastest when they ascend. */
+/** Returns a copy of these rows of a table, in the given order. It is fastest when the rows ascend. */
 export function takeRows(table: Table, rows: Uint32Array): Table {
   const slices = slicesOf(table);
   const starts = [0];
@@ -21,7 +21,7 @@ export function takeRows(table: Table, rows: Uint32Array): Table {
   return tableOf(table.schema.fields, taken);
 }
 
-/** Whether the columns have the same names, order and types. Any column may hold nulls. */
+/** Whether two tables' columns have the same names, order and types. Nullability is ignored. */
 export function sameSchema(a: Table, b: Table): boolean {
   const describe = (table: Table): string =>
     JSON.stringify(table.schema.fields.map(({ name, type }) => [name, `${type}`]));
@@ -73,7 +73,7 @@ function itemsOf(
   return { valueOffsets, items };
 }
 
-/** Copies words, not values: reading a 64-bit integer would allocate a BigInt. */
+/** Copies rows of a fixed-width column as raw words, because reading a 64-bit integer would allocate a BigInt. */
 function takeFixed(data: Data, rows: Uint32Array): ArrayBufferLike {
   const values: Uint8Array = data.values;
   const width = data.stride * values.BYTES_PER_ELEMENT;

@@ -9,10 +9,10 @@ import { fold } from "./column-names.ts";
 const MOST_REMEMBERED = 1000;
 const MOST_NAMED = 5;
 
-/** Puts a column's rows into `into`, from `firstRow` on. */
+/** Reads a column of vehicle labels into `into`, from `firstRow` on. */
 export type ReadVehicles = (column: Data, into: RowVehicles, firstRow: number) => void;
 
-/** `labels` are those of `labelsOf`. A null cell is an empty one. */
+/** Returns a reader for the vehicle column. `labels` comes from `labelsOf`. A null cell is treated as empty text. */
 export function vehiclesReader(field: Field, labels: ReadonlyMap<string, number>): ReadVehicles {
   const seen = new Map<string, number>();
   const codeOf = (text: string): number => labels.get(fold(text)) ?? 0;
@@ -22,13 +22,14 @@ export function vehiclesReader(field: Field, labels: ReadonlyMap<string, number>
       const text = cell(row) ?? "";
       if (seen.size > MOST_REMEMBERED) seen.clear();
       codes[firstRow + row] = seen.getOrInsertComputed(text, codeOf);
-      // Only the first line is kept, because a stray quote makes one cell of other orders' lines.
+      // Keep only the start of the cell's first line, because after a stray quote the cell may hold other orders'
+      // lines.
       if (!codes[firstRow + row]) unknown.set(firstRow + row, /^.{0,60}/u.exec(text)![0].toWellFormed());
     }
   };
 }
 
-/** Names the labels of these rows, which are rejected as `unknown_vehicle`. */
+/** Returns a warning that names the labels of the rows that are rejected as `unknown_vehicle`. */
 export function unknownVehicleWarning(
   file: string,
   vehicles: RowVehicles | undefined,
@@ -36,7 +37,7 @@ export function unknownVehicleWarning(
 ): Warning | null {
   if (rows.length === 0) return null;
   const labels = [...new Set(Array.from(rows, (row) => vehicles!.unknown.get(row)!))];
-  // A cell with a long number is no label, and may be a key or a coordinate.
+  // Mark a cell with a long number as personal data, because it may be a key or a coordinate rather than a label.
   const named = labels.slice(0, MOST_NAMED).map((label) => `"${/\d{3}/.test(label) ? personal(label) : label}"`);
   return {
     code: "unknown_vehicle",

@@ -1,20 +1,20 @@
-// Recognizes a file in which a backslash, and no quote, protects a delimiter or a line break.
+// Detects a CSV file that escapes delimiters or line breaks with a backslash instead of quotes.
 
 /**
- * Whether `record` fits the header only if backslashes are escapes, alone or as the rest of the record `before` it. An
- * ordinary cell may end in a backslash too, as a Windows path does, but then its row has the header's width as it is.
+ * Whether `record` fits the header only if backslashes are escapes, either alone or joined to the record `before` it. A
+ * cell that merely ends in a backslash, like a Windows path, does not count, because its row already fits the header.
  */
 export function showsEscapes(record: readonly string[], before: readonly string[] | undefined, width: number): boolean {
   if (record.length > width && widthOf(record) === width) return true;
   return before !== undefined && endsInEscape(before.at(-1)!) && widthOf(before) + widthOf(record) - 1 <= width;
 }
 
-/** Counts the cells that are left when each escaped delimiter is text. */
+/** Counts a record's cells as if each escaped delimiter were text. */
 function widthOf(record: readonly string[]): number {
   return record.length - record.slice(0, -1).filter(endsInEscape).length;
 }
 
-/** Two backslashes stand for one, and escape nothing. */
+/** Whether a cell ends in an odd number of backslashes. Two backslashes stand for one, and escape nothing. */
 function endsInEscape(cell: string): boolean {
   let run = 0;
   while (cell.at(-1 - run) === "\\") run++;

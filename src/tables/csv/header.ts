@@ -15,11 +15,11 @@ type Names = { names: readonly string[] };
 
 export interface Header extends Names {
   delimiter: string;
-  /** How many records to pass over, the header among them and blank ones aside. */
+  /** The number of non-blank records to skip before the data, including the header itself. */
   records: number;
 }
 
-/** The delimiter and the row that make the likeliest header. Null without any text. */
+/** Finds the likeliest header row and its delimiter. Returns null if the text is blank. */
 export function findHeader(text: string, wanted: readonly Wanted[]): Header | null {
   const declared = SEP_LINE.exec(text)?.[1];
   const head = FIRST_LINES.exec(text)![0];
@@ -32,7 +32,7 @@ export function findHeader(text: string, wanted: readonly Wanted[]): Header | nu
   return likeliestHeader(candidates(), wanted);
 }
 
-/** The first row that names most of the wanted columns; failing that, the one with most words. */
+/** Returns the first row that names the most wanted columns or, if no row names any, the row with the most words. */
 export function likeliestHeader<Row extends Names>(rows: Iterable<Row>, wanted: readonly Wanted[]): Row | null {
   let best: { row: Row; score: number } | null = null;
   for (const row of rows) {

@@ -7,14 +7,14 @@ const COORDINATE = /\d[.,]\d|\d[°º]|\d{6}/;
 const NUMBER = /^\W*\d|\d{3}/;
 const AXES = [/(^|[\W_])lat(itude)?($|[\W_\d])/i, /(^|[\W_])(lng|lon|long|longitude)($|[\W_\d])/i];
 
-/** A row with such a cell in a coordinate's column is no header, so nearly all rows are spared `laterHeader`. */
+/** Whether a cell looks like a coordinate. Its row is then data, so almost no row needs the slower `laterHeader`. */
 export function holdsCoordinate(cell: string): boolean {
   return COORDINATE.test(cell);
 }
 
 /**
- * Returns where the row has each column of `names`, or null if it is a row of data. Throws if it is a header of other
- * columns; `place` then says where it stands.
+ * Checks whether a row is a repeated header. Returns the position of each of `names` in it, or null for a row of data.
+ * Throws if it is a header with other columns; `place` then gives its position for the message.
  */
 export function laterHeader(
   file: string,
@@ -26,7 +26,7 @@ export function laterHeader(
   const found = countFound({ names: row }, wanted);
   const order = found > 0 && orderIn(foldedNames(row, wanted), foldedNames(names, wanted));
   if (order) return order;
-  // A row of data may hold a word or two, such as "store" and "customer", that are also columns' names.
+  // Require strong evidence, because a row of data may hold a word or two, such as "store", that are also column names.
   const namesEnds = found === 2 || AXES.every((axis) => row.some((cell) => axis.test(cell)));
   if (found < 3 && (!namesEnds || row.some((cell) => NUMBER.test(cell)))) return null;
   throw new FileError(
@@ -34,7 +34,7 @@ export function laterHeader(
   );
 }
 
-/** Calls each wanted column by its own name, since one of two headers may use an alias. */
+/** Folds a header's names and replaces each alias with its column's own name, so that two headers can be compared. */
 function foldedNames(header: readonly string[], wanted: readonly Wanted[]): string[] {
   const found = matches(header, wanted);
   return header.map((name, at) => fold(wanted[found.findIndex((each) => each.includes(at))]?.name ?? name));

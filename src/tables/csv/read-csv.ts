@@ -11,21 +11,21 @@ import type { Header } from "./header.ts";
 import { holdsCoordinate, laterHeader } from "./later-header.ts";
 import { isBlank, parseRecords } from "./records.ts";
 
-/** Each role has its own run of column numbers. */
+/** A column can be scanned in each of these roles. Each role has its own range of column numbers. */
 const ROLES = ["plain", "coordinate", "key"] as const;
 type Role = (typeof ROLES)[number];
 
-/** A file's last record, when no line end follows it. */
+/** Remembers a file's last record if no line end follows it, because it may have been cut off. */
 const unterminated = new WeakSet<string[]>();
 
 /** The records of one piece of the text. */
 interface Batch {
   records: string[][];
-  /** Names the line in which one of them begins. It is slow, and meant for an error. */
+  /** Returns the line at which a record begins. It is slow, so use it only for an error message. */
   placeOf(record: string[]): string;
 }
 
-/** Consecutive rows under one header, and where that header has each column of the first. */
+/** Consecutive rows under one header, and the position in that header of each column of the file's first header. */
 interface Run {
   rows: string[][];
   order: readonly number[];
@@ -113,9 +113,9 @@ function countLineEnds(text: string): number {
 }
 
 /**
- * A row with more cells than the header has slipped somewhere, so its coordinates may be other columns' numbers: they
- * are made unreadable. Its last column takes the surplus, so that nothing is lost. A coordinate in which the file
- * breaks off is made unreadable too.
+ * Returns a reader for one cell of each record. In a row with more cells than the header, the coordinates are made
+ * unreadable, because they may have shifted, and the last column gets the surplus cells. A coordinate at which the file
+ * is cut off is made unreadable too.
  */
 function cellReader({ names, delimiter }: Header, position: number, role: Role): (record: string[]) => string {
   const width = names.length;

@@ -4,7 +4,9 @@ import { LINE_END } from "../text.ts";
 
 const STRICT: Options = { record_delimiter: ["\r\n", "\n", "\r"], relax_column_count: true };
 
-/** How a line with faulty quotes may have been meant: spaces around them, Spark's backslash, or inches and the like. */
+/**
+ * Parser options to try on a line with faulty quotes: spaces around quotes, Spark's backslash, or quotes inside a cell.
+ */
 const LENIENT: Options[] = [{ trim: true }, { escape: "\\" }, { relax_quotes: true }];
 
 export interface Dialect {
@@ -14,12 +16,12 @@ export interface Dialect {
 }
 
 /**
- * The records in `text`, which ends where a line does. With `more` to come, a quoted cell that is still open is left
- * as `rest`. A line with faulty quotes is read on its own, so that it never swallows its neighbours.
+ * Parses the records in `text`, which ends at a line end. If `more` text follows, an unclosed quoted cell is returned
+ * as `rest`. A line with faulty quotes is parsed on its own, so that it does not absorb the next lines.
  */
 export function parseRecords(text: string, dialect: Dialect, more: boolean): { records: string[][]; rest: string } {
   const { delimiter } = dialect;
-  // Several times faster, and the same where there are no quotes.
+  // Text without quotes is simply split, which is several times faster than the parser.
   if (!text.includes('"')) return { records: text.split(LINE_END).map((line) => line.split(delimiter)), rest: "" };
   const records: string[][] = [];
   let bytes = Buffer.from(text);

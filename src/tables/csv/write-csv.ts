@@ -8,7 +8,7 @@ import type { Slice } from "../sheet.ts";
 import type { CsvStyle } from "../tables.ts";
 
 const ROWS_AT_A_TIME = 8192;
-/** What a spreadsheet would run rather than show. A signed number or a phone number is harmless. */
+/** Matches text that a spreadsheet would run as a formula. A signed number or a phone number is harmless. */
 const FORMULA = /^[=@\t\r]|^[+-](?![\d\s.,()-]*$|[\d.,]+e[+-]?\d+$)/i;
 
 export class CsvWriter {
@@ -64,7 +64,9 @@ export class CsvWriter {
     return this.style.spreadsheet ? `'${text}` : text;
   }
 
-  /** Gzip members in a row are one gzip file. */
+  /**
+   * Encodes records as CSV. With gzip each call makes one gzip member, and the concatenated members are a valid file.
+   */
   private encode(records: (string | null)[][], bom = false): Uint8Array {
     const text = stringify(records, { delimiter: this.style.delimiter, bom });
     return this.style.gzip ? Bun.gzipSync(text) : new TextEncoder().encode(text);

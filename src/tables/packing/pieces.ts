@@ -10,7 +10,7 @@ export type Pieces = AsyncGenerator<Uint8Array, void>;
 
 const READ_BYTES = 4 * MB;
 const PIECE_BYTES = MB / 4;
-/** Up to this size a compressed file may grow as it likes. */
+/** Up to this decompressed size, the limit on the compression ratio does not apply. */
 const FREE_GROWTH_BYTES = 64 * MB;
 const DECOMPRESSORS = { gzip: createGunzip, zstd: createZstdDecompress, zip: createInflateRaw };
 
@@ -55,13 +55,13 @@ export async function* decompressed(file: string, method: keyof typeof DECOMPRES
   }
 }
 
-/** Blames the file for a library's error. An error of ours or of the store is returned as it is. */
+/** Turns a library's error into a FileError. An error of ours or of the store is returned unchanged. */
 export function damaged(file: string, method: string, error: unknown): Failure {
   if (error instanceof Failure) return error;
   return new FileError(`${file} is cut short or damaged: ${method} says "${messageOf(error)}". Export it again.`);
 }
 
-/** Returns the first piece, and all the pieces again. */
+/** Returns the first piece, and a stream of all the pieces including the first. */
 export async function peek(pieces: Pieces): Promise<[Uint8Array, Pieces]> {
   const first = (await pieces.next()).value ?? new Uint8Array(0);
   async function* all(): Pieces {

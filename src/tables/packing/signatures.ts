@@ -8,7 +8,7 @@ const READ = {
   parquet: /^50415231/,
   zip: /^504b(0304|0506)/,
   gzip: /^1f8b/,
-  // pzstd begins with a frame that is to be skipped.
+  // The second signature is a skippable frame, with which pzstd begins its files.
   zstd: /^(28b52ffd|5.2a4d18)/,
 };
 
@@ -17,7 +17,7 @@ const REPACK = "Unpack it, or export it with gzip or zstd.";
 
 const UNREAD: [signature: RegExp, what: string, wayOut: string][] = [
   [/^4f626a01/, "Avro", EXPORT],
-  // A control character tells it from a header that begins with the same letters, such as ORCAMENTO.
+  // Require a control character after "ORC", so that a CSV header such as ORCAMENTO does not match.
   [/^4f5243(..){0,8}0[0-8]/, "ORC", EXPORT],
   [/^4152524f573100/, "an Arrow or Feather file", EXPORT],
   [/^425a683.(314159265359|177245385090)/, "compressed with bzip2", REPACK],
@@ -36,7 +36,7 @@ export function kindOf(start: Uint8Array): Kind | undefined {
   return (Object.keys(READ) as Kind[]).find((kind) => READ[kind].test(hex));
 }
 
-/** Throws if the bytes that should be text, once unpacked, begin as another format does. */
+/** Throws if unpacked bytes that should be text begin with the signature of another format. */
 export function refuseOtherFormats(file: string, start: Uint8Array): void {
   const hex = hexOf(start);
   const [, what, wayOut] = UNREAD.find(([signature]) => signature.test(hex)) ?? [];

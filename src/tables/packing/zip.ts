@@ -15,7 +15,7 @@ export interface Member {
 }
 
 const [STORED, DEFLATED] = [0, 8];
-/** Folders, and what macOS and Windows add to an archive. */
+/** Matches the archive entries to ignore: folders, and the files that macOS and Windows add. */
 const LITTER = /\/$|^__MACOSX\/|(^|\/)(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini)$/;
 
 const UNREAD: [path: RegExp, what: string][] = [
@@ -53,7 +53,7 @@ async function list(source: ByteSource): Promise<Member[]> {
     .map((entry) => ({ path: entry.fileName, size: entry.uncompressedSize, pieces: () => unpack(source, zip, entry) }));
 }
 
-/** yauzl's own streams check no checksum, and would need a second copy of the limit on growth. */
+/** Streams one zip member. yauzl's own streams are not used, because they neither verify checksums nor limit growth. */
 async function* unpack(source: ByteSource, zip: ZipFile, entry: Entry): Pieces {
   const { name } = source;
   if (entry.isEncrypted()) throw new FileError(`${name} is an encrypted zip archive. Pack it with no password.`);

@@ -1,7 +1,7 @@
-// parquet-wasm holds a whole row group in a memory that never shrinks, and ignores checksums. So it is handed small
-// files instead, each made of a few checked pages of one column. A row group of 6 million orders takes 180 MB this way,
-// 600 MB through parquet-wasm's own stream and 1,370 MB through hyparquet. Of 40 files with a flipped bit, that stream
-// hangs on 9 and reads the others without a word.
+// Reads one Parquet column, by handing parquet-wasm small files that each hold a few verified pages. On its own,
+// parquet-wasm keeps a whole row group in a memory that never shrinks, and ignores checksums.
+// A row group of 6 million orders takes 180 MB this way, 600 MB through parquet-wasm's own stream and 1,370 MB through
+// hyparquet. Of 40 files with a flipped bit, that stream hangs on 9 and reads the others without an error.
 import type { Data } from "apache-arrow";
 import { MB } from "../limits.ts";
 import {
@@ -21,13 +21,13 @@ import { decodeRows } from "./wasm.ts";
 const BATCH_ROWS = 2 ** 17;
 const BATCH_BYTES = 8 * MB;
 const BATCH_GROUPS = 128;
-/** The most that one call decodes, where a single page or a nested row group holds more than a batch. */
+/** The most that one call decodes, for when a single page or a nested row group is larger than a batch. */
 const WINDOW_ROWS = 2 ** 20;
 const WINDOW_BYTES = 64 * MB;
 
 /** Pages that start and end on a row boundary. */
 interface Run extends LooseGroup {
-  /** An estimate of their size in Arrow. */
+  /** An estimate of the pages' size once decoded to Arrow. */
   weight: number;
 }
 
@@ -37,7 +37,7 @@ export interface ColumnScan {
   shell: Footer;
   groups: readonly RowGroup[];
   ranges: Ranges;
-  /** Rows to pass over at the start. */
+  /** The number of rows to skip at the start. */
   skip: number;
 }
 
@@ -80,7 +80,7 @@ async function* flatRuns({ file, ranges }: ColumnScan, column: Column, group: Ro
   if (rows > 0) yield run();
 }
 
-/** A page of a nested column may end inside a row, so its row group stays whole. */
+/** Yields a nested column's row group as a whole, because one of its pages may end in the middle of a row. */
 async function* nestedRuns({ file, ranges }: ColumnScan, column: Column, group: RowGroup): AsyncGenerator<Run> {
   const run: Run = { rows: group.rows, weight: 0, chunks: [] };
   let decodedBytes = 0;
@@ -102,7 +102,7 @@ function looseChunk({ details }: Chunk, pages: readonly Page[], values: number):
     pages: pages.map((page) => page.bytes),
     values,
     dictionaryBytes: pages[0]?.isDictionary ? pages[0].bytes.length : 0,
-    // Neither the list of encodings nor the statistics are needed, and some writers get them wrong.
+    // Drop the list of encodings and the statistics, which are not needed and which some writers get wrong.
     details: { ...details, field_2: [0], field_12: undefined },
   };
 }

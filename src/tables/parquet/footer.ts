@@ -1,17 +1,17 @@
 // Parses a Parquet footer into plain data, and writes it back. The field numbers are those of parquet.thrift.
-// hyparquet reads and writes the Thrift. Its own view of a footer does not survive being written back: it rounds a wide
-// decimal's statistics to a double, and writes an integer's width in a way that pyarrow refuses.
+// hyparquet is used only for Thrift. Its parsed footer cannot be written back: it rounds a wide decimal's statistics to
+// a double, and writes an integer's width in a way that pyarrow refuses.
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { serializeTCompactProtocol, ThriftStruct } from "hyparquet-writer/src/thrift.js";
 import type { Stamp } from "../tables.ts";
 
-/** Fields by their number, which must ascend. A `number` is an i32 and a `bigint` an i64. */
+/** A Thrift struct's fields by their number, in ascending order. A `number` is an i32 and a `bigint` an i64. */
 // biome-ignore lint/suspicious/noExplicitAny: the wire format carries no schema, and the callers check what they take.
 export type Struct = { [field: `field_${number}`]: any };
 
 export const MAGIC = Buffer.from("PAR1");
-/** The footer's length and the magic number. */
+/** The size of a Parquet file's trailer, which holds the footer's length and the magic number. */
 export const TRAILER_BYTES = 8;
 
 /** The key under which Arrow writers leave their own schema. */
@@ -20,9 +20,9 @@ export const ARROW_SCHEMA = "ARROW:schema";
 /** A top-level column. */
 export interface Column {
   name: string;
-  /** Its `SchemaElement`s, depth first. */
+  /** The column's `SchemaElement`s, depth first. */
   elements: Struct[];
-  /** The positions of its chunks in a row group. */
+  /** The positions of the column's chunks in a row group. */
   leaves: number[];
   /** Whether the column has one value per row, so that any page boundary is a row boundary. */
   flat: boolean;
@@ -35,7 +35,7 @@ export interface Chunk {
   values: number;
   /** The number of bytes from `start` to the first data page. */
   dictionaryBytes: number;
-  /** Its `ColumnMetaData`, for the codec, encodings and statistics. */
+  /** The chunk's `ColumnMetaData`, for its codec, encodings and statistics. */
   details: Struct;
 }
 
@@ -60,7 +60,7 @@ export function footerLength(tail: Uint8Array): number {
   return new DataView(tail.buffer, tail.byteOffset).getUint32(tail.length - TRAILER_BYTES, true);
 }
 
-/** Throws a plain error on bytes that are no footer. */
+/** Parses the footer at the end of `tail`. Throws a plain Error if the bytes are not a valid footer. */
 export function parseFooter(tail: Uint8Array): Footer {
   const end = tail.length - TRAILER_BYTES;
   // The bytes are copied, because the result points into them and may outlive the rest of the file.
@@ -98,7 +98,7 @@ export function writeFooter({ columns, groups, metadata, createdBy }: Footer): U
     field_6: createdBy,
     field_7: unlessEmpty(columns.flatMap((column) => column.leaves.map(() => typeDefinedOrder))),
   });
-  // The library gives an empty list no element type, which parquet-wasm refuses, and this list cannot be left out.
+  // Patch in the type of the empty row group list: hyparquet omits it, and parquet-wasm refuses a list without one.
   if (groups.length === 0) footer[thriftOf(head).length] = THRIFT.struct;
   return Buffer.concat([footer, new Uint8Array(Uint32Array.of(footer.length).buffer), MAGIC]);
 }
@@ -147,7 +147,7 @@ function columnsOf([root, ...elements]: Struct[]): Column[] {
 
 function chunkOf(details: Struct): Chunk {
   const [data, dictionary] = [count(details.field_9), count(details.field_11 ?? 0)];
-  // Some writers say 0 for a page that they did not write.
+  // Some writers give the offset 0 for a page that they did not write.
   const start = dictionary > 0 && (dictionary < data || data === 0) ? dictionary : data;
   return {
     start,
@@ -170,7 +170,9 @@ function chunkStruct({ start, bytes, values, dictionaryBytes, details }: Chunk):
   return { field_2: 0n, field_3: { field_1, field_2, field_3, field_4, ...place, field_12 } };
 }
 
-/** The width of a logical integer type is the one i8 in a footer, and reading does not tell it from an i32. */
+/**
+ * Rebuilds a schema element for writing. An integer type's width must be written as an i8, but was read like an i32.
+ */
 function elementStruct({ field_1, field_2, field_3, field_4, field_5, field_6, ...rest }: Struct): Struct {
   const { field_7, field_8, field_9, field_10: logical } = rest;
   const { field_1: width, field_2: signed } = logical?.field_10 ?? {};
@@ -182,7 +184,7 @@ function elementStruct({ field_1, field_2, field_3, field_4, field_5, field_6, .
   return { field_1, field_2, field_3, field_4, field_5, field_6, field_7, field_8, field_9, field_10 };
 }
 
-/** A row group that is in no file yet. */
+/** A row group whose pages are in memory, and not yet placed in a file. */
 export interface LooseGroup {
   rows: number;
   chunks: (Omit<Chunk, "start" | "bytes"> & { pages: Uint8Array[] })[];
@@ -193,7 +195,7 @@ export class Layout {
   readonly groups: RowGroup[] = [];
   private end = MAGIC.length;
 
-  /** Returns the bytes to append to the file. */
+  /** Places a row group, and returns the bytes to append to the file. */
   add({ rows, chunks }: LooseGroup): Uint8Array[] {
     const placed = chunks.map(({ pages, ...chunk }) => {
       const start = this.end;

@@ -6,7 +6,7 @@ import { FileError } from "../../core/errors.ts";
 import { LIMITS, MB, megabytes } from "../limits.ts";
 import { type Chunk, count } from "./footer.ts";
 
-/** Skipping fewer bytes than this costs more, as a request, than fetching them. */
+/** A gap smaller than this between two chunks is fetched too, because a separate request would cost more. */
 const GAP_BYTES = MB / 4;
 const RANGE_BYTES = 4 * MB;
 
@@ -63,7 +63,7 @@ export interface Page {
   usesDictionary: boolean;
 }
 
-/** A header may hold the page's least and greatest value. */
+/** A page header can be this long, because it may hold the page's least and greatest value. */
 const LONGEST_HEADER = 16 * MB;
 
 /** Splits a column chunk into pages, and checks their sizes and checksums before a decoder trusts them. */

@@ -9,7 +9,7 @@ import { type Footer, footerLength, MAGIC, parseFooter, rowsIn, TRAILER_BYTES } 
 import { Ranges } from "./pages.ts";
 import { fieldsOf, shellOf } from "./types.ts";
 
-/** Holds most footers, and all of a small file. */
+/** The first read fetches this much of a file's end, which covers most footers and all of a small file. */
 const TAIL_BYTES = MB / 4;
 
 export async function openParquet(remote: ByteSource): Promise<Sheet & { footer: Footer; rows: number }> {
@@ -105,7 +105,7 @@ async function* scan(
   for await (const slice of sideBySide(readers)) yield columns.map((column) => slice[distinct.indexOf(column)]!);
 }
 
-/** Columns break into arrays at different rows; a slice ends at the first such break. */
+/** Joins the columns' arrays into slices. The arrays end at different rows, so each slice ends with the shortest. */
 async function* sideBySide(readers: readonly AsyncIterator<Data, void>[]): AsyncGenerator<Slice> {
   let heads: (Data | undefined)[] = [];
   while (readers.length > 0) {

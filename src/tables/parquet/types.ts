@@ -9,12 +9,12 @@ const OPTIONAL = 1;
 
 const EXTENSION = "ARROW:extension:name";
 
-/** In a field's metadata, which our files keep: its timestamps are instants in UTC, even if their type has no zone. */
+/** A metadata key, kept in our files, that marks a field's timestamps as UTC instants even if its type has no zone. */
 const FROM_INT96 = "osrm_distance.from_int96";
 
 /**
- * Parquet can say what a column of bytes means, and Arrow's plain types cannot, so the meaning goes in the field's
- * metadata. Each entry is the `converted_type` (6) and `logicalType` (10) of a `SchemaElement`.
+ * The meanings of a Parquet byte column that Arrow's plain types cannot express, and that go into the field's metadata.
+ * Each entry is the `converted_type` (6) and `logicalType` (10) of a `SchemaElement`.
  */
 const MEANINGS = {
   "arrow.uuid": { field_6: undefined, field_10: { field_14: {} } },
@@ -24,8 +24,8 @@ const MEANINGS = {
 } satisfies Record<string, Struct>;
 
 /**
- * Returns the columns with Parquet's own types, so that a writer's dictionaries, large types and views all arrive
- * plain. Only time zones and durations, which Parquet cannot express, come from the writer's Arrow schema.
+ * Returns the columns' Arrow fields, from Parquet's own types, so that dictionaries, large types and views become plain
+ * types. Only time zones and durations, which Parquet cannot express, come from the writer's Arrow schema.
  */
 export function fieldsOf(footer: Footer, columns: readonly number[]): Field[] {
   const chosen = columns.map((column) => footer.columns[column]!);
@@ -67,7 +67,8 @@ function writtenFields(footer: Footer): Field[] {
   try {
     return ARROW_SCHEMA in footer.metadata ? decodeFields(emptyFile(footer)) : [];
   } catch (error) {
-    // The schema may describe a column that was not asked for, in a way that Arrow's JavaScript does not know.
+    // Ignore an unreadable Arrow schema: it may use a type that Arrow's JavaScript lacks, for a column that is not
+    // read.
     if (error instanceof WebAssembly.RuntimeError) throw error;
     return [];
   }
@@ -75,7 +76,7 @@ function writtenFields(footer: Footer): Field[] {
 
 function restored(type: DataType, written: DataType | undefined, int96: boolean): DataType {
   if (DataType.isTimestamp(written) || DataType.isDuration(written)) return written;
-  // Spark's INT96 holds instants in microseconds, and dates such as 9999-12-31 that overflow as nanoseconds.
+  // Read Spark's INT96 as UTC microseconds, because dates such as 9999-12-31 overflow as nanoseconds.
   if (int96 && DataType.isTimestamp(type) && type.unit === TimeUnit.NANOSECOND && !type.timezone) {
     return new Timestamp(TimeUnit.MICROSECOND, "UTC");
   }
@@ -106,7 +107,7 @@ export function withMeaning(column: Column, field: Field): Column {
   return meaning ? { ...column, elements: [{ ...column.elements[0], ...MEANINGS[meaning] }] } : column;
 }
 
-/** The decoder drops the months of an interval, so it is read as its twelve bytes. */
+/** Makes an interval column read as its twelve raw bytes, because the decoder would drop its months. */
 function withIntervalsAsBytes(column: Column): Column {
   const isInterval = (element: Struct): boolean => element.field_6 === MEANINGS["parquet.interval"].field_6;
   return {

@@ -1,4 +1,4 @@
-// The only calls into parquet-wasm. All are synchronous: there a panic throws, where the streaming calls never settle.
+// All calls into parquet-wasm. They are synchronous, because a panic then throws, while a streaming call would hang.
 import { readFileSync } from "node:fs";
 import type { Field, Table } from "apache-arrow";
 import * as wasm from "parquet-wasm/esm";
@@ -13,7 +13,7 @@ function load(): typeof wasm {
   return wasm;
 }
 
-/** It never shrinks. */
+/** Returns the size of parquet-wasm's memory, which never shrinks. */
 export function wasmBytes(): number {
   return loaded ? wasm.wasmMemory().buffer.byteLength : 0;
 }
@@ -26,7 +26,7 @@ export function decodeRows(file: Uint8Array, offset: number, limit: number): Tab
   return unpack(load().readParquet(file, { offset, limit, batchSize: limit }).intoIPCStream());
 }
 
-/** A file of one row group. */
+/** Encodes a table as a Parquet file with one row group. */
 export function encodeRows(table: Table, dictionary: boolean): Uint8Array {
   const properties = new (load().WriterPropertiesBuilder)()
     .setCompression(wasm.Compression.SNAPPY)

@@ -13,10 +13,10 @@ const SAMPLE_ROWS = 512;
 
 type Chunks = LooseGroup["chunks"];
 
-/** The chunk last written for each column that held one text throughout, as the audit columns do. */
+/** Caches the last encoded chunk of each column that has the same text in every row, as the audit columns do. */
 type Repeats = Map<string, { text: Uint8Array; rows: number; chunks: Chunks }>;
 
-/** Makes a file's bytes in order. Each piece is a copy that the caller may give away. */
+/** Produces a Parquet file's bytes in order. Each piece is a copy, which the caller may transfer to another thread. */
 export class ParquetWriter {
   private readonly layout = new Layout();
   private readonly repeats: Repeats = new Map();
@@ -77,7 +77,7 @@ function encodeColumn(field: Field, arrays: Data[], rows: number, repeats: Repea
   return chunks;
 }
 
-/** The text that every row holds, if there is one. */
+/** Returns the text that every row of a column holds, or null if the rows differ. */
 function soleText(arrays: readonly Data[]): Uint8Array | null {
   const first = arrays[0]!;
   if (!DataType.isUtf8(first.type)) return null;
@@ -93,7 +93,9 @@ function soleText(arrays: readonly Data[]): Uint8Array | null {
   return arrays.every(holdsOnlyText) ? text : null;
 }
 
-/** Building a dictionary for keys or distances would take longer than all the rest, only to be given up. */
+/**
+ * Whether a sample of the column repeats enough for a dictionary. Building one for keys or distances only wastes time.
+ */
 function repeatsItself(data: Data): boolean {
   const rows = Math.min(data.length, SAMPLE_ROWS);
   const { values, valueOffsets, stride } = data;

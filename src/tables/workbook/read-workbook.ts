@@ -1,4 +1,4 @@
-// An .xlsx file as a sheet. Unlike the other formats it is held whole, so only `route` reads one.
+// Reads an .xlsx file as a sheet. Unlike other formats it is held in memory whole, so only `route` reads it.
 import { Bool, type Data, DateDay, Field, TimestampMillisecond, vectorFromArray } from "apache-arrow";
 import type { ByteSource } from "../../core/bytes.ts";
 import { FileError } from "../../core/errors.ts";
@@ -15,7 +15,7 @@ import { type Cell, type Row, type Worksheet, worksheetsOf } from "./worksheets.
 
 const DAY_MS = 86_400_000;
 
-/** Of the visible sheets that have the wanted columns, the first. */
+/** Opens the first visible worksheet that has the wanted columns. */
 export async function openWorkbook(
   source: ByteSource,
   members: readonly Member[],
@@ -62,8 +62,8 @@ function widened(file: string, names: readonly string[], rows: readonly Row[]): 
 }
 
 /**
- * Gives a coordinate that is merged over several rows to each of them. Other columns stay as they are stored, since a
- * repeated amount would change its sum.
+ * Copies a coordinate cell that is merged over several rows into each of them. Other merged cells are not copied,
+ * because repeating an amount would change its sum.
  */
 function fillMerged(rows: readonly Row[], { merges }: Worksheet, coordinates: readonly number[]): void {
   const positions = new Map(rows.map(({ index }, at) => [index, at]));
@@ -76,7 +76,7 @@ function fillMerged(rows: readonly Row[], { merges }: Worksheet, coordinates: re
   }
 }
 
-/** Follows the header of a table that was pasted below the first. */
+/** Returns the rows in the first header's column order, even below a second header that was pasted in. */
 function inHeaderOrder(file: string, rows: readonly Row[], names: string[], wanted: readonly Wanted[]): Cell[][] {
   const [first] = matches(names, wanted).flat();
   let order: number[] | null = null;
@@ -97,7 +97,7 @@ function unreadSheets(file: string, sheet: Worksheet, others: readonly Worksheet
   return [{ code: "unread_sheets", message }];
 }
 
-/** A formula may well give 0, but hardly for a coordinate. */
+/** Warns of formulas saved without a value. A value of 0 counts as missing only in a coordinate column. */
 function formulasWithoutValues(file: string, { formulas }: Worksheet, coordinates: readonly number[]): Warning[] {
   const unsaved = formulas.filter(({ column, isZero }) => !isZero || coordinates.includes(column));
   if (unsaved.length === 0) return [];
@@ -107,7 +107,7 @@ function formulasWithoutValues(file: string, { formulas }: Worksheet, coordinate
   return [{ code: "formulas_without_values", message }];
 }
 
-/** A column whose cells are all of one kind keeps it. Any other is text. */
+/** Returns a column's Arrow array: numbers, booleans or dates if all its cells are of that kind, and otherwise text. */
 function arrayOf(cells: readonly Cell[]): Data {
   const filled = cells.filter((cell) => cell !== null);
   const all = (test: (cell: Cell) => boolean): boolean => filled.length > 0 && filled.every(test);

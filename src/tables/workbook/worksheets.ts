@@ -8,9 +8,9 @@ import type { Member } from "../packing/zip.ts";
 export type Cell = string | number | boolean | Date | null;
 
 export interface Row {
-  /** Counts from 0, empty rows included. */
+  /** The row's index in the worksheet, counted from 0 and including empty rows. */
   index: number;
-  /** Ends with the last filled cell, and may have holes. */
+  /** The row's cells up to the last filled one. The array may have holes. */
   cells: Cell[];
 }
 
@@ -25,7 +25,9 @@ export interface Worksheet {
 const DAY_MS = 86_400_000;
 /** Excel counts a 29 February 1900, which is its day 60. */
 const LEAP_DAY = 60;
-/** Text that begins plain and goes on in styled runs. SheetJS reads all runs only if the first part is one too. */
+/**
+ * Matches text that begins plain and continues in styled runs. SheetJS drops the runs unless the start is made one too.
+ */
 const MIXED_TEXT = /(<(\w+:|)(?:si|is)>\s*)(<\2t\b[^<>]*>[^<]*<\/\2t>)(?=\s*<\2r>)/g;
 const OPTIONS = { dense: true, sheetStubs: true, cellNF: true, cellText: false, cellHTML: false };
 
@@ -40,7 +42,7 @@ export async function worksheetsOf({ name, size }: ByteSource, members: readonly
         `${megabytes(LIMITS.unpackedWorkbookBytes)} once unpacked. Save it as CSV.`,
     );
   }
-  // SheetJS would unpack the archive itself, but with no limit and no check of its checksums.
+  // Unpack the archive here, because SheetJS would do so without a size limit and without verifying checksums.
   const parts = XLSX.CFB.utils.cfb_new();
   for (const { path, pieces } of members) {
     const text = Buffer.concat(await Array.fromAsync(pieces())).toString("latin1");
@@ -61,7 +63,7 @@ export async function worksheetsOf({ name, size }: ByteSource, members: readonly
 function worksheetOf(name: string, sheet: XLSX.WorkSheet | undefined, from1904: boolean): Worksheet {
   if (!sheet) throw new Error(`the sheet "${name}" cannot be parsed`);
   const worksheet: Worksheet = { name, rows: [], merges: sheet["!merges"] ?? [], formulas: [] };
-  // forEach passes over the holes that a far cell leaves.
+  // forEach skips the holes in the sparse rows, which a distant cell makes very long.
   (sheet["!data"] as XLSX.CellObject[][] | undefined)?.forEach((stored, index) => {
     const cells: Cell[] = [];
     stored.forEach((cell, column) => {

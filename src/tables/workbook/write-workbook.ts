@@ -7,10 +7,12 @@ import { parseDecimal } from "../columns/degrees.ts";
 import { LIMITS } from "../limits.ts";
 import type { Slice } from "../sheet.ts";
 
-/** What Excel holds. */
+/** Excel's limits. */
 const EXCEL = { rows: 2 ** 20, characters: 32_767, digits: 15, firstDay: "1900-03-01" };
 
-/** Text is written as text, so it never runs as a formula or loses its zeros. All rows are held until the end. */
+/**
+ * Writes an .xlsx file, held in memory until the end. Text stays text, so it never runs as a formula or loses zeros.
+ */
 export class WorkbookWriter {
   private readonly workbook: XlsxStreamWriter;
   private rows = 0;
@@ -78,7 +80,9 @@ function asCoordinate(text: string): Cell {
   return Number.isFinite(parseDecimal(text)) ? parseDecimal(text) : text;
 }
 
-/** From a cell's exact text. What Excel would change stays that text: a long key, a zone, a date before its first. */
+/**
+ * Returns a converter from a cell's text to Excel's type. A long number, a zoned time or a very early date stays text.
+ */
 function typedCell(type: DataType): (text: string) => Cell {
   if (DataType.isBool(type)) return (text) => text === "true";
   if (DataType.isFloat(type)) return (text) => (Number.isFinite(Number(text)) ? Number(text) : text);

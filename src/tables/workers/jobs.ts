@@ -1,4 +1,4 @@
-// The jobs of a table worker. Each is a generator that the main thread steps. Tables cross between threads as bytes.
+// The jobs of a table worker. Each is a generator that the main thread advances. Tables cross threads as bytes.
 
 import { type Data, Field, type Table } from "apache-arrow";
 import type { ByteSource } from "../../core/bytes.ts";
@@ -49,13 +49,14 @@ export const jobs = {
     rows: Uint32Array | undefined,
   ): AsyncGenerator<{ keys: Keys; type: KeyType }> {
     const sheet = await openParquet(source);
-    // pandas writes an empty table without any column.
+    // Skip a file without rows, because pandas writes an empty table without any column.
     if (sheet.rows === 0) return;
     const columns = [findKeyColumn(source.name, sheet.names, keyName)];
     const field = sheet.fields(columns)[0]!;
     const type = keyTypeOf(field, source.name);
     let wanted = rows;
-    // A scan passes over the row groups before its first row, so a new one begins after each long gap.
+    // Start a new scan after each long gap in the wanted rows, because a scan skips the row groups before its first
+    // row.
     for (let first = wanted?.[0] ?? 0; first < sheet.rows; first = wanted?.[0] ?? sheet.rows) {
       for await (const [data] of sheet.scan(columns, first)) {
         const [keys, start] = [readKeys(data!, field, source.name), first];
@@ -180,7 +181,7 @@ function makers(columns: [name: string, values: Values][]): Maker[] {
       const texts = textArray(values);
       return [name, (start, end) => texts.slice(start, end - start)];
     }
-    // The row groups of one length share the array of a repeated text.
+    // Row groups of the same length share one array of the repeated text.
     let made: Data | undefined;
     return [name, (start, end) => (made = made?.length === end - start ? made : arrayOf(values, end - start))];
   });

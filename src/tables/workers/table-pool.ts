@@ -15,7 +15,7 @@ const MOST_IDLE = 4;
 const MOST_CALLS = 2;
 const PATIENCE_SECONDS = 120;
 
-/** Runs jobs on workers that it keeps for the next job, unless one has panicked or grown large. */
+/** Runs jobs on a pool of workers. A worker is reused unless it has panicked or its memory has grown large. */
 export class TablePool {
   private readonly all = new Set<TableWorker>();
   private readonly idle: TableWorker[] = [];
@@ -28,8 +28,8 @@ export class TablePool {
   ) {}
 
   /**
-   * Yields a job's values, and makes each while the caller has the one before. Streams never queue, because one may
-   * wait on another.
+   * Yields a job's values, and computes the next while the caller works on the current one. Streams are never queued,
+   * because one stream may be waiting for another.
    */
   async *stream<Job extends keyof Jobs>(job: Job, ...args: Parameters<Jobs[Job]>): AsyncGenerator<Yielded<Job>> {
     const worker = this.take();
@@ -97,7 +97,8 @@ interface Job {
    */
   sourceFailure?: { error: unknown };
   /**
-   * The number of questions that await an answer. The watchdog does not count the time that the worker waits for them.
+   * The number of the worker's requests to the main thread that are unanswered. The watchdog pauses while there are
+   * any.
    */
   questions: number;
 }
@@ -133,12 +134,12 @@ class TableWorker extends WorkerHandle<TableCalls> {
     return this.step(this.remote.next());
   }
 
-  /** Makes the step under way fail at its next question. */
+  /** Makes the running step fail at its next request to the main thread. */
   abandon(): void {
     this.job.abandoned = true;
   }
 
-  /** Drops the job, between steps. */
+  /** Ends the worker's current job. Call it only between steps. */
   end(): void {
     if (!this.death) void this.remote.end.asEvent();
   }
@@ -147,7 +148,7 @@ class TableWorker extends WorkerHandle<TableCalls> {
     const { job } = this;
     const task = job.source ? `read ${job.source.name}` : "write a table";
     this.silentTicks = 0;
-    // Ticks are counted, not time, so that a process that was frozen does not wake up to a timeout.
+    // The watchdog counts ticks, not elapsed time, so that a process that was frozen does not time out when it wakes.
     const watchdog = setInterval(() => {
       if (job.questions === 0 && ++this.silentTicks > this.patienceSeconds) this.kill("stopped answering");
     }, TICK_MS);

@@ -10,17 +10,19 @@ declare const self: Worker;
 type SourceInfo = Pick<Annotator, "name" | "size">;
 /** What a job may ask of its `ByteSource` or `Annotator`, which stays on the main thread. */
 export type Question = Exclude<keyof Annotator, keyof SourceInfo>;
-/** Null is a failure, whose reason the main thread keeps. */
+/** The worker's requests to the main thread. Null means that a request failed, and the main thread keeps the error. */
 export type SourceCalls = { ask(question: Question, args: unknown[]): Promise<{ value: unknown } | null> };
 export type TableCalls = typeof calls;
-/** `spent` asks that the worker be given no other job. */
+/** The outcome of one step of a job. If `spent` is true, the worker must not be given another job. */
 export type Step = { spent: boolean } & (
   | { result: IteratorResult<unknown> }
   | { message: string; blame: "file" | "machine" }
 );
 
 const MOST_WASM_BYTES = 96 * MB;
-/** Typed arrays barely stir the collector, so it is called after this many bytes have come or gone. */
+/**
+ * Garbage is collected after this many bytes were sent or received, because typed arrays rarely trigger the collector.
+ */
 const COLLECT_AFTER_BYTES = 8 * MB;
 
 let job: Iterator<unknown> | AsyncIterator<unknown> | undefined;
@@ -57,7 +59,7 @@ const calls = {
 const main = connect<SourceCalls>(self, calls);
 
 function remoteSource(info: SourceInfo): Annotator {
-  // Columns of a job that has ended may still be under way. They must neither read the next job's file nor go on.
+  // Requests of a job that has ended never settle, so that its column readers stop and cannot read the next job's file.
   const ask = <Answer>(question: Question, args: unknown[]): Promise<Answer> =>
     new Promise((resolve, reject) => {
       if (info !== source) return;
@@ -81,6 +83,6 @@ function countMoved(message: unknown): void {
   for (const buffer of buffersIn(message)) moved += buffer.byteLength;
   if (moved < COLLECT_AFTER_BYTES) return;
   moved = 0;
-  // Not before the message is on its way.
+  // Collect garbage only after the message has been sent.
   setImmediate(() => Bun.gc(true));
 }
