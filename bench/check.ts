@@ -11,6 +11,12 @@ export interface Truth {
   answers: string;
 }
 
+/** The share of the truth's orders that `files` lack, or give a distance that is more than a metre off or has no route. */
+export async function wrongShare(truth: Truth, files: string[]): Promise<number> {
+  const figures = await figuresOf("compare", truth.orders, truth.answers, ...files);
+  return (figures.missing! + figures["without a route"]! + figures.offByMetres!) / figures.compared!;
+}
+
 /** Prints how the published `files` compare with the truth, and returns whether they are right. */
 export async function checkAnswers(who: string, truth: Truth, files: string[], exact = false): Promise<boolean> {
   const { compared, inexact, offByMetres, ...faults } = await figuresOf(

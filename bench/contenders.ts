@@ -4,6 +4,7 @@ import type { Summary } from "../src/runs/summary.ts";
 import { EXECUTABLE } from "../test/support/executable.ts";
 import { parseOsrmUrl } from "../test/support/fake-answers.ts";
 import { SHARED } from "../test/support/needs.ts";
+import { osrmBin } from "../test/support/osrm-map.ts";
 import { PYTHON } from "./inputs.ts";
 import { type Measure, measure } from "./measure.ts";
 import { blockFlags, type Options } from "./options.ts";
@@ -73,12 +74,23 @@ export async function baseline({ file, rows, osrm, options }: Heat): Promise<Res
   return { ...measured, seconds: JSON.parse(measured.stdout).seconds, rows, requests: null, answers: [target] };
 }
 
+/** Holds the module `osrm` of the wheel that also has OSRM's programs. */
+export const bindingsEnv = (): object => ({ PYTHONPATH: join(osrmBin(), "../.."), PYTHONDONTWRITEBYTECODE: "1" });
+
+/** Routes in its own processes, so all its CPU time counts as the client's. It too is timed by its own clock. */
+export async function peer({ file, rows, osrm, options }: Heat, map: string): Promise<Result> {
+  const target = join(emptyFolder(join(options.scratch, "peer")), "result.parquet");
+  const command = [PYTHON, join(SHARED, "bench/in_process_peer.py"), file, target, map];
+  const measured = await measure(command, osrm.pid, bindingsEnv());
+  return { ...measured, seconds: rows / JSON.parse(measured.stdout).rows_per_s, rows, requests: 0, answers: [target] };
+}
+
 export async function ceiling({ osrm, rows }: Heat, tables: string): Promise<Result> {
   const measured = await measure([process.execPath, join(import.meta.dir, "replay.ts"), osrm.url, tables], osrm.pid);
   return { ...measured, ...JSON.parse(measured.stdout), rows, answers: [] };
 }
 
-/** A run that is not timed. It gives a file of its tables, without probes and /route, and how many pairs it asked for. */
+/** A run that is not timed. It gives a file of its tables and trips, without probes and lone routes, and how many pairs it asked for. */
 export async function recordRequests(heat: Heat): Promise<{ tables: string; pairs: number }> {
   const paths: string[] = [];
   await using recorder = Bun.serve({
@@ -98,10 +110,11 @@ export async function recordRequests(heat: Heat): Promise<{ tables: string; pair
 
   let pairs = 0;
   const tables = paths.filter((path) => {
-    const { points, options } = parseOsrmUrl(path)!;
-    const isTable = options.has("annotations");
-    if (isTable || (points.length === 2 && `${points[0]}` !== `${points[1]}`)) pairs += points.length - 1;
-    return isTable;
+    const { service, points = [], options } = parseOsrmUrl(path) ?? {};
+    const isTable = options?.has("annotations");
+    if (isTable) pairs += points.length - 1;
+    else if (service === "route" && `${points[0]}` !== `${points[1]}`) pairs += points.length / 2;
+    return isTable || options?.has("continue_straight");
   });
   const file = join(heat.options.scratch, "tables.txt");
   await Bun.write(file, tables.join("\n"));

@@ -6,6 +6,7 @@ import { SHARED } from "../test/support/needs.ts";
 import { osrmProgram } from "../test/support/osrm-map.ts";
 import { cleanUp } from "../test/support/scratch.ts";
 import { compareBackfill } from "./backfill.ts";
+import { bindingsEnv } from "./contenders.ts";
 import { compareDelta } from "./delta.ts";
 import { PYTHON } from "./inputs.ts";
 import type { Options } from "./options.ts";
@@ -37,8 +38,8 @@ const options = program
   )
   .addOption(
     new Option("--contenders <names...>", "who runs, in alternating order")
-      .choices(["baseline", "route", "table", "ceiling"])
-      .default(["baseline", "table", "ceiling"]),
+      .choices(["baseline", "route", "table", "ceiling", "peer"])
+      .default(["baseline", "table", "ceiling", "peer"]),
   )
   .option("--against <executable>", "also run this executable, such as the last release, as the contender other", path)
   .option("--rounds <n>", "runs of each contender", count, 3)
@@ -67,7 +68,15 @@ async function whatIsMissing(): Promise<string | undefined> {
   }
   const modules = `aiohttp, numpy, pandas, pyarrow, scipy${options.workloads.includes("delta") ? ", deltalake" : ""}`;
   const python = await Bun.$`${PYTHON} -c ${`import ${modules}`}`.nothrow().quiet();
-  return python.exitCode === 0 ? undefined : `Python with ${modules} (set PYTHON)`;
+  if (python.exitCode !== 0) return `Python with ${modules} (set PYTHON)`;
+  if (!(options.contenders.includes("peer") && options.workloads.some((name) => name in WORKLOADS))) return undefined;
+  const bindings = await Bun.$`${PYTHON} -c "import osrm"`
+    .env({ ...process.env, ...bindingsEnv() })
+    .nothrow()
+    .quiet();
+  return bindings.exitCode === 0
+    ? undefined
+    : "Python 3.12 or later for the peer (set PYTHON, or leave it out of --contenders)";
 }
 
 function run(name: string): Promise<boolean> {

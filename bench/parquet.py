@@ -167,7 +167,7 @@ def compare(orders: str, truth: str, *results: str) -> None:
         "negative": int((got["distance"].to_numpy() < 0).sum()),
         "damaged": damaged_notes(results),
         "inexact": int(((metres > 0) | (seconds > 0)).sum()),
-        "offByMetres": int((metres > 1).sum()),
+        "offByMetres": int((~(metres <= 1)).sum()),
     }
     print(json.dumps(counts))
 

@@ -19,12 +19,16 @@ async function start(command: (port: number) => string[], path = "", env = {}): 
   return { url, pid: (await startServer(command(port), url + path, env)).pid };
 }
 
+/** The path of a prepared map, as in map.osrm. */
+export async function mapFile(map: MapName, options: Options): Promise<string> {
+  if (map === "country" && options.countryMap) return options.countryMap;
+  return join(await preparedMap((await new Inputs(options).map(map)).extract), MAP_FILE);
+}
+
 export async function startOsrm(map: MapName, options: Options): Promise<Server> {
   if (!servers.has(map)) {
-    const given = map === "country" && options.countryMap;
-    const folder = given ? "" : await preparedMap((await new Inputs(options).map(map)).extract);
-    const command = (port: number): string[] =>
-      serveCommand(folder, port).map((word) => (given && word === MAP_FILE ? given : word));
+    const file = await mapFile(map, options);
+    const command = (port: number): string[] => serveCommand("", port).map((word) => (word === MAP_FILE ? file : word));
     servers.set(map, await start(command, "", { DISABLE_ACCESS_LOGGING: "1" }));
   }
   return servers.get(map)!;

@@ -1,14 +1,16 @@
 // The contenders side by side, on real OSRM and the same orders.
 import { counted, formatCount } from "../src/core/words.ts";
-import { checkAnswers } from "./check.ts";
-import { baseline, ceiling, type Heat, product, type Result, recordRequests } from "./contenders.ts";
+import { checkAnswers, wrongShare } from "./check.ts";
+import { baseline, ceiling, type Heat, peer, product, type Result, recordRequests } from "./contenders.ts";
 import { figuresOf, Inputs } from "./inputs.ts";
 import { costCells, median, printTable, rate, stageCells } from "./markdown.ts";
 import type { Options } from "./options.ts";
-import { startOsrm } from "./servers.ts";
+import { mapFile, startOsrm } from "./servers.ts";
 import type { Workload } from "./workloads.ts";
 
 const PLAIN = "table, plain orders";
+/** The contenders whose wrong answers fail the benchmark. */
+const CHECKED = ["route", "table", "other"];
 
 /** Prints the workload's tables, and returns whether the answers were right. */
 export async function compareSpeed(workload: Workload, options: Options): Promise<boolean> {
@@ -30,6 +32,7 @@ export async function compareSpeed(workload: Workload, options: Options): Promis
     baseline: () => baseline(sample),
     route: () => product(sample, "route", "route"),
     table: () => product(whole, "table"),
+    peer: async () => peer(whole, await mapFile(workload.map, options)),
     ceiling: () => ceiling(whole, recording!.tables),
   };
   const contenders = options.contenders.map((name) => [name, known[name]!] as const);
@@ -45,10 +48,18 @@ export async function compareSpeed(workload: Workload, options: Options): Promis
     }
   }
 
+  const truth = {
+    orders: sample.file,
+    answers: (results.get("baseline")?.[0] ?? (await baseline(sample))).answers[0]!,
+  };
+  const rows: Record<string, string>[] = [];
+  for (const [name, runs] of results) {
+    const wrong = [...CHECKED, "peer"].includes(name) && 100 * (await wrongShare(truth, runs.at(-1)!.answers));
+    const wrongCell = wrong === false ? "" : wrong.toFixed(3);
+    rows.push({ contender: name, ...costCells(runs), ...ratioCells(runs, results), "% wrong": wrongCell });
+  }
   console.log(`### ${workload.title}\n\nMedians of ${counted(options.rounds, "alternating round")}.\n`);
-  printTable(
-    [...results].map(([name, runs]) => ({ contender: name, ...costCells(runs), ...ratioCells(runs, results) })),
-  );
+  printTable(rows);
   printTable(
     [...results].filter(([, runs]) => runs[0]!.summary).map(([name, runs]) => ({ run: name, ...stageCells(runs) })),
   );
@@ -57,12 +68,8 @@ export async function compareSpeed(workload: Workload, options: Options): Promis
     console.log(`table asks for ${formatCount(recording.pairs)} pairs, where ${formatCount(distinct!)} differ.\n`);
   }
 
-  const truth = {
-    orders: sample.file,
-    answers: (results.get("baseline")?.[0] ?? (await baseline(sample))).answers[0]!,
-  };
   let right = true;
-  for (const name of ["route", "table", "other"].filter((name) => results.has(name))) {
+  for (const name of CHECKED.filter((name) => results.has(name))) {
     if (!(await checkAnswers(name, truth, results.get(name)!.at(-1)!.answers, name === "route"))) right = false;
   }
   return right;
@@ -71,10 +78,11 @@ export async function compareSpeed(workload: Workload, options: Options): Promis
 /** Ratios are taken within each round, because a shared machine drifts between rounds. */
 function ratioCells(runs: Result[], results: Map<string, Result[]>): Record<string, string> {
   const times = (others: Result[]): number => median(runs.map((run, round) => rate([run]) / rate([others[round]!])));
-  const [baseline, ceiling, plain] = ["baseline", "ceiling", PLAIN].map((name) => results.get(name));
+  const [baseline, ceiling, peer, plain] = ["baseline", "ceiling", "peer", PLAIN].map((name) => results.get(name));
   return {
     ...(baseline && { "× baseline": times(baseline).toFixed(1) }),
     ...(ceiling && { "% of ceiling": (100 * times(ceiling)).toFixed(0) }),
+    ...(peer && { "× peer": times(peer).toFixed(2) }),
     ...(plain && { "× time of plain": (1 / times(plain)).toFixed(2) }),
   };
 }
