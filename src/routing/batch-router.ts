@@ -3,10 +3,12 @@ import { unlessAborted } from "../core/clock.ts";
 import { type Pairs, Verdict } from "../core/rows.ts";
 import type { Client, ClientPolicy, Sender } from "./client.ts";
 import type { Point } from "./doors.ts";
-import { evenPieces, samePoint } from "./pair-order.ts";
+import type { Islands } from "./islands.ts";
+import { evenPieces, pointAt, samePoint } from "./pair-order.ts";
 import { PairRouter } from "./pair-router.ts";
-import { mainlandQuery, type Table, tableQuery } from "./queries.ts";
+import { mainlandQuery, type Route, type Table, tableQuery } from "./queries.ts";
 import type { MapVersion } from "./router.ts";
+import type { TableLimit } from "./table-limit.ts";
 
 /** A table costs its own request and an island probe, so fewer pairs than this are cheaper one by one. */
 const FEWEST_FOR_A_TABLE = 3;
@@ -22,6 +24,13 @@ const FAR_MICRODEGREES = 250_000;
 const LONGEST_QUERY = 20_000;
 const FEWEST_TO_LEARN_FROM = 32;
 const MOST_KNOWN_HUBS = 100_000;
+const HUBS_PER_SURVEY = 64;
+/** One pair without a route fails its whole trip, and longer trips save little more. */
+const PAIRS_PER_TRIP = 32;
+/** This is about 4 km. Beyond it, the leg back to the next pair costs more than a request. */
+const LONGEST_LEG_MICRODEGREES = 40_000;
+/** A point with an island this near would mostly be asked again after its trip. */
+const USUAL_SNAP_METERS = 20;
 
 const METERS_PER_MICRODEGREE = 0.1114;
 /** OSRM finds the nearest road on a Mercator map, which distorts by less than this margin over this range. */
@@ -53,19 +62,28 @@ interface Hub {
   nearest: number;
   /** The distance to the road that tables move the hub to. */
   mainland: number;
+  /** Whether a tile has shown that every island is further away than the hub's road. */
+  clear?: boolean;
 }
+
+/** The rows `from .. to`, which share their hub. */
+type Stretch = [from: number, to: number];
+
+/** By row, the metres around its hub within which there is no road island. */
+type Clearances = Map<number, number>;
 
 /** The state that all batches of a worker share. */
 export interface Shared {
   setup: WorkerSetup;
   client: Client;
   limit: TableLimit;
+  islands: Islands;
   hubs: Map<string, Hub>;
   /** The doors that a range tries for each hub. */
   doors: Map<string, Point[]>;
 }
 
-/** Answers the pairs of one batch: by /table where that can be trusted, by /route elsewhere. */
+/** Answers the pairs of one batch: by /table where that can be trusted, and elsewhere by /route, in trips or alone. */
 export class BatchRouter {
   readonly findings: PairRouter;
   private readonly pairs: Pairs;
@@ -84,45 +102,103 @@ export class BatchRouter {
   /** Throws as soon as the sender is stopped, or a step fails and thereby stops it. */
   async run(): Promise<void> {
     const { signal, stop } = this.sender;
+    const { lone, hubs } = this.split();
+    const short = lone.filter((row) => !this.isLongerThan(row, LONGEST_LEG_MICRODEGREES));
+    const [clearances] = await unlessAborted(Promise.all([this.clearancesOf(short), this.survey(hubs)]), signal);
     const started: Promise<unknown>[] = [];
-    for (const step of this.steps()) {
-      started.push(step.catch(stop));
-      const backlog = this.shared.client.backlog();
-      if (backlog) await unlessAborted(backlog, signal);
-      signal.throwIfAborted();
+    for (const steps of [this.tables(hubs), this.routes(lone, clearances)]) {
+      for (const step of steps) {
+        started.push(step.catch(stop));
+        const backlog = this.shared.client.backlog();
+        if (backlog) await unlessAborted(backlog, signal);
+        signal.throwIfAborted();
+      }
     }
     await unlessAborted(Promise.all(started), signal);
     signal.throwIfAborted();
   }
 
-  /** Starts the next table or route each time that it is advanced. */
-  private *steps(): Generator<Promise<unknown>> {
+  /** Finds the hubs that are worth a table, and the rows that are left. */
+  private split(): { hubs: Stretch[]; lone: number[] } {
     const { pairs, hubAt } = this;
     const { setup, limit } = this.shared;
+    const [hubs, lone]: [Stretch[], number[]] = [[], []];
     const count = pairs.length / 4;
     for (let from = 0, to = 1; from < count; from = to++) {
       while (setup.method === "table" && to < count && samePoint(pairs, from, to, hubAt)) to++;
-      if (Math.min(to - from, limit.pairs) < FEWEST_FOR_A_TABLE) {
-        for (let row = from; row < to; row++) yield this.findings.route(row);
-        continue;
-      }
+      if (Math.min(to - from, limit.pairs) >= FEWEST_FOR_A_TABLE) hubs.push([from, to]);
+      else for (let row = from; row < to; row++) lone.push(row);
+    }
+    return { hubs, lone };
+  }
+
+  /** Starts the next table each time that it is advanced. */
+  private *tables(hubs: Stretch[]): Generator<Promise<unknown>> {
+    for (const [from, to] of hubs) {
       const hub = this.probeHub(from, to);
       for (const rows of this.tablesOf(from, to)) yield hub.then((probed) => probed && this.byTable(rows, probed));
     }
   }
 
+  /** Starts the next trip or lone route each time that it is advanced. */
+  private *routes(rows: number[], clearances: Clearances): Generator<Promise<unknown>> {
+    const { findings, hubAt } = this;
+    const fitsATrip = (row: number): boolean => (clearances.get(row) ?? 0) > USUAL_SNAP_METERS;
+    const isTrusted = (row: number, { snaps }: Route): boolean => snaps[hubAt / 2]! < clearances.get(row)!;
+    for (const trip of this.tripsOf(rows.filter(fitsATrip))) yield findings.trip(trip, isTrusted);
+    for (const row of rows) if (!fitsATrip(row)) yield findings.route(row);
+  }
+
+  private tripsOf(rows: number[]): number[][] {
+    return cut(rows, Math.min(PAIRS_PER_TRIP, this.shared.limit.pairs));
+  }
+
   private tablesOf(from: number, to: number): number[][] {
-    const { pairs } = this;
     const { setup, limit } = this.shared;
     const [near, far]: [number[], number[]] = [[], []];
-    for (let row = from, at = from * 4; row < to; row++, at += 4) {
-      const squared = (pairs[at]! - pairs[at + 2]!) ** 2 + (pairs[at + 1]! - pairs[at + 3]!) ** 2;
-      (squared > FAR_MICRODEGREES ** 2 ? far : near).push(row);
-    }
+    for (let row = from; row < to; row++) (this.isLongerThan(row, FAR_MICRODEGREES) ? far : near).push(row);
     const requestsAreCheap = setup.endpoint.loopback && !setup.requestsPerSecond;
-    const cut = (rows: number[], most: number): number[][] =>
-      evenPieces(0, rows.length, Math.min(most, limit.pairs)).map((piece) => rows.slice(...piece));
-    return [...cut(near, requestsAreCheap ? cheapestSize(near.length) : Infinity), ...cut(far, Infinity)];
+    const most = Math.min(requestsAreCheap ? cheapestSize(near.length) : Infinity, limit.pairs);
+    return [...cut(near, most), ...cut(far, limit.pairs)];
+  }
+
+  private readonly hubOf = (row: number): Point => pointAt(this.pairs, row * 4 + this.hubAt);
+
+  private isLongerThan(row: number, microdegrees: number): boolean {
+    const { pairs } = this;
+    const at = row * 4;
+    return (pairs[at]! - pairs[at + 2]!) ** 2 + (pairs[at + 1]! - pairs[at + 3]!) ** 2 > microdegrees ** 2;
+  }
+
+  /** Looks for islands around the hub of each row. */
+  private async clearancesOf(rows: number[]): Promise<Clearances> {
+    const { setup, islands } = this.shared;
+    const points = setup.method === "table" ? rows.map((row) => this.hubOf(row)) : [];
+    const meters = await islands.clearances(points, this.sender);
+    return new Map(rows.map((row, i) => [row, meters[i] ?? 0]));
+  }
+
+  /** Measures many new hubs in each request. Those that turn out to be clear of islands need no probe. */
+  private async survey(stretches: Stretch[]): Promise<void> {
+    const { client, hubs, limit } = this.shared;
+    const unknown = stretches.map(([from]) => from).filter((row) => !hubs.has(`${this.hubOf(row)}`));
+    const clearances = await this.clearancesOf(unknown);
+    const measure = async (rows: number[]): Promise<void> => {
+      const reply = await client.send(mainlandQuery(rows.map(this.hubOf)), this.sender, 1);
+      if (reply.kind !== "answer") return;
+      for (const [i, row] of rows.entries()) {
+        const nearest = reply.answer[i]!;
+        if (nearest < clearances.get(row)!) this.keep(this.hubOf(row), { nearest, mainland: Number.NaN, clear: true });
+      }
+    };
+    const likely = unknown.filter((row) => clearances.get(row)! > 0);
+    await Promise.all(cut(likely, Math.min(HUBS_PER_SURVEY, limit.pairs)).map(measure));
+  }
+
+  private keep(point: Point, hub: Hub): void {
+    const { hubs } = this.shared;
+    if (hubs.size >= MOST_KNOWN_HUBS) hubs.clear();
+    hubs.set(`${point}`, hub);
   }
 
   /**
@@ -131,22 +207,20 @@ export class BatchRouter {
    */
   private async probeHub(from: number, to: number): Promise<Hub | null> {
     const { setup, client, hubs } = this.shared;
-    const at = from * 4 + this.hubAt;
-    const [x, y] = [this.pairs[at]!, this.pairs[at + 1]!];
-    let hub = hubs.get(`${x},${y}`);
+    const point = this.hubOf(from);
+    let hub = hubs.get(`${point}`);
     if (!hub) {
-      const nearest = await this.findings.nearestRoad(at);
+      const nearest = await this.findings.nearestRoad(from * 4 + this.hubAt);
       if (nearest === null && (await this.findings.route(from)) === Verdict.owed) {
         for (let row = from + 1; row < to; row++) this.findings.write(row, Verdict.owed);
         return null;
       }
       hub = { nearest: nearest ?? Number.NaN, mainland: Number.NaN };
-      if (hubs.size >= MOST_KNOWN_HUBS) hubs.clear();
-      if (nearest !== null) hubs.set(`${x},${y}`, hub);
+      if (nearest !== null) this.keep(point, hub);
     }
     if (to - from >= FEWEST_FOR_LEAN_TABLES && !setup.allSnaps && Number.isNaN(hub.mainland)) {
-      const reply = await client.send(mainlandQuery(x, y), this.sender, 1);
-      if (reply.kind === "answer") hub.mainland = reply.answer.snap;
+      const reply = await client.send(mainlandQuery([point]), this.sender, 1);
+      if (reply.kind === "answer") hub.mainland = reply.answer[0]!;
     }
     return hub;
   }
@@ -163,13 +237,20 @@ export class BatchRouter {
       attempts = 1;
       if (reply.kind === "answer") {
         limit.answered(size);
-        return this.findings.routeAll(this.takeTable(reply.answer, rows, hub));
+        // A table moves a hub off its road island; /route leaves it there for the spokes on the same island.
+        const [hubSnap = hub.nearest] = reply.answer.snaps;
+        if (hubSnap > hub.nearest) hub.mainland = hubSnap;
+        if (hubSnap !== hub.nearest) return this.findings.routeAll(rows);
+        const left = this.takeTable(reply.answer, rows, hubSnap);
+        if (!hub.clear) return this.findings.routeAll(left);
+        for (const trip of this.tripsOf(left)) await this.findings.trip(trip, () => true);
+        return;
       }
       if (reply.kind === "fault") limit.dropped(size);
       else if (reply.code === "TooBig") limit.refused(size);
     }
     // Halving finds the server's limit, or the row that it cannot take. Each half has /route to fall back on.
-    const halves = evenPieces(0, size, Math.ceil(size / 2)).map((half) => rows.slice(...half));
+    const halves = cut(rows, Math.ceil(size / 2));
     const ask = (half: number[]): Promise<void> =>
       half.length > 1 ? this.byTable(half, hub, attempts) : this.byRoute(half);
     // Large halves go in turn, so that the second can use the limit that the first has found. Small halves go together,
@@ -193,10 +274,7 @@ export class BatchRouter {
   }
 
   /** Writes the cells that can be trusted, and returns the other rows. */
-  private takeTable({ distances, durations, snaps, spots }: Table, rows: number[], hub: Hub): number[] {
-    // A table moves a hub off its road island; /route leaves it there for the spokes on the same island.
-    if (snaps[0]! > hub.nearest) hub.mainland = snaps[0]!;
-    if ((snaps[0] ?? hub.mainland) !== hub.nearest) return rows;
+  private takeTable({ distances, durations, snaps, spots }: Table, rows: number[], hubSnap: number): number[] {
     const untrusted: number[] = [];
     if (this.shared.setup.pinMeters !== null) {
       const found = spots();
@@ -208,13 +286,17 @@ export class BatchRouter {
       const distance = distances[cell] ?? 0;
       const duration = durations[cell] ?? 0;
       const snap = snaps[cell] ?? Number.NaN;
-      const far = Math.max(hub.nearest, snap) > this.shared.setup.maxSnapMeters;
-      if (!(far || isTrustedCell(distance, duration, Math.min(hub.nearest, snap)))) untrusted.push(row);
-      else if (this.batch.inbound) this.findings.write(row, Verdict.routed, snap, hub.nearest, distance, duration);
-      else this.findings.write(row, Verdict.routed, hub.nearest, snap, distance, duration);
+      const far = Math.max(hubSnap, snap) > this.shared.setup.maxSnapMeters;
+      if (!(far || isTrustedCell(distance, duration, Math.min(hubSnap, snap)))) untrusted.push(row);
+      else if (this.batch.inbound) this.findings.write(row, Verdict.routed, snap, hubSnap, distance, duration);
+      else this.findings.write(row, Verdict.routed, hubSnap, snap, distance, duration);
     }
     return untrusted;
   }
+}
+
+function cut(rows: number[], most: number): number[][] {
+  return evenPieces(0, rows.length, most).map((piece) => rows.slice(...piece));
 }
 
 /**
@@ -247,34 +329,4 @@ function areSurelyNearRoads(points: Int32Array, hubSnap: number, maxSnapMeters: 
     if ((points[i]! - points[0]!) ** 2 + (points[i + 1]! - points[1]!) ** 2 > reach ** 2) return false;
   }
   return reach > 0;
-}
-
-/** Learns from the server's replies how large a table is worth sending. */
-export class TableLimit {
-  private largestAnswered = 0;
-  private belowDropped = Number.POSITIVE_INFINITY;
-
-  constructor(private belowRefused: number) {}
-
-  /** A dropped table may have held a bad row, so it never lowers the limit below a size that has been answered. */
-  get pairs(): number {
-    return Math.min(this.belowRefused, Math.max(this.belowDropped, this.largestAnswered));
-  }
-
-  answered(pairs: number): void {
-    this.largestAnswered = Math.max(this.largestAnswered, pairs);
-  }
-
-  refused(pairs: number): void {
-    this.belowRefused = Math.min(this.belowRefused, Math.ceil(pairs / 2));
-  }
-
-  /** A pair that fails alone explains the dropped tables better than their size does. */
-  foundBadPair(): void {
-    this.belowDropped = Number.POSITIVE_INFINITY;
-  }
-
-  dropped(pairs: number): void {
-    this.belowDropped = Math.min(this.belowDropped, Math.ceil(pairs / 2));
-  }
 }

@@ -62,7 +62,7 @@ export class Client {
    */
   async send<T>(query: Query<T>, sender: Sender, attempts = this.policy.attempts): Promise<Reply<T>> {
     // Tables go ahead of the next hubs' probes, so that even a short run has answers to save.
-    const priority = query.service === "table" ? 1 : 0;
+    const priority = query.service === "route" ? 0 : 1;
     for (let attempt = 1, tries = 1; ; tries++) {
       const successesBefore = this.budget.successes;
       const reply = await this.queue.add(() => this.sendOnce(query, sender), { priority });
@@ -93,7 +93,9 @@ export class Client {
     traffic.statuses[reply.status] = (traffic.statuses[reply.status] ?? 0) + 1;
     if (reply.kind === "fault") this.slowDown(reply, sent);
     else this.speedUp();
-    if (reply.kind === "answer") sender.mapVersion = sameMap(sender.mapVersion, reply.mapVersion, endpoint.base);
+    // A tile carries no version. The answers that rely on it do.
+    if (reply.kind === "answer" && query.service !== "tile")
+      sender.mapVersion = sameMap(sender.mapVersion, reply.mapVersion, endpoint.base);
     return reply;
   }
 

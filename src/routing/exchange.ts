@@ -71,17 +71,18 @@ export async function exchange<T>(endpoint: Endpoint, query: Query<T>, signal?: 
   const timer = setTimeout(abort, endpoint.timeoutSeconds * 1000);
   signal?.addEventListener("abort", abort);
   try {
-    const response = await fetch(
-      `${endpoint.base}/${query.service}/v1/${endpoint.profile}/${query.text}${endpoint.query}`,
-      {
-        headers: endpoint.headers,
-        signal: call.signal,
-        // A redirect would take our headers to a server that nobody chose.
-        redirect: "manual",
-        ...(endpoint.loopback && { proxy: false as never }),
-      },
-    );
-    return interpret(response, await response.text(), query);
+    // OSRM takes no options after a tile's name, but a proxy may need those of `osrm.url`.
+    const extra = query.service === "tile" ? endpoint.query.replace("&", "?") : endpoint.query;
+    const response = await fetch(`${endpoint.base}/${query.service}/v1/${endpoint.profile}/${query.text}${extra}`, {
+      headers: endpoint.headers,
+      signal: call.signal,
+      // A redirect would take our headers to a server that nobody chose.
+      redirect: "manual",
+      ...(endpoint.loopback && { proxy: false as never }),
+    });
+    const isTile = query.service === "tile" && response.ok;
+    const body = isTile ? { code: "Ok", tile: await response.bytes() } : parseJson(await response.text());
+    return interpret(response, body, query);
   } catch (error) {
     signal?.throwIfAborted();
     const late = call.signal.aborted;
@@ -95,9 +96,8 @@ export async function exchange<T>(endpoint: Endpoint, query: Query<T>, signal?: 
   }
 }
 
-function interpret<T>(response: Response, text: string, query: Query<T>): Reply<T> {
+function interpret<T>(response: Response, body: Record<string, unknown> | null, query: Query<T>): Reply<T> {
   const status = String(response.status);
-  const body = parseJson(text);
   const answer = response.ok && body?.code === "Ok" ? query.read(body) : undefined;
   const mapVersion = typeof body?.data_version === "string" ? body.data_version : null;
   if (answer) return { kind: "answer", status, answer, mapVersion };

@@ -1,5 +1,6 @@
 // Plans the order in which pairs are asked, so that each table holds one hub and spokes that lie close together.
 import { type Pairs, rowsWhere } from "../core/rows.ts";
+import type { Point } from "./doors.ts";
 
 const ORIGIN = 0;
 const DESTINATION = 2;
@@ -134,6 +135,10 @@ export function batchesOf(pairs: Pairs, { order, inbound }: Plan): Uint32Array[]
     batches.push(order.subarray(from, to));
   }
   return batches;
+}
+
+export function pointAt(pairs: Pairs, at: number): Point {
+  return [pairs[at]!, pairs[at + 1]!];
 }
 
 export function samePoint(pairs: Pairs, a: number, b: number, offset: number): boolean {

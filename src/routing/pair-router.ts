@@ -1,7 +1,7 @@
 import { personal } from "../core/personal.ts";
-import { type Answers, emptyAnswers, type Pairs, Verdict } from "../core/rows.ts";
+import { type Answers, emptyAnswers, type Pairs, pickPairs, Verdict } from "../core/rows.ts";
 import type { Client, Sender } from "./client.ts";
-import { type Route, routeQuery, type Spot } from "./queries.ts";
+import { type Route, routeQuery, type Spot, tripQuery } from "./queries.ts";
 import type { RangeEnds } from "./router.ts";
 
 const ROUTES_AT_A_TIME = 32;
@@ -23,7 +23,7 @@ export interface Findings {
   ends?: Map<number, RangeEnds>;
 }
 
-/** Holds the answers of one batch, and asks for single pairs by /route. */
+/** Holds the answers of one batch, and asks for pairs by /route. */
 export class PairRouter implements Findings {
   readonly answers: Answers;
   answered = 0;
@@ -49,13 +49,26 @@ export class PairRouter implements Findings {
     await Promise.all(rows.slice(0, ROUTES_AT_A_TIME).map(lane));
   }
 
+  /**
+   * Asks for these rows as one trip. A trip moves its points off their road islands, so a row whose route `isTrusted`
+   * rejects is asked alone. So is every row, if the trip fails.
+   */
+  async trip(rows: readonly number[], isTrusted: (row: number, route: Route) => boolean): Promise<void> {
+    if (rows.length === 1) return this.routeAll(rows);
+    const reply = await this.client.send(tripQuery(pickPairs(this.pairs, Uint32Array.from(rows))), this.sender, 1);
+    const alone: number[] = [];
+    for (const [i, row] of rows.entries()) {
+      const route = reply.kind === "answer" && reply.answer[i];
+      if (route && isTrusted(row, route)) this.take(row, route);
+      else alone.push(row);
+    }
+    await this.routeAll(alone);
+  }
+
   /** Writes the row's answer, and returns its verdict. */
   async route(row: number): Promise<number> {
     const route = await this.ask(this.pairs.subarray(row * 4, row * 4 + 4));
-    if (typeof route === "object") {
-      if (this.setup.pinMeters !== null) [this.spots[row * 2] = null, this.spots[row * 2 + 1] = null] = route.spots();
-      return this.write(row, Verdict.routed, route.snaps[0]!, route.snaps[1]!, route.distance, route.duration);
-    }
+    if (typeof route === "object") return this.take(row, route);
     if (route !== Verdict.owed) {
       // A refusal has no waypoints, yet far_from_road comes before no_route, and should say which end it is.
       // Nor has it a data_version: these replies show that the map is still the same.
@@ -85,6 +98,11 @@ export class PairRouter implements Findings {
     answers.originSnaps[row] = origin;
     answers.destinationSnaps[row] = destination;
     return answers.verdicts[row];
+  }
+
+  private take(row: number, route: Route): number {
+    if (this.setup.pinMeters !== null) [this.spots[row * 2] = null, this.spots[row * 2 + 1] = null] = route.spots();
+    return this.write(row, Verdict.routed, route.snaps[0]!, route.snaps[1]!, route.distance, route.duration);
   }
 
   /** The route, or the verdict that stands for OSRM's refusal or failure. */

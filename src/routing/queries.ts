@@ -4,7 +4,7 @@ import type { Point } from "./doors.ts";
 
 /** One request. `read` gives undefined for a body that is not the answer to it. */
 export interface Query<T> {
-  service: "route" | "table";
+  service: "route" | "table" | "tile";
   /** The coordinates and the options. */
   text: string;
   read(body: Body): T | undefined;
@@ -12,12 +12,19 @@ export interface Query<T> {
 
 /** Nothing in a reply is taken on trust: a proxy or another program may have written it. */
 interface Body {
-  routes?: ({ distance?: unknown; duration?: unknown } | null)[];
+  routes?: ((Measures & { legs?: unknown }) | null)[];
   waypoints?: unknown;
   sources?: unknown;
   destinations?: unknown;
   distances?: unknown;
   durations?: unknown;
+  /** The whole reply to /tile, which is not JSON. */
+  tile?: unknown;
+}
+
+interface Measures {
+  distance?: unknown;
+  duration?: unknown;
 }
 
 export interface Route {
@@ -47,11 +54,24 @@ export function routeQuery(points: ArrayLike<number>): Query<Route> {
   return {
     service: "route",
     text: `${x1},${y1};${x2},${y2}?overview=false&generate_hints=false`,
-    read(body) {
-      const { distance, duration } = body.routes?.[0] ?? {};
-      const snaps = snapsOf(body.waypoints, 2);
-      if (!(isMeasure(distance) && isMeasure(duration) && snaps)) return undefined;
-      return { distance, duration, snaps, spots: () => spotsOf(body.waypoints) };
+    read: (body) => routeOf(body.routes?.[0], body.waypoints),
+  };
+}
+
+/**
+ * Asks for several pairs as one trip, of which every second leg is a pair. Since the trip may turn round at each point,
+ * OSRM searches each leg as it would a lone /route.
+ */
+export function tripQuery(pairs: Int32Array): Query<Route[]> {
+  const count = pairs.length / 4;
+  return {
+    service: "route",
+    text: `polyline6(${polyline(pairs)})?overview=false&generate_hints=false&continue_straight=false`,
+    read({ routes, waypoints }) {
+      const legs = routes?.[0]?.legs;
+      if (!(Array.isArray(legs) && legs.length === 2 * count - 1 && Array.isArray(waypoints))) return undefined;
+      const found = Array.from({ length: count }, (_, i) => routeOf(legs[2 * i], waypoints.slice(2 * i, 2 * i + 2)));
+      return found.every((route) => route !== undefined) ? found : undefined;
     },
   };
 }
@@ -75,16 +95,25 @@ export function tableQuery(points: Int32Array, inbound: boolean, withSnaps: bool
 }
 
 /**
- * Metres from a point to the road that a table would move it to. OSRM leaves points on a road island only when all
+ * Metres from each point to the road that a table would move it to. OSRM leaves points on a road island only when all
  * those of a request lie on the same one, and no island is nearest to both poles.
  */
-export function mainlandQuery(longitude: number, latitude: number): Query<{ snap: number }> {
-  const points = Int32Array.of(longitude, latitude, longitude, 80e6, longitude, -80e6);
+export function mainlandQuery(points: readonly Point[]): Query<number[]> {
+  const [longitude] = points[0]!;
+  const all = Int32Array.of(...points.flat(), longitude, 80e6, longitude, -80e6);
+  const sources = [...points.keys()].join(";");
   return {
     service: "table",
-    text: `polyline6(${polyline(points)})?sources=0&destinations=0&generate_hints=false`,
-    read: (body) => snapsOf(body.sources, 1)?.map((snap) => ({ snap }))[0],
+    text: `polyline6(${polyline(all)})?sources=${sources}&destinations=0&generate_hints=false`,
+    read: (body) => snapsOf(body.sources, points.length),
   };
+}
+
+function routeOf(measures: Measures | null | undefined, waypoints: unknown): Route | undefined {
+  const { distance, duration } = measures ?? {};
+  const snaps = snapsOf(waypoints, 2);
+  if (!(isMeasure(distance) && isMeasure(duration) && snaps)) return undefined;
+  return { distance, duration, snaps, spots: () => spotsOf(waypoints) };
 }
 
 function isMeasure(value: unknown): value is number {

@@ -3,7 +3,7 @@ import { copyAnswer, emptyAnswers, type Pairs, Verdict } from "../core/rows.ts";
 import { type Batch, BatchRouter, type Shared } from "./batch-router.ts";
 import type { Sender } from "./client.ts";
 import type { Point } from "./doors.ts";
-import { evenPieces, samePoint } from "./pair-order.ts";
+import { evenPieces, pointAt, samePoint } from "./pair-order.ts";
 import type { Findings, PairRouter } from "./pair-router.ts";
 import { type Leg, RangeFinder } from "./range.ts";
 
@@ -114,8 +114,4 @@ export class RangeRouter {
       owed: verdict === Verdict.owed,
     };
   }
-}
-
-function pointAt(pairs: Pairs, at: number): Point {
-  return [pairs[at]!, pairs[at + 1]!];
 }

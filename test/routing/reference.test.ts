@@ -8,6 +8,8 @@ import { hasShared, SHARED } from "../support/needs.ts";
 import { realOsrm } from "../support/osrm.ts";
 import { pairsOf, readable, routerFor, surroundings, type Trip } from "./harness.ts";
 
+const ISLAND: Point = [-51.162498, -30.001323];
+
 /** Half are ordinary orders, half are hard. Their recorded answers are another release's, so the server is asked. */
 function reference() {
   const lines = readFileSync(join(SHARED, "osrm/reference.csv"), "utf8").trim().split(/\r?\n/).slice(1);
@@ -79,13 +81,42 @@ describe.if(hasShared())("on real OSRM", () => {
     const homes = reference()
       .slice(0, 1000)
       .map(([, to]) => to);
-    const island: Point = [-51.162498, -30.001323];
-    const trips = [homes[0], island].flatMap((hub) =>
+    const trips = [homes[0], ISLAND].flatMap((hub) =>
       [...homes, [-51.162506, -30.001331], [-50, -31]].map((to): Trip => [hub, to]),
     );
     const [lean, full] = await Promise.all([answersTo(trips), answersTo(trips, {}, { quality_columns: true })]);
     expect(lean.got).toEqual(full.got);
     expect(lean.got.slice(-2)).toEqual([{ status: "ok", distance: 1.2, duration: 0.1 }, { status: "far_from_road" }]);
+  });
+
+  /** Pairs around these points, many of which lie on one segment, on one road island, or far from any road. */
+  function around(centres: Point[], hubs: number, spokes: number): Trip[] {
+    const near = ([x, y]: Point, turn: number, meters: number): Point => [
+      x + Math.cos(turn) * meters * 1e-5,
+      y + Math.sin(turn) * meters * 1e-5,
+    ];
+    return centres.flatMap((centre) =>
+      Array.from({ length: hubs * spokes }, (_, i): Trip => {
+        const hub = near(centre, i % hubs, ((i % hubs) ** 2 / hubs ** 2) * 400);
+        return [hub, near(hub, i * 7, [0, 3, 20, 60, 300, 2000, 40_000][Math.floor(i / 3) % 7])];
+      }),
+    );
+  }
+  const centres = (): Point[] => [ISLAND, ...reference().flatMap(([, to], row) => (row % 1500 ? [] : [to]))];
+
+  test("pairs without a shared end get exactly the answers of /route from their trips", async () => {
+    const trips = around(centres(), 400, 1);
+    const answers = async (method: string) => routerFor(await realOsrm(), { osrm: { method } }).route(pairsOf(trips));
+    const [table, route] = [await answers("table"), await answers("route")];
+    for (const column of ["verdicts", "distances", "durations", "originSnaps", "destinationSnaps"])
+      expect([...table.answers[column]]).toEqual([...route.answers[column]]);
+    expect(table.traffic.requests).toBeLessThan(trips.length / 2);
+  });
+
+  test("many small hubs, on road islands and off them, agree with /route", async () => {
+    const trips = around(centres(), 40, 14);
+    const { got } = await answersTo(trips);
+    expectOnlyTiesToDiffer(got, (await answersTo(trips, { method: "route" })).got, 5);
   });
 
   test("tables towards a shared destination agree with /route as well", async () => {

@@ -49,8 +49,10 @@ export function fakeReply(request: ReturnType<typeof parseOsrmUrl>, version?: st
   const ok = (body: object) => Response.json({ code: "Ok", data_version: version, ...body });
 
   if (service === "route") {
-    const route = fakeRoute(points[0], points[1]);
-    return route ? ok({ routes: [route], waypoints: waypoints(points) }) : refusal("NoRoute");
+    const legs = points.slice(1).map((to, leg) => fakeRoute(points[leg], to));
+    return legs.includes(null)
+      ? refusal("NoRoute")
+      : ok({ routes: [{ ...legs[0], legs }], waypoints: waypoints(points) });
   }
   const [sources, destinations] = ["sources", "destinations"].map(
     (name) =>

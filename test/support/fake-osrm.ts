@@ -37,7 +37,7 @@ export async function fakeOsrm() {
 
     if (!fault && service && !probe) fake.pairs += points.length - 1;
     const reply = fault instanceof Response ? fault : fakeReply(parsed, fake.version);
-    const body = await reply.text();
+    const body = await reply.bytes();
     outgoing.writeHead(reply.status, Object.fromEntries(reply.headers));
     outgoing.end(fault === "cut" ? body.slice(0, body.length / 2) : body);
   });

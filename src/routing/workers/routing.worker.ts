@@ -2,11 +2,13 @@ import { systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Answers } from "../../core/rows.ts";
 import { connect } from "../../core/workers.ts";
-import { type Batch, BatchRouter, type Shared, TableLimit, type WorkerSetup } from "../batch-router.ts";
+import { type Batch, BatchRouter, type Shared, type WorkerSetup } from "../batch-router.ts";
 import { Client } from "../client.ts";
+import { Islands } from "../islands.ts";
 import type { Findings } from "../pair-router.ts";
 import { RangeRouter } from "../range-router.ts";
 import { type MapVersion, noTraffic, type Traffic } from "../router.ts";
+import { TableLimit } from "../table-limit.ts";
 
 declare const self: Worker;
 
@@ -31,15 +33,15 @@ const PROGRESS_MS = 250;
 const endings = new Map<number, AbortController>();
 let shared: Shared | undefined;
 
+function sharedFor(setup: WorkerSetup): Shared {
+  const client = new Client(setup, systemClock, () => pool.untilReady());
+  const limit = new TableLimit(setup.tableSize);
+  return { setup, client, limit, islands: new Islands(client), hubs: new Map(), doors: new Map() };
+}
+
 const calls = {
   async route(id: number, batch: Batch, setup: WorkerSetup): Promise<Report> {
-    shared ??= {
-      setup,
-      client: new Client(setup, systemClock, () => pool.untilReady()),
-      limit: new TableLimit(setup.tableSize),
-      hubs: new Map(),
-      doors: new Map(),
-    };
+    shared ??= sharedFor(setup);
     const ending = new AbortController();
     const { signal } = ending;
     const stop = (reason: unknown): void => ending.abort(reason);
