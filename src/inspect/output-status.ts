@@ -26,6 +26,8 @@ export interface MonthStatus {
   state: "open" | "backlog" | "closed";
   source_files: number;
   published_files: number;
+  /** Every published file of the month, oldest first, whichever run wrote it. */
+  published_urls: string[];
   unpublished_parts: number;
   /** Null when a published file is unreadable. */
   rows: number | null;
@@ -93,7 +95,7 @@ export async function readStatus(
     earlier_warnings: earlierWarnings(records.filter(isNight), last_night),
     months: await Promise.all(
       months.map((month) =>
-        monthStatus(month, sources, state, settings, (file) => footers.add(() => countRowsOf(output, file))),
+        monthStatus(month, output, sources, state, settings, (file) => footers.add(() => countRowsOf(output, file))),
       ),
     ),
     waiting_files: unfinished.filter(({ record }) => record?.state !== "failed").map(({ file }) => file),
@@ -148,6 +150,7 @@ function retractedIn(stored: OutputMonth, sources: Sources): string[] {
 
 async function monthStatus(
   month: Month,
+  output: Store,
   sources: Sources,
   state: Snapshot,
   settings: Settings,
@@ -162,6 +165,7 @@ async function monthStatus(
     state: STATES[standing],
     source_files: sources.get(month)?.files.length ?? 0,
     published_files: published.length,
+    published_urls: published.map(({ key }) => `${output.url}/${key}`),
     unpublished_parts: unpublished.length,
     rows: Number.isNaN(rows) ? null : rows,
     rows_removed: ledger && unpublished.length === 0 && rows < ledger.keys ? ledger.keys - rows : 0,
