@@ -8,7 +8,7 @@ resources: [account.yaml, shards.yaml, finish.yaml]
 images:
   - name: osrm-distance
     newName: registry.example.com/osrm-distance
-    newTag: 1.0.0
+    newTag: VERSION # what osrm-distance --version prints
 
 configMapGenerator:
   - name: backfill-environment

@@ -90,7 +90,7 @@ export function withRows<T extends { new_rows: NewRows }>(nights: readonly T[]):
   return nights.filter(({ new_rows }) => new_rows.count > 0).slice(0, NIGHTS);
 }
 
-/** Adds `new_rows` to a run of release 1.0, which did not store it. The figures are estimated from its other ones. */
+/** Adds `new_rows` to a summary of format 1, which did not store it. The figures are estimated from its other ones. */
 export async function withNewRows(output: Store, run: RunRecord): Promise<NightRecord> {
   if (run.new_rows) return { ...run, new_rows: run.new_rows };
   const { routed, duplicates, rejected } = run.rows;

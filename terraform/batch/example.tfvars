@@ -1,5 +1,5 @@
 region     = "us-west-2"
-image      = "111111111111.dkr.ecr.us-west-2.amazonaws.com/osrm-distance:1.0.0"
+image      = "111111111111.dkr.ecr.us-west-2.amazonaws.com/osrm-distance:VERSION"
 subnet_ids = ["subnet-0123456789abcdef0", "subnet-0123456789abcdef1"]
 
 map = { url = "s3://maps-bucket/brazil-2025-12/" }

@@ -1,4 +1,4 @@
-// Correcting, retracting and forgetting, in a month that release 1.0.0 began.
+// Correcting, retracting and forgetting, in a month that began in format 1.
 import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -12,7 +12,7 @@ import { scratch } from "../support/scratch.ts";
 const REPLACE = set({ "input.on_change": "replace" });
 
 /**
- * As release 1.0.0 left it: export-1 has K0 to K299 and the reject K900; wrong.parquet has TEST0 to TEST49, the reject
+ * In format 1: export-1 has K0 to K299 and the reject K900; wrong.parquet has TEST0 to TEST49, the reject
  * TEST-bad, and the real order K300. Each has a published file of its own.
  */
 async function begunInFormat1(kind: "s3" | "folder" = "folder") {

@@ -141,7 +141,7 @@ describe("after sixty nights", () => {
     expect(codes(await night({ ...fork(), list: () => lists.shift()() }, 60, 100))).toEqual(["few_rows"]);
   });
 
-  test("the summaries of release 1.0 count as history", async () => {
+  test("the summaries of format 1 count as history", async () => {
     const output = fork();
     for (const [key, text] of output.files) {
       if (!key.endsWith("summary.json")) continue;

@@ -1,4 +1,4 @@
-// Outputs as release 1.0 left them, with exit 0.
+// Outputs that the release of format 1 could leave behind with exit 0.
 import { expect, test } from "bun:test";
 import { Null } from "apache-arrow";
 import { checkRejects } from "../../src/inspect/verify/source-check.ts";

@@ -33,7 +33,7 @@ export interface Result {
   map_options: string | null;
   source_file: string | null;
   processing_timestamp: string | null;
-  /** Null for a row of release 1.0 or of the previous pipeline. */
+  /** Null for a row of format 1 or of the previous pipeline. */
   routed_pair: { origin: number[]; destination: number[] } | null;
 }
 

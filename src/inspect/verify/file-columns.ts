@@ -124,7 +124,7 @@ function where(files: readonly FileColumns[]): string {
 
 const CODE = "mixed_measures";
 
-/** The ledger of release 1.0 does not say what a month measures, but rejects name the four columns that they were read from. */
+/** A ledger of format 1 does not say what a month measures, but rejects name the four columns that they were read from. */
 export function checkOneMeasure(
   { month, ledger }: MonthFiles,
   results: readonly FileColumns[],

@@ -1,4 +1,4 @@
-// Published keys that a tool had damaged. Release 1.0 let them through.
+// Published keys that a tool had damaged. The release that wrote format 1 let them through.
 import { messageOf } from "../../core/errors.ts";
 import { isMissingKey, type Keys, keyAt, keyCount, keysFrom } from "../../core/keys.ts";
 import type { Warning } from "../../core/log.ts";
