@@ -12,15 +12,16 @@ import type { TableLimit } from "./table-limit.ts";
 
 /** A table costs its own request and an island probe, so fewer pairs than this are cheaper one by one. */
 const FEWEST_FOR_A_TABLE = 3;
-/** Cutting a table this small costs more in requests than it saves in searching. */
+/** A table up to this size is not split, because the extra requests would cost more than the searching saves. */
 const MOST_NOT_WORTH_CUTTING = 70;
-/** From this many pairs, tables without waypoints repay the second probe that they need. */
+/** A hub with this many pairs gets a second probe, which lets its tables leave out the waypoints. */
 const FEWEST_FOR_LEAN_TABLES = 500;
 /**
- * This is about 25 km. A table searches as far as its farthest point, at a cost that grows with its number of points.
+ * Spokes further than this, about 25 km, go into separate tables, because a table searches as far as its farthest
+ * point.
  */
 const FAR_MICRODEGREES = 250_000;
-/** OSRM hangs up when URL and headers pass 25,024 bytes, which looks like any other reset. */
+/** The longest query that is sent. OSRM resets the connection if the URL and headers exceed 25,024 bytes. */
 const LONGEST_QUERY = 20_000;
 const FEWEST_TO_LEARN_FROM = 32;
 const MOST_KNOWN_HUBS = 100_000;
@@ -33,16 +34,16 @@ const LONGEST_LEG_MICRODEGREES = 40_000;
 const USUAL_SNAP_METERS = 20;
 
 const METERS_PER_MICRODEGREE = 0.1114;
-/** OSRM finds the nearest road on a Mercator map, which distorts by less than this margin over this range. */
+/** OSRM finds the nearest road on a Mercator map, whose distortion stays within `MARGIN` up to `RANGE_METERS`. */
 const MARGIN = 0.9;
 const RANGE_METERS = 100_000;
 
 export interface WorkerSetup extends ClientPolicy {
   method: "table" | "route";
   tableSize: number;
-  /** Infinity accepts any distance from a road. */
+  /** The largest snapping distance that is accepted. Infinity accepts any. */
   maxSnapMeters: number;
-  /** Whether every answer needs its distances from the road. */
+  /** Whether every answer needs the snapping distances of its two ends. */
   allSnaps: boolean;
   /** How far from its pin a door may lie, or null if no range is wanted. */
   pinMeters: number | null;
@@ -56,7 +57,7 @@ export interface Batch {
   mapVersion: MapVersion;
 }
 
-/** A hub's distances from the road, in metres, as far as replies have told them. NaN means unknown. */
+/** A hub's snapping distances in metres, as far as OSRM's replies have shown them. NaN means unknown. */
 interface Hub {
   /** The distance to the nearest road, whether or not that lies on an island. */
   nearest: number;
@@ -253,8 +254,8 @@ export class BatchRouter {
     const halves = cut(rows, Math.ceil(size / 2));
     const ask = (half: number[]): Promise<void> =>
       half.length > 1 ? this.byTable(half, hub, attempts) : this.byRoute(half);
-    // Large halves go in turn, so that the second can use the limit that the first has found. Small halves go together,
-    // because each bad pair pauses between its retries.
+    // Large halves are sent one after the other, so that the second can use the limit that the first has found. Small
+    // halves are sent together, because each bad pair pauses between its retries.
     if (size < FEWEST_TO_LEARN_FROM) await Promise.all(halves.map(ask));
     else for (const half of halves) await ask(half);
   }
@@ -300,8 +301,8 @@ function cut(rows: number[], most: number): number[][] {
 }
 
 /**
- * Each table searches from the hub anew, which favours large ones. But OSRM checks every node that it visits against every
- * point of the table, and the fewer spokes a hub has, the more nodes lie between them.
+ * Returns the cheapest table size for a hub. Large tables save searches from the hub, but OSRM checks every node that
+ * it visits against every point of the table. With fewer spokes, more nodes lie between them.
  */
 function cheapestSize(spokes: number): number {
   return Math.max(MOST_NOT_WORTH_CUTTING, Math.ceil(6 * Math.sqrt(spokes)));
@@ -314,7 +315,7 @@ function cheapestSize(spokes: number): number {
 function isTrustedCell(distance: number, duration: number, nearestSnap: number): boolean {
   // /table goes to zero or below when both ends share a segment, and can be null where /route finds a way.
   if (distance <= 0 || duration < 0) return false;
-  // From a point right on a junction, /route sometimes takes the first metres another way.
+  // From a point right on a junction, /route sometimes takes the first metres by another way than /table does.
   return duration >= 1 || nearestSnap >= 1;
 }
 

@@ -9,7 +9,7 @@ import { type MapVersion, sameMap, type Traffic } from "./router.ts";
 const FAULTS_THAT_OPEN_THE_BREAKER = 5;
 const WAIT_YOUR_TURN = ["429", "503"];
 
-/** Beyond this many pairs that fail each time, and one for every hundred answers, the fault is OSRM's own. */
+/** OSRM counts as broken once more pairs always fail than this many, plus one for every hundred answers. */
 const SPARE_OWED_PAIRS = 100;
 
 export interface ClientPolicy {
@@ -68,7 +68,7 @@ export class Client {
       const reply = await this.queue.add(() => this.sendOnce(query, sender), { priority });
       if (reply.kind !== "fault") return reply;
 
-      // The last attempts are not spent on a server that is down.
+      // Wait until OSRM answers a probe, so that the last attempts are not spent on a server that is down.
       if (this.queue.isPaused || attempt >= Math.min(2, attempts - 1))
         await unlessAborted(this.recover(), sender.signal);
       // A 429 or 503 does not use up an attempt while other requests are being answered.
@@ -110,7 +110,7 @@ export class Client {
       this.notBefore,
       now + Math.min(fault.retryAfterMs, this.policy.longestWaitSeconds * 1000),
     );
-    // Requests that were already in flight say nothing about the concurrency that we have now.
+    // Halve the concurrency only for a request sent since the last reduction: earlier ones ran at the old concurrency.
     if (fault.busy && sent > this.lastShed) {
       this.queue.concurrency = Math.ceil(this.queue.concurrency / 2);
       this.successesAtThisConcurrency = 0;
@@ -136,7 +136,8 @@ export class Client {
       .finally(() => {
         this.recovery = undefined;
         this.faultsInARow = 0;
-        // After a failed wait, the senders must hear of it before their queued requests go out.
+        // Restart the queue on the next tick, so that senders learn of a failed wait before their queued requests go
+        // out.
         setTimeout(() => this.queue.start());
       });
     return this.recovery;
@@ -165,7 +166,8 @@ export class RetryBudget {
     const { endpoint, attempts, concurrency, longestWaitSeconds } = this.policy;
     this.failingSince ??= this.clock.elapsed();
     const seconds = (this.clock.elapsed() - this.failingSince) / 1000;
-    // Even before the first answer, every request that is in flight, queued or owed may use all its attempts.
+    // The budget lets every request that is in flight, queued or owed use all its attempts, even before the first
+    // answer.
     const tooMany = ++this.retries > 2 * (SPARE_OWED_PAIRS + concurrency) * attempts + this.successes;
     if (!tooMany && seconds <= longestWaitSeconds + attempts * endpoint.timeoutSeconds) return;
 
@@ -175,7 +177,7 @@ export class RetryBudget {
     throw this.exhausted(state, problem);
   }
 
-  /** Counts a pair that has used up its attempts, and throws when it is one too many. */
+  /** Counts a pair that has used up its attempts, and throws if there are too many such pairs. */
   owe(problem: string): void {
     if (++this.owedPairs <= SPARE_OWED_PAIRS + this.successes / 100) return;
     throw this.exhausted(`has failed on ${formatCount(this.owedPairs)} pairs each time that it was asked`, problem);

@@ -1,4 +1,4 @@
-// Words for why rows have no distance.
+// Explains in words why rows have no distance.
 import {
   type Answers,
   type Coordinates,
@@ -12,12 +12,12 @@ import { formatCount } from "../core/words.ts";
 import type { Router } from "./router.ts";
 
 const SAMPLE_ROWS = 20;
-/** Nobody delivers this far from a road: the map must be another region's. */
+/** If rows lie this far from any road, the map must be of another region. */
 const OFF_THE_MAP_METERS = 50_000;
-/** What may have lost its sign, and its positions in a point. */
+/** The coordinates that may have lost their minus sign, each with its positions in a point. */
 const SIGNED_AXES = { latitudes: [1], longitudes: [0], "longitudes and latitudes": [0, 1] };
 
-/** The `detail` of one reject. `names` are those of the four coordinate columns. */
+/** Returns the `detail` text of one reject. `names` are the names of the four coordinate columns. */
 export function detailOf(row: number, answers: Answers, coordinates: Coordinates, names: readonly string[]): string {
   const cells = coordinates.degrees.subarray(row * 4, row * 4 + 4);
   switch (answers.verdicts[row]) {
@@ -80,7 +80,7 @@ export async function diagnose(
   return `The map looks like another region's: rows lie some ${kilometers} km from its nearest road. Check which map the router serves.`;
 }
 
-/** Says so if those of the `rows` that lie off the map would route with a minus sign on one axis or on both. */
+/** Returns a message if the rows that lie off the map would route with a minus sign on one axis or on both. */
 export async function findLostSigns(
   coordinates: Coordinates,
   answers: Answers,
@@ -105,7 +105,7 @@ export async function findLostSigns(
   return null;
 }
 
-/** Gives one of a trip's four coordinates another value. */
+/** Returns a new value for coordinate `i` of a trip's four. */
 type Change = (value: number, i: number, trip: Float64Array) => number;
 
 /** Whether over half of these rows route after the change, each for its own vehicle. */

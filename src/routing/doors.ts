@@ -1,11 +1,13 @@
-// Where the door may be, given a pin. These are the points that a range tries in the pin's place.
+// The doors of a pin: the points near an order's coordinates that a range tries, since the real door may be at any.
 import { roundingOf } from "../core/doubts.ts";
 
 /** Longitude and latitude, in millionths of a degree. */
 export type Point = readonly [number, number];
 
 const METERS_PER_MICRODEGREE = 0.1112;
-/** Closer to its road than this, a pin gives no direction, since OSRM rounds the spot to a tenth of a metre. */
+/**
+ * A pin closer than this to its road gives no direction, because OSRM rounds the snapped point to a tenth of a metre.
+ */
 const LEAST_SNAP_METERS = 0.5;
 
 export function isCoarse(pin: Point): boolean {
@@ -28,14 +30,14 @@ export function ringAround(pin: Point, meters: number, points: number): Point[] 
 }
 
 /**
- * Returns the doors on the line through a pin and its spot on the road. One finds the street behind the pin, and the
- * other the carriageway beyond its road.
+ * Returns the doors on the line through a pin and its snapped point. One door finds a street behind the pin, and the
+ * other a carriageway beyond the pin's road.
  */
 export function acrossTheRoad(pin: Point, spot: Point | null, pinMeters: number): Point[] {
   const [east, north] = spot ? offset(pin, spot) : [0, 0];
   const snap = Math.hypot(east, north);
   if (snap < LEAST_SNAP_METERS) return ringAround(pin, pinMeters, 4);
-  // A point between the pin and its road would snap to the same spot.
+  // Try the road's side only if the door lies beyond the road, or it would snap to the same point as the pin.
   const sides = snap < pinMeters ? [-1, 1] : [-1];
   return sides.map((side) => moved(pin, (side * pinMeters * east) / snap, (side * pinMeters * north) / snap));
 }
@@ -44,7 +46,7 @@ export function metersBetween(from: Point, to: Point): number {
   return Math.hypot(...offset(from, to));
 }
 
-/** Metres to the east and to the north. */
+/** Returns the offset between two points, in metres to the east and to the north. */
 function offset(from: Point, to: Point): [number, number] {
   return [(to[0] - from[0]) * METERS_PER_MICRODEGREE * squeezeAt(from), (to[1] - from[1]) * METERS_PER_MICRODEGREE];
 }
@@ -57,7 +59,7 @@ function moved(from: Point, east: number, north: number): Point {
   ];
 }
 
-/** A degree of longitude is this much shorter than one of latitude. */
+/** Returns the length of a degree of longitude at this point, relative to a degree of latitude. */
 function squeezeAt([, latitude]: Point): number {
   return Math.cos((latitude / 180e6) * Math.PI);
 }

@@ -23,7 +23,7 @@ export interface Endpoint {
 export function endpointOf(osrm: Settings["osrm"], environment: Environment): Endpoint {
   const url = new URL(osrm.url);
   const loopback = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(url.hostname);
-  // OSRM compresses when it is allowed to, which on one machine only costs time.
+  // Ask for no compression on loopback, where it only costs time.
   const headers: Record<string, string> = { "accept-encoding": loopback ? "identity" : "gzip" };
   if (url.username || url.password) {
     headers.authorization = `Basic ${Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString("base64")}`;
@@ -52,18 +52,21 @@ function headerValue(header: string, value: string | undefined): string {
   return value;
 }
 
-/** `status` is the HTTP status, or `none`. `problem` completes "OSRM …", and never quotes a URL, header or body. */
+/**
+ * OSRM's reply. `status` is the HTTP status, or `none`. `problem` completes "OSRM …", and quotes no URL, header or
+ * body.
+ */
 export type Reply<T> =
   | { kind: "answer"; status: string; answer: T; mapVersion: string | null }
-  /** The same request would be refused again. */
+  /** A refusal: OSRM would refuse the same request again. */
   | { kind: "refusal"; status: string; problem: string; code: string }
-  /** Another try may do better. `busy` is a sign of overload. */
+  /** A fault: a retry may succeed. `busy` is true if the server seems overloaded. */
   | { kind: "fault"; status: string; problem: string; busy: boolean; retryAfterMs: number };
 
 const TOO_LONG = [413, 414, 431];
 const BUSY = [429, 503, 504];
 
-/** Sends one request, once. It throws only the signal's reason. */
+/** Sends one request without retries. It throws only if the signal aborts. */
 export async function exchange<T>(endpoint: Endpoint, query: Query<T>, signal?: AbortSignal): Promise<Reply<T>> {
   signal?.throwIfAborted();
   const call = new AbortController();
@@ -120,7 +123,7 @@ function parseJson(text: string): Record<string, unknown> | null {
   }
 }
 
-/** The header holds seconds or a date. */
+/** Parses a `Retry-After` header, which holds seconds or a date, into milliseconds. */
 function retryAfter(header: string | null): number {
   if (!header) return 0;
   const milliseconds = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();

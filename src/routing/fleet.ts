@@ -1,4 +1,4 @@
-// The Router for `input.vehicle`. It hands each pair to the router of its vehicle, so no answer crosses to another.
+// The Router for `input.vehicle`. It sends each pair to the router of its own vehicle.
 import PQueue from "p-queue";
 import type { Vehicle } from "../config/vehicles.ts";
 import { Failure, messageOf, Stopped, statusOf, worstStatus } from "../core/errors.ts";
@@ -13,16 +13,16 @@ export interface Member {
   vehicles: readonly Vehicle[];
 }
 
-/** The routers of some vehicles have failed. Those of the others can still be asked. */
+/** The routers of some vehicles have failed, but the other vehicles' routers can still be used. */
 export class VehiclesDown extends Failure {}
 
 export class Fleet implements Router {
   private readonly maps: Record<string, string | null> = {};
   private readonly awaited = new Map<Member, Promise<void>>();
-  /** A router that has failed is left alone for the rest of the run. */
+  /** The routers that have failed. They are not used again in this run. */
   private readonly failures = new Map<Member, Failure>();
 
-  /** Unless it `awaitsAll` in `ready`, a router is awaited, and its map prepared, only when a pair needs it. */
+  /** With `awaitsAll`, `ready` waits for every router. Otherwise a router is awaited only when a pair needs it. */
   constructor(
     private readonly members: readonly Member[],
     private readonly log: Log,
@@ -58,8 +58,8 @@ export class Fleet implements Router {
   }
 
   /**
-   * Does `work` for each member as soon as it is ready, and returns why some was not done. The members take turns, because
-   * each alone keeps the machine busy, and may send all that `osrm.max_requests_per_second` allows.
+   * Runs `work` for each member once its router is ready, and returns any failure. Members run one at a time, because
+   * each can keep the machine busy and use all of `osrm.max_requests_per_second`.
    */
   private async withEach(
     members: readonly Member[],
@@ -89,7 +89,7 @@ export class Fleet implements Router {
   }
 }
 
-/** Restates a failure of these vehicles' router, whose message names the settings of a job for one vehicle. */
+/** Rewords the failure of a vehicle's router, so that it names that vehicle's settings under `osrm.vehicles`. */
 export function failureOf(vehicles: readonly Pick<Vehicle, "name">[], error: unknown): Failure {
   const message = messageOf(error).replace(
     /\bosrm\.(url|profile|container)\b/g,

@@ -23,15 +23,15 @@ import {
 } from "./router.ts";
 import { RoutingPool } from "./workers/routing-pool.ts";
 
-/** This many batches keep OSRM busy while one of them waits for its last replies. */
+/** Each worker gets this many batches at once, to keep OSRM busy while one batch waits for its last replies. */
 const BATCHES_PER_WORKER = 3;
 /** The cache holds as many pairs as this many blocks have rows. */
 const CACHED_BLOCKS = 2;
 
-/** Bun's `fetch` holds back whatever goes beyond this many requests in a process. */
+/** Bun's `fetch` queues any requests beyond this many in one process. */
 const MOST_IN_FLIGHT = 256;
 const REMOTE_IN_FLIGHT = 32;
-/** This many requests give a local OSRM work while the client waits for a core. More would only wait in its queue. */
+/** Enough requests per core to keep a local OSRM busy while the client waits for the CPU. More would only queue. */
 const IN_FLIGHT_PER_CORE = 16;
 
 export interface RouterParts extends Wait {
@@ -170,7 +170,7 @@ export function parallelismOf(
   loopback: boolean,
 ): { workers: number; concurrency: number } {
   const wanted = run.workers === "auto" ? (loopback ? Math.min(8, Math.ceil(cores / 4)) : 1) : run.workers;
-  // One worker can space all requests evenly, and is fast enough for any server that needs a cap.
+  // Under a rate cap use one worker, which can space the requests evenly and is fast enough for such a server.
   const cap = osrm.max_requests_per_second;
   const workers = cap ? 1 : wanted;
   const inFlight = Math.min(

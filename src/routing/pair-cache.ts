@@ -2,17 +2,17 @@ import { type Answers, type Pairs, Verdict } from "../core/rows.ts";
 import { hashOf, slotsFor } from "./pair-order.ts";
 
 /**
- * An entry is twelve words side by side, since reaching it costs more than all else: the pair (0 to 3), the distance or else
- * minus the verdict (4, 5), the duration (6, 7), the metres from each end to its road (8, 9), and the range (10, 11).
+ * A cache entry is twelve adjacent words, because memory access is the main cost: the pair (0 to 3), the distance or
+ * the negated verdict (4, 5), the duration (6, 7), both snapping distances (8, 9), and the range (10, 11).
  */
 const WORDS = 12;
 
-/** Answers of earlier calls, by the whole pair. When it is full, it starts afresh. */
+/** Caches the answers of earlier calls by pair. When the cache is full, it is emptied. */
 export class PairCache {
   private readonly ints: Int32Array;
   private readonly floats: Float32Array;
   private readonly doubles: Float64Array;
-  /** A hash table of entries, counted from 1. */
+  /** A hash table of entry numbers, counted from 1. A free slot holds 0. */
   private readonly slots: Uint32Array;
   private size = 0;
 
@@ -23,7 +23,7 @@ export class PairCache {
     this.slots = slotsFor(capacity);
   }
 
-  /** Writes the answers that it has. */
+  /** Fills in `answers` for the pairs that are in the cache. */
   fill(pairs: Pairs, answers: Answers): void {
     const { floats, doubles, slots } = this;
     for (let row = 0; row < answers.verdicts.length; row++) {

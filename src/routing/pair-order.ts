@@ -4,7 +4,7 @@ import type { Point } from "./doors.ts";
 
 const ORIGIN = 0;
 const DESTINATION = 2;
-/** With this many pairs per origin, tables are full enough that destinations need not be counted. */
+/** With this many pairs per origin, the origins are used as hubs without counting the destinations. */
 const PAIRS_PER_GOOD_HUB = 32;
 const PAIRS_PER_BATCH = 8000;
 
@@ -120,7 +120,7 @@ function inOrder(pairs: Pairs, rows: Uint32Array, hubs: Hubs, places: Uint32Arra
   }
   const spokeSort = new CurveSort(pairs, DESTINATION - hubs.offset, rows.length);
   for (let i = 0; i < rows.length; i++) spokeSort.put(places[hubs.of[rows[i]!]!]!++, rows[i]!);
-  // Each hub's place has now moved to the end of its spokes.
+  // Each hub's entry in `places` now points to the end of its spokes.
   for (let i = 0; i < hubOrder.length; i++) spokeSort.sort(i ? places[hubOrder[i - 1]!]! : 0, places[hubOrder[i]!]!);
   return spokeSort.rows();
 }

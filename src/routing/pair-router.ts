@@ -6,19 +6,19 @@ import type { RangeEnds } from "./router.ts";
 
 const ROUTES_AT_A_TIME = 32;
 
-/** The refusals of a lone /route whose reason lies in the pair. */
+/** The verdict for each code with which /route refuses a single pair because of the pair itself. */
 const VERDICTS = new Map<string, number>([
   ["NoRoute", Verdict.no_route],
   ["NoSegment", Verdict.far_from_road],
   ["InvalidValue", Verdict.invalid_coordinate],
 ]);
 
-/** What is known of a batch so far. */
+/** The answers of a batch so far. */
 export interface Findings {
-  /** An answer is final from the moment that it is written, so these can be taken at any time. */
+  /** An answer is final once it is written, so the answers can be read at any time. */
   answers: Answers;
   answered: number;
-  /** What OSRM did with a route that it failed on. */
+  /** How OSRM failed on a pair that it always fails on, for the warning. */
   owedCause: string | null;
   ends?: Map<number, RangeEnds>;
 }
@@ -40,7 +40,7 @@ export class PairRouter implements Findings {
     this.answers = emptyAnswers(pairs.length / 4);
   }
 
-  /** A few at a time, as the tables of a hub on an island would otherwise queue thousands. */
+  /** Routes the rows a few at a time, because a hub on a road island would otherwise queue thousands of requests. */
   async routeAll(rows: readonly number[]): Promise<void> {
     const waiting = rows.values();
     const lane = async (): Promise<void> => {
@@ -70,8 +70,8 @@ export class PairRouter implements Findings {
     const route = await this.ask(this.pairs.subarray(row * 4, row * 4 + 4));
     if (typeof route === "object") return this.take(row, route);
     if (route !== Verdict.owed) {
-      // A refusal has no waypoints, yet far_from_road comes before no_route, and should say which end it is.
-      // Nor has it a data_version: these replies show that the map is still the same.
+      // After a refusal, ask for both snapping distances, because far_from_road takes precedence over no_route and
+      // names the end. These replies also confirm the map's version, which a refusal lacks.
       const [origin, destination] = await Promise.all([this.nearestRoad(row * 4), this.nearestRoad(row * 4 + 2)]);
       if (origin !== null && destination !== null) return this.write(row, route, origin, destination);
     }
@@ -79,7 +79,7 @@ export class PairRouter implements Findings {
     return this.write(row, Verdict.owed);
   }
 
-  /** Metres from the point at `pairs[at]` to the nearest road, on an island or not: NaN if there is none, null if OSRM fails. */
+  /** Returns the metres from the point at `pairs[at]` to its nearest road: NaN if there is none, null if OSRM fails. */
   async nearestRoad(at: number): Promise<number | null> {
     const [x, y] = [this.pairs[at]!, this.pairs[at + 1]!];
     const route = await this.ask([x, y, x, y]);
@@ -87,7 +87,7 @@ export class PairRouter implements Findings {
     return route === Verdict.owed ? null : Number.NaN;
   }
 
-  /** `origin` and `destination` are the metres from each to its road. Returns the verdict that stands. */
+  /** Records a row's answer, and returns its verdict. `origin` and `destination` are the snapping distances. */
   write(row: number, verdict: number, origin = Number.NaN, destination = Number.NaN, metres = 0, seconds = 0): number {
     const { answers } = this;
     const far = origin > this.setup.maxSnapMeters || destination > this.setup.maxSnapMeters;

@@ -2,7 +2,7 @@
 
 import type { Point } from "./doors.ts";
 
-/** One request. `read` gives undefined for a body that is not the answer to it. */
+/** One request to OSRM. `read` parses the reply's body, and returns undefined if that is not a valid answer. */
 export interface Query<T> {
   service: "route" | "table" | "tile";
   /** The coordinates and the options. */
@@ -10,7 +10,7 @@ export interface Query<T> {
   read(body: Body): T | undefined;
 }
 
-/** Nothing in a reply is taken on trust: a proxy or another program may have written it. */
+/** A reply's body. Every field is checked before use, because a proxy or another program may have written it. */
 interface Body {
   routes?: ((Measures & { legs?: unknown }) | null)[];
   waypoints?: unknown;
@@ -32,18 +32,18 @@ export interface Route {
   duration: number;
   /** Metres from the origin and from the destination to their roads. */
   snaps: number[];
-  /** Where on those roads they were put. */
+  /** Returns the points on the roads that the origin and the destination snapped to. */
   spots(): Spot[];
 }
 
-/** Null if the reply does not say. */
+/** The point on a road that a coordinate snapped to, or null if the reply lacks it. */
 export type Spot = Point | null;
 
-/** Every list begins with the hub itself, and goes on with its spokes. */
+/** A /table reply. Every list begins with the hub itself, followed by its spokes. */
 export interface Table {
   distances: (number | null)[];
   durations: (number | null)[];
-  /** Empty when they were not asked for. */
+  /** The snapping distances, which are empty if they were not asked for. */
   snaps: number[];
   spots(): Spot[];
 }
@@ -76,7 +76,7 @@ export function tripQuery(pairs: Int32Array): Query<Route[]> {
   };
 }
 
-/** From the first of `points` to all of them, or with `inbound` from all of them to the first. */
+/** Returns a /table query from the first of `points` to all of them or, with `inbound`, from all to the first. */
 export function tableQuery(points: Int32Array, inbound: boolean, withSnaps: boolean): Query<Table> {
   const count = points.length / 2;
   const hub = inbound ? "destinations=0" : "sources=0";
@@ -143,7 +143,7 @@ function spotsOf(waypoints: unknown): Spot[] {
 
 const POLYLINE_DIGITS = Array.from({ length: 64 }, (_, digit) => encodeURIComponent(String.fromCharCode(63 + digit)));
 
-/** Google's polyline encoding, percent-encoded. Libraries want an array of degrees per point; we have integers. */
+/** Encodes points as a percent-encoded Google polyline. Libraries would need an array of degrees for each point. */
 function polyline(points: Int32Array): string {
   let text = "";
   for (let i = 0; i < points.length; i++) {

@@ -38,7 +38,7 @@ export class RangeRouter {
     await Promise.all(Array.from({ length: lanes }, lane));
   }
 
-  /** Cuts the batch into stretches of one hub each. */
+  /** Cuts the batch into ranges of rows that share one hub. */
   private pieces(): [number, number][] {
     const { pairs } = this.batch;
     const pieces: [number, number][] = [];

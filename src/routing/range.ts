@@ -1,15 +1,15 @@
-// Finds how short and how long a trip can be when each door lies near its pin. A range depends only on its pair and on
-// which end is the hub, never on the other rows, so that a resumed run or a shard gets the same figures.
+// Finds a trip's range: how short and how long it can be if each door lies near its pin. A range depends only on its
+// pair and on which end is the hub, never on other rows, so a resumed run or a shard gets the same figures.
 import { acrossTheRoad, cellAround, isCoarse, metersBetween, type Point, ringAround } from "./doors.ts";
 
-/** One bad store spoils all its orders, so every hub gets a whole ring of doors. */
+/** Every hub is tried with a ring of this many doors, because one badly placed store affects all its orders. */
 const RING_DOORS = 6;
 /** A hub's doors are compared by their distances to this many points around it. */
 const LANDMARKS = 6;
 const LANDMARK_METERS = 400;
-/** Two doors that snap this close together are taken for one. */
+/** Two doors whose snapped points are this close together count as one. */
 const SAME_SPOT_METERS = 5;
-/** A spoke whose first doors change its distance by more than this gets a ring of closer ones too. */
+/** If a spoke's first doors change its distance by more than this, a ring of closer doors is tried too. */
 const DETOUR_METERS = 300;
 const [SHORTEST, LONGEST] = [-1, 1];
 
@@ -20,11 +20,11 @@ interface Trip {
 
 /** The route of one trip. */
 export interface Leg extends Trip {
-  /** NaN if there is no route, or an end is too far from a road. */
+  /** The route's length, or NaN if there is no route or an end is too far from a road. */
   meters: number;
-  /** Where the spoke snapped to. */
+  /** The point on a road that the spoke snapped to. */
   spot: Point | null;
-  /** OSRM failed on it each time. */
+  /** OSRM failed on this trip in every attempt. */
   owed: boolean;
 }
 
@@ -39,7 +39,7 @@ export interface Range {
 }
 
 export class RangeFinder {
-  /** Routes that differ by less than this take the same roads, from doors that lie a little apart. */
+  /** Two routes whose lengths differ by less than this are assumed to take the same roads from nearby doors. */
   private readonly alike: number;
 
   constructor(
@@ -49,20 +49,20 @@ export class RangeFinder {
     this.alike = 2 * pinMeters;
   }
 
-  /** Returns the doors of a hub that lead elsewhere than its pin does, or null if OSRM fails on one. */
+  /** Returns the doors of a hub that give other routes than its pin does, or null if OSRM fails on one. */
   async doorsOfHub(pin: Point): Promise<Point[] | null> {
     if (isCoarse(pin)) return cellAround(pin, this.pinMeters);
     const ring = ringAround(pin, this.pinMeters, RING_DOORS);
     const landmarks = ringAround(pin, LANDMARK_METERS, LANDMARKS);
     const legs = await this.measure(pin, [pin, ...ring, ...landmarks]);
-    // A tunnel's spot may lie right under a street's, so the distances must agree too.
+    // Two doors match only if their distances agree too, because a tunnel may lie right under a street.
     const sameSpot = (a: Leg, b: Leg): boolean =>
       a.spot !== null && b.spot !== null && metersBetween(a.spot, b.spot) < SAME_SPOT_METERS && !this.differ(a, b);
     const doors = spokesOf(unlike(legs.slice(0, 1 + RING_DOORS), sameSpot));
     const views = await Promise.all(doors.map((door) => this.measure(door, landmarks)));
     if ([legs, ...views].flat().some(({ owed }) => owed)) return null;
 
-    // Where no landmark can be reached, nothing shows that two doors are alike.
+    // Two doors count as alike only if some landmark can be reached from them.
     const sameView = (a: Leg[], b: Leg[]): boolean =>
       a.some(({ meters }) => meters >= 0) && !a.some((leg, i) => this.differ(leg, b[i]!));
     return unlike([legs.slice(-LANDMARKS), ...views], sameView).map((view) => view[0]!.hub);
@@ -89,7 +89,9 @@ export class RangeFinder {
     return legs.map((leg, i) => this.rangeOver(leg, [...spokeMoved[i]!, ...hubMoved[i]!, ...bothMoved[i]!]));
   }
 
-  /** Tries doors for each leg's spoke. Where one of them leads elsewhere, roads lie close together, so it tries more. */
+  /**
+   * Tries doors around each leg's spoke. If one gives a very different distance, it tries a closer ring of doors too.
+   */
   private async moveSpokes(legs: readonly Leg[]): Promise<Leg[][]> {
     const { pinMeters } = this;
     const toEach = (doorsOf: (leg: Leg, i: number) => Point[]): Promise<Leg[][]> =>
@@ -117,7 +119,9 @@ export class RangeFinder {
     return Number.isNaN(a.meters) !== Number.isNaN(b.meters) || Math.abs(a.meters - b.meters) > this.alike;
   }
 
-  /** The margin stands for a door that lies further along the same road. */
+  /**
+   * Returns the range over a leg and its alternatives, widened by `pinMeters` for a door further along the same road.
+   */
   private rangeOver(leg: Leg, others: readonly Leg[]): Range | null {
     if (others.some(({ owed }) => owed)) return null;
     const [shortest, longest] = [extreme(leg, others, SHORTEST), extreme(leg, others, LONGEST)];
@@ -135,7 +139,7 @@ function extreme(first: Leg, others: readonly Leg[], sign: number): Leg {
   return others.reduce((best, leg) => (sign * leg.meters > sign * best.meters ? leg : best), first);
 }
 
-/** Returns the items after the first that are like neither the first nor another one returned. */
+/** Removes the items that are like an earlier kept item, and then the first item itself. */
 function unlike<T>(items: readonly T[], alike: (a: T, b: T) => boolean): T[] {
   const kept: T[] = [];
   for (const item of items) if (!kept.some((other) => alike(item, other))) kept.push(item);

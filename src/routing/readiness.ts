@@ -11,7 +11,7 @@ import type { MapVersion } from "./router.ts";
 const ANYWHERE = [0, 0, 0, 0];
 const NEAR_METERS = 5000;
 const LONGEST_PAUSE_MS = 1000;
-/** Even the last try, and the only one when `ready_seconds` is 0, has this long to be answered. */
+/** Every readiness probe gets at least this long, even the last one, or the only one when `ready_seconds` is 0. */
 const SHORTEST_TRY_SECONDS = 3;
 const DENIED = ["401", "403", "407"];
 
@@ -23,12 +23,12 @@ export interface Wait {
   checkServer?(): Promise<void>;
 }
 
-/** Asks for a real route until it comes, for `osrm.ready_seconds` at most. */
+/** Waits until OSRM answers a real route request, for at most `osrm.ready_seconds`. Returns the map's version. */
 export async function waitUntilReady(endpoint: Endpoint, wait: Wait, signal?: AbortSignal): Promise<MapVersion> {
   const { settings, clock, log, checkServer } = wait;
   const { osrm } = settings;
   const query = routeQuery(osrm.probe?.flat().map(toMicrodegrees) ?? ANYWHERE);
-  // A server with --default-radius would refuse that point, and a refusal does not name the map.
+  // Allow any radius, because a server with --default-radius would refuse 0,0, and a refusal does not name the map.
   if (!osrm.probe) query.text += "&radiuses=unlimited;unlimited";
   const started = clock.elapsed();
   const msLeft = (): number => Math.max(0, started + osrm.ready_seconds * 1000 - clock.elapsed());
@@ -66,7 +66,7 @@ export async function waitUntilReady(endpoint: Endpoint, wait: Wait, signal?: Ab
   }
 }
 
-/** The way out of a problem that waiting will not cure. */
+/** Returns advice for a problem that waiting will not fix, such as bad credentials, or else null. */
 function mistakeOf(status: string, problem: string): string | null {
   if (DENIED.includes(status)) return "Check the credentials in osrm.header_variables or osrm.url.";
   if (/CERT|UNABLE_TO_VERIFY/.test(problem)) {

@@ -15,15 +15,17 @@ export interface Traffic {
   statuses: Record<string, number>;
 }
 
-/** The pairs of doors whose routes give the two sides of a range. */
+/** The two pairs of doors whose routes give the low and the high end of a range. */
 export type RangeEnds = Record<"low" | "high", Pairs>;
 
 export interface Routed {
-  /** With `withEnds`, by row. Only the first row of each pair that is new to this router has them. */
+  /**
+   * With `withEnds`, the doors of each row's range. They are set only for the first row of a pair that is not cached.
+   */
   ends?: Map<number, RangeEnds>;
   answers: Answers;
   traffic: Traffic;
-  /** A fleet's maps, which it learns as it goes. */
+  /** The maps of a fleet's vehicles, as far as their routers have been awaited. */
   map?: MapInfo;
   /**
    * Why some answers are still pending: the signal's `Stopped`, or a `ServiceError`. It is null when all are answered.
@@ -32,16 +34,16 @@ export interface Routed {
 }
 
 export interface RouteOptions {
-  /** Ends routing within a second or two, with the answers so far. */
+  /** Aborting this signal ends routing within a second or two, and the answers so far are returned. */
   signal?: AbortSignal;
   /** Called now and then with the number of pairs answered so far. */
   onProgress?(pairs: number): void;
-  /** Also returns the ends of each range. It is meant for a few pairs. */
+  /** If true, the doors that give each range are returned too. Use it only for a few pairs. */
   withEnds?: boolean;
 }
 
 export interface Router {
-  /** Waits for a real answer, or throws a `Failure` with status `osrm_timeout` or `container_restart`. */
+  /** Waits until the router answers, or throws a `Failure` with status `osrm_timeout` or `container_restart`. */
   ready(signal?: AbortSignal): Promise<MapInfo>;
   /**
    * Answers valid pairs in their order, including repeats. If routing ends early, it returns the answers so far and
@@ -49,7 +51,7 @@ export interface Router {
    * null.
    */
   route(pairs: Pairs, options?: RouteOptions): Promise<Routed>;
-  /** Sends one query, once, after `ready`. */
+  /** Sends one query without retries. Call it only after `ready`. */
   ask?<T>(query: Query<T>, signal?: AbortSignal): Promise<Reply<T>>;
   close(): Promise<void>;
 }

@@ -1,4 +1,4 @@
--- What osrm-extract is given: it loads the real profile, wherever that lies.
+-- The profile that osrm-extract is given. It loads the real profile from the path in PROFILE_FILE.
 local functions = dofile(os.getenv("PROFILE_FILE"))
 
 -- OSRM stores one more set of weights for each class that a request may exclude.

@@ -24,7 +24,7 @@ type OnProgress = (answered: number) => void;
 
 /** Hands batches to workers, which start when there is work for them and are replaced when they die. */
 export class RoutingPool {
-  /** Each with its batches under way, by id. */
+  /** The workers, each with the progress callbacks of its running batches, by batch id. */
   private readonly workers = new Map<RoutingWorker, Map<number, OnProgress>>();
   private lastId = 0;
   private deaths = 0;
@@ -32,7 +32,7 @@ export class RoutingPool {
 
   constructor(private readonly parts: PoolParts) {}
 
-  /** Always resolves, if need be with no answers. Another worker that takes over packs and counts afresh. */
+  /** Routes a batch on a worker, and never rejects. If the worker dies, `pack` is called again for its replacement. */
   async run(pack: () => Batch, signal: AbortSignal, onProgress: OnProgress): Promise<Report> {
     while (!signal.aborted && !this.failure) {
       const [worker, batches] = this.leastBusy();

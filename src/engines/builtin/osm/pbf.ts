@@ -15,7 +15,7 @@ const NODE = { id: 1, info: 5, latitude: 8, longitude: 9 };
 const INFO = { timestamps: 2 };
 const WAY = { keys: 2, values: 3, nodes: 8 };
 
-/** The format itself sets this limit. */
+/** The largest block that the PBF format allows. */
 const MAX_BLOCK_BYTES = 32 * 2 ** 20;
 const KNOWN_FEATURES = ["OsmSchema-V0.6", "DenseNodes"];
 
@@ -69,7 +69,7 @@ export function dateOfPbf(path: string): Date | null {
       if (type === "OSMData") newest = Math.max(newest, newestEdit(block));
     }
   } catch {
-    // OSRM reads more formats than we do, so it decides whether the file is damaged.
+    // An unreadable extract just has no date here. OSRM reads more formats, and decides whether the file is damaged.
     return null;
   }
   return newest > 0 ? new Date(newest) : null;
