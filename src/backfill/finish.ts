@@ -43,7 +43,7 @@ function commonMap(job: Job, plan: JobPlan, shares: readonly Share[]): MapInfo {
     ([version, group]) => `${nameOf(version)}: share ${group.map(({ shard }) => shard).join(", ")}`,
   );
   throw new Failure(
-    `The shares of job ${job.name} are from different maps (${found.join("; ")}). Run the odd ones again.`,
+    `The shares of job ${job.name} are from different maps (${found.join("; ")}). Run shares again until all are from one map.`,
   );
 }
 

@@ -32,7 +32,7 @@ export async function runShard(job: Job, shard: Shard, request: Request, run: Sh
   if (plan.shards !== shard.count || !isSameRequest(plan, request)) {
     throw new UsageError(
       `Job ${job.name} began with ${counted(plan.shards, "shard")} and ${flagsOf(plan)}. ` +
-        "Give every shard the same, or choose a new --job name.",
+        "Give every shard the same flags, or choose a new --job name.",
     );
   }
   requireSameSettings(job, plan, run.settings);

@@ -29,9 +29,9 @@ const COMMON_FLAGS = {
   "--input <url>": "s3://bucket/prefix or a folder that holds YYYY-MM/ folders",
   "--output <url>": "s3://bucket/prefix or a folder for results, state and logs",
   "--osrm <url>": "OSRM's address, or builtin for the built-in router",
-  "--map <file.osm.pbf>": "route on this extract, with no server of yours",
+  "--map <file.osm.pbf>": "route on this OpenStreetMap extract, without a server of your own",
   "--engine <name>": "for --map: osrm, or the default builtin, whose numbers are not OSRM's",
-  "--now <iso-time>": "decides which months are open, nothing else",
+  "--now <iso-time>": "the date that decides which months are open; it changes nothing else",
   "--json": "print one JSON object to stdout",
 };
 
@@ -63,7 +63,11 @@ function buildParser(commands: readonly Command[], finish: (outcome: Outcome) =>
     const parser = program.command(command.usage, { hidden: command.hidden }).description(command.summary);
     for (const [flag, help] of Object.entries({ ...command.flags, ...COMMON_FLAGS })) parser.option(flag, help);
     parser
-      .option("--set <path=value>", "one setting, as YAML; repeatable", (text, all: string[] = []) => [...all, text])
+      .option(
+        "--set <path=value>",
+        "change one setting, with its value as YAML; repeatable",
+        (text, all: string[] = []) => [...all, text],
+      )
       .addHelpText("after", examples(command.examples))
       .action(async () => finish(await invoke(command, parser.args, parser.opts())));
   }

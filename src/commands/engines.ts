@@ -12,8 +12,8 @@ export const prepareMap: Command<Flags> = {
   usage: "prepare-map <extract> <folder>",
   summary: "prepare an OpenStreetMap extract for osrm-routed, for the vehicle in osrm.profile",
   flags: {
-    "--data-version <text>": "the map's version, verbatim, in place of the stamp that names its vehicle",
-    "--no-excludable": "a smaller map with the same answers, on which no request can exclude tolls or motorways",
+    "--data-version <text>": "use this text as the map's version, instead of the stamp that names its vehicle",
+    "--no-excludable": "make a smaller map with the same answers, on which no request can exclude tolls or motorways",
     "--replace": "replace another map in the folder",
     "--dry-run": "only print what the map would be made from",
   },

@@ -13,8 +13,8 @@ const names = (files: readonly Entry[]): string[] => [...new Set(files.map(({ ke
 
 export const plan: Command<{ month?: string }> = {
   usage: "plan",
-  summary: "what run would do; writes nothing and needs no OSRM",
-  flags: { "--month <YYYY-MM>": "what run --month would do" },
+  summary: "show what run would do; writes nothing and needs no OSRM",
+  flags: { "--month <YYYY-MM>": "show what run --month would do" },
   examples: ["plan --config config/production.yaml", "plan --input orders/ --output results/ --now 2026-01-01 --json"],
   async run(call) {
     const { flags, today, log } = call;
@@ -63,7 +63,7 @@ function describe(night: Plan, unsettled: readonly string[], unread: string[]): 
     ["Done, and about to close", closing(night)],
     ["Left in the middle of a commit, which the next run settles first", unsettled],
     ["Late, in a closed month (land them with run --month)", names(night.lateFiles)],
-    ["Read by nothing (see the warnings)", firstFew(unread)],
+    ["Data files that nothing reads (see the warnings)", firstFew(unread)],
     ["Unfinished and behind the bookmark, where the previous pipeline would miss them", names(night.behindBookmark)],
   ]);
 }

@@ -11,7 +11,7 @@ import { configuredStore } from "./stores.ts";
 import { firstFew, layOut, type Section, table } from "./terminal.ts";
 import { asWriter, openSession } from "./wiring.ts";
 
-const DRY_RUN = { "--dry-run": "say what would go, and change nothing" };
+const DRY_RUN = { "--dry-run": "say what would be removed, and change nothing" };
 
 const OUT_OF_REACH = [
   "the source files",
@@ -23,7 +23,7 @@ const OUT_OF_REACH = [
 
 export const retract: Command<{ dryRun?: boolean }> = {
   usage: "retract <file>",
-  summary: "take back what one source file published and rejected",
+  summary: "take back the results and rejects of one source file",
   flags: DRY_RUN,
   examples: ["retract 2025-12/test-export.parquet --config config/production.yaml --dry-run"],
   async run(call) {
@@ -40,7 +40,7 @@ export const retract: Command<{ dryRun?: boolean }> = {
 
 export const forget: Command<{ keys?: string; dryRun?: boolean }> = {
   usage: "forget [keys...]",
-  summary: "erase keys from every month, and keep them out for good",
+  summary: "erase keys from every month, and keep later runs from publishing them",
   flags: { "--keys <file>": "a file with one key on each line", ...DRY_RUN },
   examples: [
     "forget A1234567 --config config/production.yaml",
@@ -54,8 +54,8 @@ export const forget: Command<{ keys?: string; dryRun?: boolean }> = {
     const outcome = await remove(call, "forget", (session) => forgetKeys(keys, removal, session));
     const not_found = [...removal.notFound];
     return describe(outcome, removal, call, { not_found, out_of_reach: OUT_OF_REACH }, [
-      ["Found nowhere, though kept out all the same (keys are compared as text, exactly)", firstFew(not_found)],
-      ["Out of reach, and for you to see to", OUT_OF_REACH],
+      ["Found nowhere, but kept out of later runs (keys are compared as text, exactly)", firstFew(not_found)],
+      ["Out of reach of this command, so check these yourself", OUT_OF_REACH],
     ]);
   },
 };

@@ -22,8 +22,8 @@ export const run: Command<RunFlags> = {
   usage: "run",
   summary: "the nightly job: route new orders and publish them",
   flags: {
-    "--month <YYYY-MM>": "take that month alone, closed or not, and land what is missing",
-    "--reprocess": "with --month: replace the month's results",
+    "--month <YYYY-MM>": "run only that month, even a closed one, and route the orders that it lacks",
+    "--reprocess": "with --month: route the whole month again and replace its results",
     "--job <name>": "the backfill that --shard or --finish belongs to",
     "--shard <I/N>": "route share I (from 0, or auto) of N and store the answers",
     "--finish": "publish a backfill whose shares are all complete",
@@ -73,8 +73,8 @@ function checkFlags({ month, reprocess, job, shard, finish }: RunFlags): void {
 
 export const dedupe: Command<{ month?: string }> = {
   usage: "dedupe",
-  summary: "only the publishing step: turn part-* into dedupe_*",
-  flags: { "--month <YYYY-MM>": "that month alone, closed or not" },
+  summary: "run only the publishing step: turn part-* into dedupe_*",
+  flags: { "--month <YYYY-MM>": "publish only that month, even a closed one" },
   examples: ["dedupe --output s3://results/osrm_distance", "dedupe --config config/production.yaml --month 2025-11"],
   run(call) {
     const month = monthFlag(call.flags.month);

@@ -58,7 +58,7 @@ export function settingsFor({ name, url, profile, container }: Vehicle, settings
     const served = settings.osrm.served_profiles.join(", ");
     const wayOut = served
       ? `The maps here are for ${served}: give it one of these as its profile, or add a map for ${profile}.`
-      : "Give it its server's, or use --map FILE --engine osrm.";
+      : "Give it the url of its server, or use --map FILE --engine osrm.";
     throw new UsageError(`osrm.vehicles.${name} has no url. ${wayOut}`);
   }
   return {
@@ -81,7 +81,7 @@ export function requireDistinctVehicles(settings: Settings): void {
       const both = `osrm.vehicles.${other.name} and osrm.vehicles.${name}`;
       const shared = labels.find((label) => other.labels.includes(label));
       if (shared !== undefined)
-        throw new UsageError(`${both} both match the cell "${shared}". Leave it to one of them.`);
+        throw new UsageError(`${both} both match the cell "${shared}". Keep that label for only one of them.`);
       if (code === other.code)
         throw new UsageError(`${both} would be stored under the same code. Rename the newer one.`);
     }

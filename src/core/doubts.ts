@@ -90,7 +90,7 @@ export function doubtsWarning(counts: DoubtCounts): Warning | null {
   const causes: [rows: number, text: string][] = [
     [
       coarse,
-      "have a point with three decimals or fewer, which leaves 100 m or more open. The coordinate columns look " +
+      "have a point with three decimals or fewer, which is accurate to 100 m at best. The coordinate columns look " +
         "rounded: export them with five decimals or more.",
     ],
     [

@@ -1,4 +1,4 @@
-// Where an output stands, from its state and listings. It reads no rows.
+// Collects the status of an output from its state files and listings, without reading any rows.
 import PQueue from "p-queue";
 import type { Settings } from "../config/settings-schema.ts";
 import { FileError } from "../core/errors.ts";
@@ -18,7 +18,7 @@ import { rowsIn } from "../tables/parquet/footer.ts";
 import { openParquet } from "../tables/parquet/read-parquet.ts";
 
 const SHOWN_RUNS = 7;
-/** A run with nothing to route never asks for the map's version, so it is looked for further back. */
+/** More runs are read than shown, because a run with nothing to route records no map version. */
 const READ_RUNS = 30;
 
 export interface MonthStatus {
@@ -29,36 +29,38 @@ export interface MonthStatus {
   /** Every published file of the month, oldest first, whichever run wrote it. */
   published_urls: string[];
   unpublished_parts: number;
-  /** Null when a published file is unreadable. */
+  /** The number of published rows, or null if a published file is unreadable. */
   rows: number | null;
-  /** How many fewer rows there are than were landed: someone removed files. */
+  /** The number of landed rows that are missing, because someone removed files. */
   rows_removed: number;
   /** Under `input.on_change: replace`, the next night looks for changed keys in this month. */
   awaits_replacing: boolean;
   done_up_to: string | null;
-  /** The maps on record for its distances, oldest first. */
+  /** The maps that the month's distances came from, oldest first. */
   maps: MonthMap[];
 }
 
 export interface OutputStatus {
   output: string;
   runs: PastRun[];
-  /** The last run that was the nightly job, and not an operator's mending. */
+  /** The last nightly run. Manual runs, such as `run --month`, do not count. */
   last_night: PastRun | null;
-  /** The warnings of that day's earlier runs that still stand. */
+  /** The warnings of earlier runs on the last night's day that still apply. */
   earlier_warnings: (Warning & { started_at: string })[];
   months: MonthStatus[];
   waiting_files: string[];
   failed_files: { file: string; error: string | null }[];
   late_files: string[];
   excluded_files: string[];
-  /** Whether or not they are still there. One whose content has changed since is waiting. */
+  /**
+   * The retracted files, even if they are deleted. A file whose content has since changed is listed as waiting instead.
+   */
   retracted_files: string[];
   /** Data files that are no source file of any month. */
   unread_files: string[];
-  /** Null when it is free. */
+  /** The run that holds the lease, or null if the lease is free. */
   lease: { holder: string; host: string; renewed_at: string } | null;
-  /** Of the last run that reached a router. */
+  /** The router and the map version of the last run that used a router. */
   router: string | null;
   map_version: string | null;
   waiting_events: number;
@@ -113,7 +115,7 @@ export async function readStatus(
   };
 }
 
-/** Reads back to the day before the last night, however many keys have been forgotten since. */
+/** Reads run summaries back to a day before the last night, however many other commands have run since. */
 async function readLastRuns(output: Store): Promise<RunRecord[]> {
   const ids = await listRuns(output);
   const runs: RunRecord[] = [];
@@ -123,12 +125,12 @@ async function readLastRuns(output: Store): Promise<RunRecord[]> {
   return runs;
 }
 
-/** Every run raises these anew while their cause lasts, so only the last run's count. */
+/** Every run repeats these warnings while their cause lasts, so those of earlier runs are dropped. */
 const RAISED_ANEW = ["late_files", "unread_file"];
 
 /**
- * A run's warnings stand until the next night. An empty run does not clear them, nor do a few stragglers: only later runs
- * with over a quarter as many new rows, which were judged in their turn. `nights` are newest first.
+ * Returns the warnings of the same day's earlier runs that still apply. A run's warnings are cleared only when later
+ * runs have had over a quarter as many new rows, so an empty run does not clear them. `nights` are newest first.
  */
 function earlierWarnings(nights: readonly RunRecord[], lastNight: PastRun | null): OutputStatus["earlier_warnings"] {
   const day = nights.filter((night) => lastNight && gap(lastNight, night) < DAY_MS - LEEWAY_MS);
@@ -157,7 +159,7 @@ async function monthStatus(
   countRows: (file: Entry) => Promise<number>,
 ): Promise<MonthStatus> {
   const { standing, ledger, published, unpublished } = state.month(month);
-  // Footers cost a request a file, so the ledger speaks for the closed months that it knows.
+  // For a closed month, take the row count from the ledger, because reading footers costs one request per file.
   const counts = standing === "closed" && ledger?.keys && !ledger.has_parts ? [ledger.keys] : published.map(countRows);
   const rows = (await Promise.all(counts)).reduce((sum, count) => sum + count, 0);
   return {

@@ -140,7 +140,7 @@ class Power {
       await this.client.send(new StartInstancesCommand(this.input));
     } catch (error) {
       if (others.length === 0 || !SHORTAGES.includes((error as Error).name)) throw error;
-      console.log(`No ${type} is to be had: ${messageOf(error)}`);
+      console.log(`The zone cannot supply ${type}: ${messageOf(error)}`);
       return this.start(others, type);
     }
     await this.running();

@@ -168,7 +168,7 @@ function reportCommit(settled: Settled | null, summary: MonthSummary, { log, eve
     summary.published.push(baseName(to));
     if (replaces) summary.delivered_again = (summary.delivered_again ?? 0) + rows;
     log.info(
-      `Published ${to} with ${counted(rows, "row")}${replaces && rows > 0 ? " that loaders have had before" : ""}.`,
+      `Published ${to} with ${counted(rows, "row")}${replaces && rows > 0 ? " that loaders have received before" : ""}.`,
     );
     events?.dispatch();
   }

@@ -26,11 +26,14 @@ const LONGEST_QUERY = 20_000;
 const FEWEST_TO_LEARN_FROM = 32;
 const MOST_KNOWN_HUBS = 100_000;
 const HUBS_PER_SURVEY = 64;
-/** One pair without a route fails its whole trip, and longer trips save little more. */
+/** The most pairs in one multi-point /route request. One pair without a route fails it, and more would save little. */
 const PAIRS_PER_TRIP = 32;
-/** This is about 4 km. Beyond it, the leg back to the next pair costs more than a request. */
+/**
+ * A pair longer than this, about 4 km, is routed alone: in a trip, the leg to the next pair would cost more than a
+ * request.
+ */
 const LONGEST_LEG_MICRODEGREES = 40_000;
-/** A point with an island this near would mostly be asked again after its trip. */
+/** A pair is routed alone if a road island is this near its hub, because a trip's answer could rarely be trusted. */
 const USUAL_SNAP_METERS = 20;
 
 const METERS_PER_MICRODEGREE = 0.1114;
@@ -63,14 +66,14 @@ interface Hub {
   nearest: number;
   /** The distance to the road that tables move the hub to. */
   mainland: number;
-  /** Whether a tile has shown that every island is further away than the hub's road. */
+  /** Whether a map tile has shown that every road island is further from the hub than its nearest road. */
   clear?: boolean;
 }
 
 /** The rows `from .. to`, which share their hub. */
 type Stretch = [from: number, to: number];
 
-/** By row, the metres around its hub within which there is no road island. */
+/** For each row, the radius in metres around its hub that is free of road islands. */
 type Clearances = Map<number, number>;
 
 /** The state that all batches of a worker share. */
@@ -100,7 +103,7 @@ export class BatchRouter {
     this.findings = new PairRouter(batch.pairs, shared.setup, shared.client, sender);
   }
 
-  /** Throws as soon as the sender is stopped, or a step fails and thereby stops it. */
+  /** Routes the batch. Throws as soon as the sender is stopped, which a failing request also causes. */
   async run(): Promise<void> {
     const { signal, stop } = this.sender;
     const { lone, hubs } = this.split();
@@ -119,7 +122,7 @@ export class BatchRouter {
     signal.throwIfAborted();
   }
 
-  /** Finds the hubs that are worth a table, and the rows that are left. */
+  /** Splits the batch into the hubs with enough pairs for a table, and the remaining rows. */
   private split(): { hubs: Stretch[]; lone: number[] } {
     const { pairs, hubAt } = this;
     const { setup, limit } = this.shared;
@@ -133,7 +136,7 @@ export class BatchRouter {
     return { hubs, lone };
   }
 
-  /** Starts the next table each time that it is advanced. */
+  /** A generator that starts the next /table request each time it is advanced. */
   private *tables(hubs: Stretch[]): Generator<Promise<unknown>> {
     for (const [from, to] of hubs) {
       const hub = this.probeHub(from, to);
@@ -141,7 +144,7 @@ export class BatchRouter {
     }
   }
 
-  /** Starts the next trip or lone route each time that it is advanced. */
+  /** A generator that starts the next /route request, for a trip or a single pair, each time it is advanced. */
   private *routes(rows: number[], clearances: Clearances): Generator<Promise<unknown>> {
     const { findings, hubAt } = this;
     const fitsATrip = (row: number): boolean => (clearances.get(row) ?? 0) > USUAL_SNAP_METERS;
@@ -179,7 +182,9 @@ export class BatchRouter {
     return new Map(rows.map((row, i) => [row, meters[i] ?? 0]));
   }
 
-  /** Measures many new hubs in each request. Those that turn out to be clear of islands need no probe. */
+  /**
+   * Measures the snapping distances of many new hubs per request. A hub that is clear of islands then needs no probe.
+   */
   private async survey(stretches: Stretch[]): Promise<void> {
     const { client, hubs, limit } = this.shared;
     const unknown = stretches.map(([from]) => from).filter((row) => !hubs.has(`${this.hubOf(row)}`));
@@ -250,7 +255,7 @@ export class BatchRouter {
       if (reply.kind === "fault") limit.dropped(size);
       else if (reply.code === "TooBig") limit.refused(size);
     }
-    // Halving finds the server's limit, or the row that it cannot take. Each half has /route to fall back on.
+    // Split a failed table in half, to find the server's size limit or the bad row. A single row falls back to /route.
     const halves = cut(rows, Math.ceil(size / 2));
     const ask = (half: number[]): Promise<void> =>
       half.length > 1 ? this.byTable(half, hub, attempts) : this.byRoute(half);
@@ -274,7 +279,7 @@ export class BatchRouter {
     return points;
   }
 
-  /** Writes the cells that can be trusted, and returns the other rows. */
+  /** Records the answers of the table cells that can be trusted, and returns the rows that need /route. */
   private takeTable({ distances, durations, snaps, spots }: Table, rows: number[], hubSnap: number): number[] {
     const untrusted: number[] = [];
     if (this.shared.setup.pinMeters !== null) {

@@ -61,7 +61,7 @@ export class Client {
    * Sends a query, with retries. It returns a fault only when all attempts failed and OSRM has answered a probe since.
    */
   async send<T>(query: Query<T>, sender: Sender, attempts = this.policy.attempts): Promise<Reply<T>> {
-    // Tables go ahead of the next hubs' probes, so that even a short run has answers to save.
+    // Tables and tiles are sent before /route requests, so that even a short run has answers to save.
     const priority = query.service === "route" ? 0 : 1;
     for (let attempt = 1, tries = 1; ; tries++) {
       const successesBefore = this.budget.successes;
@@ -93,7 +93,7 @@ export class Client {
     traffic.statuses[reply.status] = (traffic.statuses[reply.status] ?? 0) + 1;
     if (reply.kind === "fault") this.slowDown(reply, sent);
     else this.speedUp();
-    // A tile carries no version. The answers that rely on it do.
+    // A tile has no map version to check. The answers that rely on the tile are checked instead.
     if (reply.kind === "answer" && query.service !== "tile")
       sender.mapVersion = sameMap(sender.mapVersion, reply.mapVersion, endpoint.base);
     return reply;

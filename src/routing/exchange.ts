@@ -79,7 +79,7 @@ export async function exchange<T>(endpoint: Endpoint, query: Query<T>, signal?: 
     const response = await fetch(`${endpoint.base}/${query.service}/v1/${endpoint.profile}/${query.text}${extra}`, {
       headers: endpoint.headers,
       signal: call.signal,
-      // A redirect would take our headers to a server that nobody chose.
+      // Do not follow redirects, which would send our headers to a server that nobody configured.
       redirect: "manual",
       ...(endpoint.loopback && { proxy: false as never }),
     });

@@ -1,10 +1,11 @@
-// Where the map's road islands lie, as OSRM's /tile draws them. A point that is nearer to its road than to any island
-// snaps the same way in every request, so it needs no probe, and its pair can share a request with others.
+// Finds the map's road islands, which are small unconnected networks, in OSRM's /tile. A point that is nearer to its
+// road than to any island snaps the same way in every request, so it needs no probe and can share a request with
+// others.
 import type { Client, Sender } from "./client.ts";
 import type { Point } from "./doors.ts";
 import { TILE_UNITS, TILE_ZOOM, tileQuery } from "./tile-query.ts";
 
-/** A tile costs about as much as it saves on this many points. */
+/** A tile is fetched only for at least this many points, because it costs about as much as it saves on them. */
 const FEWEST_FOR_A_TILE = 32;
 const MOST_KNOWN_TILES = 20_000;
 /** A tile also draws what lies up to this many units beyond its sides. */
@@ -15,17 +16,17 @@ const EQUATOR_METERS = 40_075_017;
 const MARGIN_UNITS = 3;
 const MARGIN = 0.98;
 
-/** The islands' segments in the units of their tile, as x1, y1, x2, y2. It is null where OSRM did not tell. */
+/** The segments of a tile's road islands, as x1, y1, x2, y2 in tile units, or null if OSRM did not supply them. */
 type Tile = Int16Array | null;
 
 export class Islands {
   private readonly tiles = new Map<string, Promise<Tile>>();
-  /** A server or a proxy may not serve tiles. */
+  /** False once a tile request has failed, because a server or a proxy may not serve tiles. */
   private served = true;
 
   constructor(private readonly client: Client) {}
 
-  /** Returns, for each point, the metres within which there is no island. That is 0 where it has no tile. */
+  /** Returns, for each point, the radius in metres that is free of road islands, or 0 if its tile is unknown. */
   async clearances(points: readonly Point[], sender: Sender): Promise<number[]> {
     const clearances = points.map(() => 0);
     const places = points.map(project);
@@ -43,7 +44,7 @@ export class Islands {
     return clearances;
   }
 
-  /** Other batches may wait for the same tile, so a failure ends only the batch that asked. */
+  /** Fetches a tile. An error stops only the batch that asked, not the other batches that wait for the same tile. */
   private load(name: string, sender: Sender): void {
     if (this.tiles.size >= MOST_KNOWN_TILES) this.tiles.clear();
     const tile = this.client.send(tileQuery(name), sender, 2).then(
@@ -70,7 +71,9 @@ function project([longitude, latitude]: Point): Point {
   return [(0.5 + east / (2 * Math.PI)) * WORLD_UNITS, (0.5 - north / (2 * Math.PI)) * WORLD_UNITS];
 }
 
-/** An island may begin where the tile's drawing ends. */
+/**
+ * Returns the distance to the nearest road island, or to the tile's edge if that is nearer: one may lie just beyond it.
+ */
 function unitsToIsland(segments: Int16Array, x: number, y: number): number {
   let squared = (Math.min(x, y, TILE_UNITS - x, TILE_UNITS - y) + BUFFER_UNITS) ** 2;
   for (let i = 0; i < segments.length; i += 4) {

@@ -50,8 +50,8 @@ export class PairRouter implements Findings {
   }
 
   /**
-   * Asks for these rows as one trip. A trip moves its points off their road islands, so a row whose route `isTrusted`
-   * rejects is asked alone. So is every row, if the trip fails.
+   * Routes these rows in one multi-point request, which moves points off their road islands. A row is routed again
+   * alone if its route fails `isTrusted`, or if the whole request fails.
    */
   async trip(rows: readonly number[], isTrusted: (row: number, route: Route) => boolean): Promise<void> {
     if (rows.length === 1) return this.routeAll(rows);
@@ -105,7 +105,7 @@ export class PairRouter implements Findings {
     return this.write(row, Verdict.routed, route.snaps[0]!, route.snaps[1]!, route.distance, route.duration);
   }
 
-  /** The route, or the verdict that stands for OSRM's refusal or failure. */
+  /** Asks /route for a pair. Returns the route, or the verdict for OSRM's refusal or failure. */
   private async ask(points: ArrayLike<number>): Promise<Route | number> {
     const query = routeQuery(points);
     const reply = await this.client.send(query, this.sender);

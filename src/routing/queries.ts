@@ -5,7 +5,7 @@ import type { Point } from "./doors.ts";
 /** One request to OSRM. `read` parses the reply's body, and returns undefined if that is not a valid answer. */
 export interface Query<T> {
   service: "route" | "table" | "tile";
-  /** The coordinates and the options. */
+  /** The part of the URL with the coordinates and the options. */
   text: string;
   read(body: Body): T | undefined;
 }
@@ -95,8 +95,8 @@ export function tableQuery(points: Int32Array, inbound: boolean, withSnaps: bool
 }
 
 /**
- * Metres from each point to the road that a table would move it to. OSRM leaves points on a road island only when all
- * those of a request lie on the same one, and no island is nearest to both poles.
+ * Returns a query for the metres from each point to the road that a table would snap it to. It adds points near both
+ * poles, because OSRM leaves points on a road island only if all points of the request lie on the same island.
  */
 export function mainlandQuery(points: readonly Point[]): Query<number[]> {
   const [longitude] = points[0]!;

@@ -5,7 +5,9 @@ export class TableLimit {
 
   constructor(private belowRefused: number) {}
 
-  /** A dropped table may have held a bad row, so it never lowers the limit below a size that has been answered. */
+  /**
+   * The table size to use. A dropped table may have held a bad row, so it never lowers the size below an answered one.
+   */
   get pairs(): number {
     return Math.min(this.belowRefused, Math.max(this.belowDropped, this.largestAnswered));
   }
@@ -18,7 +20,7 @@ export class TableLimit {
     this.belowRefused = Math.min(this.belowRefused, Math.ceil(pairs / 2));
   }
 
-  /** A pair that fails alone explains the dropped tables better than their size does. */
+  /** Resets the limit that dropped tables set, because a pair that fails alone explains them better than their size. */
   foundBadPair(): void {
     this.belowDropped = Number.POSITIVE_INFINITY;
   }

@@ -2,7 +2,7 @@
 import { Message, unzigzag } from "../core/protobuf.ts";
 import type { Query } from "./queries.ts";
 
-/** A tile of this zoom is about 2 km wide. A smaller one would also draw every turn. */
+/** A tile at this zoom is about 2 km wide. At a higher zoom, OSRM would also draw every turn. */
 export const TILE_ZOOM = 14;
 export const TILE_UNITS = 4096;
 
@@ -12,7 +12,7 @@ const LAYER = { name: 1, features: 2, keys: 3, values: 4, extent: 5 };
 const FEATURE = { tags: 2, geometry: 4 };
 const VALUE = { boolean: 7 };
 
-/** The road islands in the tile that is named "x,y". They are null if the tile has no roads, or draws them another way. */
+/** Returns a query for the road islands in tile "x,y". They are null if the tile has no roads, or an unknown layout. */
 export function tileQuery(name: string): Query<{ islands: Int16Array | null }> {
   return {
     service: "tile",

@@ -20,7 +20,7 @@ const newRowsSchema = z.object({
   median_meters: z.number().nullable(),
   /** The share of the routed rows that have the commonest destination. */
   commonest_share: z.number().nullable(),
-  /** The run began in the middle of a file, or only published, so an earlier one had the rest of its rows. */
+  /** The run resumed a file or only published, so an earlier run handled the rest of its new rows. */
   resumed: z.boolean(),
 });
 
@@ -69,9 +69,9 @@ export function unlessOutage(error: unknown): null {
   throw error;
 }
 
-/** The history holds four nights of each weekday. */
+/** The history holds this many nights, which is four of each weekday. */
 const NIGHTS = 28;
-/** A job that runs every hour has many empty runs between two nights. */
+/** At most this many summaries are read. An hourly job has many empty runs between two nights. */
 const MOST_RUNS = 1000;
 
 export type NightRecord = RunRecord & { new_rows: NewRows };
@@ -90,12 +90,12 @@ export function withRows<T extends { new_rows: NewRows }>(nights: readonly T[]):
   return nights.filter(({ new_rows }) => new_rows.count > 0).slice(0, NIGHTS);
 }
 
-/** Adds `new_rows` to a summary of format 1, which did not store it. The figures are estimated from its other ones. */
+/** Adds `new_rows` to a summary of format 1, which lacks it, by estimating it from the summary's other figures. */
 export async function withNewRows(output: Store, run: RunRecord): Promise<NightRecord> {
   if (run.new_rows) return { ...run, new_rows: run.new_rows };
   const { routed, duplicates, rejected } = run.rows;
   const profile = routed > 0 ? await readProfile(output, run.run_id) : null;
-  // An export that repeats the month so far repeats its rejects too.
+  // With many duplicates the new rejects are unknown, because an export of the month so far repeats old rejects too.
   const newRejects = duplicates <= routed / 10 ? rejected : null;
   const new_rows = {
     count: routed + (newRejects ?? 0),
@@ -108,7 +108,7 @@ export async function withNewRows(output: Store, run: RunRecord): Promise<NightR
   return { ...run, new_rows };
 }
 
-/** A killed run, or one of the previous pipeline, left only a log, so these details of it are unknown. */
+/** The details that only a run's summary gives. A killed run, or one of the previous pipeline, has only a log. */
 type Details = Pick<
   RunRecord,
   "run_id" | "command" | "nightly" | "rows" | "seconds" | "errors" | "warnings" | "report"
@@ -120,7 +120,7 @@ export interface PastRun extends Partial<Details> {
   log: string | null;
 }
 
-/** Pairs summaries with logs by their second and status, and keeps the logs that have none. Newest first. */
+/** Returns the past runs, newest first: summaries paired with their logs by time and status, and logs without one. */
 export function withLogs(records: readonly RunRecord[], logs: readonly Entry[], outputUrl: string): PastRun[] {
   const unpaired = logs
     .flatMap(({ key }) => {
@@ -140,7 +140,10 @@ export function withLogs(records: readonly RunRecord[], logs: readonly Entry[], 
   return [...summarized, ...others].sort((a, b) => endOf(b) - endOf(a));
 }
 
-/** Runs are ordered by their end, so that one that found the output locked does not hide the night that held it. */
+/**
+ * Returns a run's end time. Runs are ordered by it, so that a locked-out run does not hide the night that held the
+ * lease.
+ */
 export function endOf({ started_at, seconds = 0 }: PastRun): number {
   return Date.parse(started_at) + seconds * 1000;
 }

@@ -58,7 +58,7 @@ export async function runUnderLease(
     requireMemory(settings.run.min_memory_gb);
     const lease = await Lease.acquire({ output, runId, seconds: settings.run.lease_seconds, clock, log }, session.stop);
     await uploadKeptLogs(output, workDir, log).catch((error) =>
-      log.warn(`Earlier logs still wait: ${messageOf(error)}`),
+      log.warn(`The logs of earlier runs were not uploaded: ${messageOf(error)}`),
     );
     const leased = { ...session, lease, stop: AbortSignal.any([session.stop, lease.lost]) };
     const table = new ResultsTable(leased);

@@ -33,7 +33,7 @@ export const doctor: Command<DoctorFlags> = {
   summary: "check the settings, the disk, OSRM and its map, and access to the stores",
   flags: {
     "--wait": "give OSRM all of osrm.ready_seconds to start",
-    "--skip-stores": "only the checks that need no bucket",
+    "--skip-stores": "run only the checks that need no bucket",
   },
   examples: ["doctor --config config/appliance.yaml", "doctor --skip-stores --wait"],
   async run(call) {

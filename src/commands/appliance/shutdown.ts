@@ -27,7 +27,9 @@ async function reasonToStayOn(machine: Machine, log: Log): Promise<string | null
     log.warn(messageOf(error));
     // If the tags are unreadable, leave the decision to the safety stop. A disabled deployment has none, so turn off
     // now.
-    return (await machine.deployment())?.enabled ? "it may be held, so the safety stop decides" : null;
+    return (await machine.deployment())?.enabled
+      ? "it may be held by a tag that could not be read, so the safety stop decides"
+      : null;
   }
 }
 

@@ -21,7 +21,7 @@ type Flags = { dir?: string; engine?: string };
 
 export const demo: Command<Flags> = {
   usage: "demo",
-  summary: "four nights on a generated town in a scratch folder, with no server and no AWS",
+  summary: "run four nights on a generated town in a scratch folder, with no server and no AWS",
   flags: { "--dir <folder>": "a new or empty folder to use; a temporary one unless given" },
   examples: ["demo", "demo --dir my-demo --engine builtin"],
   async run(call) {

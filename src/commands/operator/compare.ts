@@ -11,11 +11,11 @@ import { monthFlag } from "../wiring.ts";
 
 export const compare: Command<{ month?: string; tolerance?: string; allow?: string }> = {
   usage: "compare <a> <b>",
-  summary: "two outputs, key by key: what only one has, and how far the numbers differ",
+  summary: "compare two outputs: the keys that only one has, and how far distances and durations differ",
   flags: {
-    "--month <YYYY-MM>": "that month alone",
-    "--tolerance <limits>": "differences that pass, as in 10m,5s or 1%; none unless given",
-    "--allow <share>": "the share of keys that may be beyond it or in one output only, as in 0.5%",
+    "--month <YYYY-MM>": "compare only that month",
+    "--tolerance <limits>": "the differences to accept, as in 10m,5s or 1%; none unless given",
+    "--allow <share>": "the share of keys that may exceed --tolerance or be in one output only, as in 0.5%",
   },
   examples: ["compare s3://results/osrm_distance s3://results/shadow --month 2025-12 --tolerance 1% --allow 0.5%"],
   async run(call) {

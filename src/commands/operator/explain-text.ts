@@ -85,7 +85,7 @@ function fateOf(row: SourceRow, month: string): string {
         : `deleted by ${file}, row ${number}`;
     }
     case "superseded":
-      return "has no say: its file has a later row of the key, or it deletes and input.on_delete is keep";
+      return "ignored: its file has a later row of the key, or this row is a delete and input.on_delete is keep";
     case "retracted":
       return "its file is retracted";
     case "forgotten":

@@ -17,11 +17,11 @@ type Flags = { month?: string; offline?: boolean; geojson?: boolean };
 
 export const explain: Command<Flags> = {
   usage: "explain <key>",
-  summary: "what became of one order, and why",
+  summary: "show what became of one order, and why",
   flags: {
     "--month <YYYY-MM>": "search that month alone",
     "--offline": "do not ask the router for today's answer",
-    "--geojson": "print its points, where they meet the road, and its routes, for a map viewer",
+    "--geojson": "print the order's points, snapped points and routes, for a map viewer",
   },
   examples: [
     "explain A1234567 --config config/production.yaml",

@@ -18,7 +18,7 @@ import { configuredStore } from "../stores.ts";
 
 export const report: Command<{ out?: string }> = {
   usage: "report [run]",
-  summary: "one run as a page for a browser: the last, or the last whose id begins as given",
+  summary: "write a run's report as an HTML page: the last run, or the last whose id begins with [run]",
   flags: { "-o, --out <file.html>": "where to write it; report-RUN_ID.html unless given" },
   examples: ["report --config config/production.yaml", "report 2025-12-01 --output results/ -o night.html"],
   async run({ args: [wanted = ""], flags, settings, stop }) {

@@ -16,10 +16,10 @@ const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 }
 
 export const status: Command<{ check?: boolean; maxAge?: string }> = {
   usage: "status",
-  summary: "the last runs, each month's state, and the files that need attention",
+  summary: "show the last runs, each month's state, and the files that need attention",
   flags: {
     "--check": "exit 1 unless the last night is recent, succeeded and has no warning",
-    "--max-age <time>": `for --check: how long ago it may have ended, as in 90m or 2d; ${DEFAULT_MAX_AGE} unless given`,
+    "--max-age <time>": `for --check: how long ago the last night may have ended, as in 90m or 2d; ${DEFAULT_MAX_AGE} unless given`,
   },
   examples: [
     "status --config config/production.yaml",

@@ -18,7 +18,7 @@ export const verify: Command<{ month?: string; list?: string }> = {
   usage: "verify",
   summary: "read source and results afresh, and count the keys that are missing, published twice, changed or orphaned",
   flags: {
-    "--month <YYYY-MM>": "that month alone",
+    "--month <YYYY-MM>": "verify only that month",
     "--list <count>": `print the keys behind a count, one a line: ${LISTS.join(", ")}`,
   },
   examples: [

@@ -27,12 +27,12 @@ export const route: Command<Flags> = {
   flags: {
     "-o, --out <file>": "a .csv, .csv.gz, .tsv, .xlsx or .parquet file, local or in S3; - writes CSV to stdout",
     "--origin <columns>": "the origin's two columns, as in lon,lat, or its one column of points",
-    "--destination <columns>": "the same for the destination",
+    "--destination <columns>": "the destination's two columns, or its one column of points",
     "--origin-point <lon,lat>": "one origin for every row, in degrees",
     "--destination-point <lon,lat>": "one destination for every row",
     "--vehicle <column>": "the column that names each row's vehicle, among osrm.vehicles",
     "--quality": "add how far each point lies from its road, the straight line and the map's version",
-    "--range": "add how short and how long each distance can be from door to door, and what makes it doubtful",
+    "--range": "add each distance's range from door to door, and its doubts",
     "--spreadsheet": "CSV for Excel: add a byte order mark, and keep text from running as a formula",
   },
   examples: [

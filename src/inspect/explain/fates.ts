@@ -17,14 +17,14 @@ import type { Hits, SourceHit, StoredHit } from "./find-rows.ts";
 export interface Result {
   file: string;
   row: number;
-  /** False while it lies in a part. */
+  /** False while the result is still in a part. */
   published: boolean;
   router: "builtin" | "osrm";
-  /** Only for a row that was routed with `input.vehicle`. */
+  /** The vehicle, set only for a result that was routed with `input.vehicle`. */
   vehicle?: string | null;
   distance: number | null;
   duration: number | null;
-  /** Null without `output.range_columns`. */
+  /** The range and the doubts are null without `output.range_columns`. */
   distance_low: number | null;
   distance_high: number | null;
   doubts: string | null;
@@ -33,7 +33,7 @@ export interface Result {
   map_options: string | null;
   source_file: string | null;
   processing_timestamp: string | null;
-  /** Null for a row of format 1 or of the previous pipeline. */
+  /** The pair that was routed, or null for a result of format 1 or of the previous pipeline. */
   routed_pair: { origin: number[]; destination: number[] } | null;
 }
 
@@ -46,15 +46,18 @@ export interface Reject {
 }
 
 export type Fate =
-  /** It is not `certain` when the result does not name this file, or is older than this version of it. */
+  /**
+   * The row was routed. That is not `certain` if the result names no file, or came from an earlier version of this
+   * file.
+   */
   | { fate: "routed"; certain: boolean }
-  /** The row is null when the file that the result names no longer holds it. */
+  /** The row repeats a routed row, whose number is null if the result's source file no longer holds it. */
   | { fate: "duplicate"; duplicate_of: { file: string | null; row: number | null } }
   /** Under `input.on_change: replace`, a later file has another pair for the key. */
   | { fate: "replaced"; replaced_by: { file: string; row: number } }
   /** A change log's row deletes the key, or moves it to another month. It may be this row. */
   | { fate: "deleted"; deleted_by: { file: string; row: number } }
-  /** A change log's row that has no say: its file has a later row of the key, or `input.on_delete` is `keep` and it deletes. */
+  /** A change log's row that is ignored: its file has a later row of the key, or it deletes under `on_delete: keep`. */
   | { fate: "superseded" }
   | { fate: "rejected"; reason: string; detail: string }
   | { fate: "failed"; error: string | null }
@@ -63,12 +66,14 @@ export type Fate =
 export type SourceRow = Fate & {
   file: string;
   row: number;
-  /** Empty for a forgotten key. */
+  /** The row's coordinates, which are empty for a forgotten key. */
   origin: SourceHit["cells"];
   destination: SourceHit["cells"];
-  /** Only with `input.vehicle`. Null for a cell that names no vehicle. */
+  /** The row's vehicle, set only with `input.vehicle`. It is null if the cell names no known vehicle. */
   vehicle?: string | null;
-  /** It has another pair or vehicle than was routed. Null without a result, or where that pair is unknown. */
+  /**
+   * Whether the row's pair or vehicle differs from the routed one. Null without a result, or if that pair is unknown.
+   */
   changed: boolean | null;
 };
 
@@ -76,7 +81,7 @@ export interface KeyInMonth {
   month: Month;
   rows: SourceRow[];
   results: Result[];
-  /** Also those of source files that have been replaced or removed since. */
+  /** The key's rejects, including those from source files that have since been replaced or removed. */
   rejects: Reject[];
 }
 
@@ -104,7 +109,7 @@ export function explainMonth(hits: Hits, files: MonthFiles, settings: Settings):
   // A table's rewrite may have carried the routed row into another file.
   const carried = able.find((hit) => isRewrite(hit.file) && isChanged(hit) === false);
   const winner = findWinner(named, isChanged) ?? carried;
-  // Without a result, the last file that rejected the key overrules the earlier ones.
+  // If the key has no result, the last file that rejected it overrules the earlier files.
   const last = result ? winner : hits.source.findLast((hit) => rejectOf(hit) && statusOf(hit.file, files).decides);
 
   const isBefore = (a: SourceHit, b: SourceHit): boolean => {
@@ -119,7 +124,7 @@ export function explainMonth(hits: Hits, files: MonthFiles, settings: Settings):
     if (hit.forgotten) return { fate: "forgotten" };
     if (status.state === "retracted") return { fate: "retracted" };
     if (hit.inert && !rejectOf(hit)) return { fate: "superseded" };
-    // No run reads a Delta table's compaction, so the reject of the row that it copies stands for it.
+    // A compaction that no run has read has no rejects of its own, so use the reject of the row that it copies.
     const isCopy = !result && status.state === "done" && hit.row >= (status.record?.next_row ?? 0);
     const reject = rejectOf(hit) ?? (isCopy ? hits.rejects.map(toReject).at(-1) : undefined);
     if (reject) return { fate: "rejected", reason: reject.reason, detail: reject.detail };
@@ -159,7 +164,9 @@ export function explainMonth(hits: Hits, files: MonthFiles, settings: Settings):
   return { month: files.month, rows, results, rejects: hits.rejects.map(toReject) };
 }
 
-/** A result names its file at most. The row is the first there with the pair that was routed, or else that could route. */
+/**
+ * Picks the row that gave the result, among those of its source file: the first with the routed pair, or that is valid.
+ */
 function findWinner(named: readonly SourceHit[], isChanged: (hit: SourceHit) => boolean | null): SourceHit | undefined {
   const isRoutable = ({ degrees }: SourceHit): boolean => checkCoordinates(degrees, 0) === Verdict.pending;
   return named.find((hit) => isChanged(hit) === false) ?? named.find(isRoutable) ?? named[0];
@@ -169,7 +176,7 @@ function pairOf(hit: SourceHit): Pairs {
   return takePairs(hit, Uint32Array.of(0));
 }
 
-/** Returns null when a run, ours or the previous pipeline's, has passed this row. */
+/** Returns why no run has read this row yet, or null if one of ours or of the previous pipeline has. */
 function whyUnread({ row }: SourceHit, { state, record, inherited, late }: SourceStatus): Fate | null {
   if (inherited || state === "done" || row < (record?.next_row ?? 0)) return null;
   return record?.state === "failed"
@@ -185,9 +192,9 @@ function toResult(
   const number = (name: string): number | null => (columns[name] == null ? null : Number(columns[name]));
   const text = (name: string): string | null => (typeof columns[name] === "string" ? columns[name] : null);
   const degrees = Array.from(withoutVehicles(pair), (millionths) => millionths / 1e6);
-  // Without input.vehicle, a column of that name is a carried one.
+  // A result that was not routed by vehicle may still have a carried column named "vehicle", which is ignored.
   const vehicle = vehicleIn(pair, 0) ? text("vehicle") : undefined;
-  // The ledger knows only our own maps, and only our own rows have a pair.
+  // Look up the map only for our own results, which have a pair: the ledger does not know the previous pipeline's maps.
   const map = isKnownPair(pair, 0) ? mapOfResult(ledger?.maps ?? [], text("processing_timestamp"), vehicle) : undefined;
   return {
     file: file.key,

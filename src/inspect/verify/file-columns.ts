@@ -19,7 +19,7 @@ export interface FileColumns {
   builtin: boolean;
 }
 
-/** Passes over a damaged file: reading its keys reports it. */
+/** Reads the files' footers. A damaged file is skipped, because the scan of its keys reports it. */
 export async function readColumns(
   files: readonly Entry[],
   month: Month,
@@ -35,21 +35,21 @@ export async function readColumns(
 
 // Whether query engines can read the result files as one table.
 
-/** `files` are oldest first, so that each warning first names what the output began with. */
+/** Warns of columns that differ between files. `files` are oldest first, so a warning names the original form first. */
 export function checkOneTable(files: readonly FileColumns[], keyName: string): Warning[] {
   const keyOf = ({ types }: FileColumns): string | undefined => {
     const names = [...types.keys()];
     return names[findColumn(names, keyName)];
   };
   const othersOf = (file: FileColumns): string[] =>
-    // pandas may add its index.
+    // Ignore the index column that pandas may add.
     [...file.types.keys()].filter((name) => name !== keyOf(file) && !name.startsWith("__index_level_"));
   const typeOf = ({ types }: FileColumns, name = ""): string | undefined => {
     const type = types.get(name);
     return type && !DataType.isNull(type) ? `${type}` : undefined;
   };
   const columns = [...new Set(files.flatMap(othersOf))];
-  // Files of the first three columns alone are the previous pipeline's, and lie beside ours by design.
+  // Ignore files with only key, distance and duration: the previous pipeline wrote them, and they are expected.
   const setOf = (file: FileColumns): string | undefined => {
     const more = othersOf(file).filter((name) => name !== "distance" && name !== "duration");
     return more.length > 0 ? `(${more.sort().join(", ")})` : undefined;
@@ -124,7 +124,9 @@ function where(files: readonly FileColumns[]): string {
 
 const CODE = "mixed_measures";
 
-/** A ledger of format 1 does not say what a month measures, but rejects name the four columns that they were read from. */
+/**
+ * Warns if a month mixes routers or settings. Format 1 recorded no settings, so the rejects' columns are checked too.
+ */
 export function checkOneMeasure(
   { month, ledger }: MonthFiles,
   results: readonly FileColumns[],

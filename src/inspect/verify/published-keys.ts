@@ -1,4 +1,4 @@
-// Published keys that a tool had damaged. The release that wrote format 1 let them through.
+// Finds published keys that an export tool had damaged. The release that wrote format 1 did not refuse them.
 import { messageOf } from "../../core/errors.ts";
 import { isMissingKey, type Keys, keyAt, keyCount, keysFrom } from "../../core/keys.ts";
 import type { Warning } from "../../core/log.ts";
@@ -27,7 +27,7 @@ export class DamagedKeys {
       this.rounded ??= messageOf(error);
     }
     for (let row = 0, count = keyCount(keys); row < count; row++) {
-      // This test avoids making a string for nearly every key.
+      // Skip keys that are long or end in a digit, so that almost no key has to be made into a string.
       const end = keys.offsets[row + 1]!;
       const last = keys.bytes[end - 1]!;
       if (isMissingKey(keys, row) || end - keys.offsets[row]! > LONGEST_NULL_WORD || (last >= ZERO && last <= NINE))
@@ -36,7 +36,9 @@ export class DamagedKeys {
     }
   }
 
-  /** `isHeld` tells the keys that a source holds. In Parquet, which has nulls of its own, `NULL` is such a key. */
+  /**
+   * Returns the warnings. `isHeld` marks the keys in a source file, since a Parquet source may have a real key `NULL`.
+   */
   warnings(isHeld: (keys: Keys) => ArrayLike<number>): Warning[] {
     const { month } = this;
     const quoted = (key: string): string => `"${personal(key)}"`;
@@ -57,7 +59,10 @@ export class DamagedKeys {
     return Object.entries(messages).flatMap(([code, message]) => (message ? [{ code, message }] : []));
   }
 
-  /** Counts keys published as both `7` and `7.0`. Unless most keys are whole numbers, the two may be different orders. */
+  /**
+   * Counts keys published as both `7` and `7.0`, but only if most keys are whole numbers. Otherwise they may be two
+   * orders.
+   */
   countTwins(keys: Keys, published: KeyIndex): void {
     const all = Array.from({ length: keyCount(keys) }, (_, row) => keyAt(keys, row));
     const texts = all.filter((text) => WHOLE_NUMBER.test(text));

@@ -211,7 +211,7 @@ export class Replacement implements Disposable {
       this.settled.add(places[row]!);
       this.failure ??= new Failure(
         `${correction.file.key} corrects a key in row ${block.firstRow + row} ("${personal(keyAt(block.keys, row))}"), and OSRM ` +
-          "fails on that row each time. The key keeps its old distance. See OSRM's log, or give it up with: forget KEY",
+          "fails on that row each time. The key keeps its old distance. See OSRM's log, or give up the order with: forget KEY",
       );
     }
     const rejected = rejectsIn(piece, decided);

@@ -160,7 +160,7 @@ export class FileReading extends Reading {
     return new FileError(
       `${this.file.key} has ${counted(this.counts[Verdict.owed]!, "row")} that OSRM fails on each time, first ` +
         `${this.firstOwed}. Its other rows are published, and every run asks again. See OSRM's log, correct the ` +
-        "row, or give it up with: forget KEY",
+        "row, or give up the order with: forget KEY",
     );
   }
 }

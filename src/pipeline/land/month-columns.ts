@@ -90,7 +90,7 @@ export class MonthColumns {
     } else if (misfit >= 0 && this.keyType) {
       throw new FileError(
         `${file.key} has the key "${personal(keyAt(block.keys, misfit))}" in row ${block.firstRow + misfit}, but this ` +
-          `month's results store keys as ${wanted}. Correct the file, pass over it with input.exclude, or route the ` +
+          `month's results store keys as ${wanted}. Correct the file, skip it with input.exclude, or route the ` +
           "month into a new output.",
       );
     }

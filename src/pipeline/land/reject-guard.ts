@@ -105,7 +105,7 @@ export class RejectGuard implements Disposable {
     const wayOut =
       reason === "unknown_vehicle"
         ? "Add its labels to osrm.vehicles."
-        : "See its rejects, then correct the file or pass over it with input.exclude.";
+        : "See its rejects, then correct the file or skip it with input.exclude.";
     return new FileError(
       `${subject} ${Math.round((100 * rejected) / rows)} % of the new rows rejected (${formatCount(rejected)} of ` +
         `${counted(rows, "row")}), mostly as ${reason}, which is more than run.max_reject_share allows. ` +
