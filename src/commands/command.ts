@@ -8,11 +8,11 @@ export interface Command<Flags = Record<string, unknown>> {
   /** The name and its arguments, as in `explain <key>`. */
   usage: string;
   summary: string;
-  /** Flags beyond the common ones, as in `{ "--month <YYYY-MM>": "take that month alone" }`. */
+  /** The command's own flags with their help, as in `{ "--month <YYYY-MM>": "verify only that month" }`. */
   flags?: Record<string, string>;
   /** Command lines for `--help`, without the program's name. */
   examples: string[];
-  /** Left out of the list in `--help`. */
+  /** Whether the command is left out of the list in `--help`. */
   hidden?: boolean;
   /** Returns the settings that this command's own flags set. */
   assignments?(flags: Flags): Assignment[];

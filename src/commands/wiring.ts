@@ -52,7 +52,7 @@ export async function asWriter(
   return { status: summary.status, json: summary };
 }
 
-/** Adds the input, the router and the deadline for the length of `work`. */
+/** Runs `work` with the input, the router and the deadline added to the session, and then closes the router. */
 export async function withRouting<Run extends Session>(
   call: Call<unknown>,
   input: Store,

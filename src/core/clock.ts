@@ -1,4 +1,4 @@
-// The clock that every wait goes through, and retries with a growing pause.
+// The clock that every wait goes through, and a retry loop whose pauses grow.
 
 export interface Clock {
   now(): Date;

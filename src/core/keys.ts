@@ -1,4 +1,6 @@
-/** Order keys as UTF-8 text in Arrow's layout, so that a block holds no string per row. An empty key is missing. */
+/**
+ * The orders' keys as UTF-8 text in Arrow's layout, so that a block holds no string per row. An empty key is missing.
+ */
 export interface Keys {
   /**
    * Key `i` is `bytes[offsets[i] .. offsets[i + 1]]`. The offsets start at 0, and there is one more than there are

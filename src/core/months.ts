@@ -10,7 +10,7 @@ export function monthOf(date: Date, shift = 0): Month {
   return new Date(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + shift)).toISOString().slice(0, 7);
 }
 
-/** A block holds its rows' months as numbers: 202603 for `2026-03`. */
+/** Returns a month as the number that blocks store: 202603 for `2026-03`. */
 export function monthNumber(month: Month): number {
   return Number(month.replace("-", ""));
 }

@@ -64,11 +64,14 @@ export function isOwnRow({ skipped, elsewhere }: RowMarks, row: number): boolean
   return !skipped?.[row] && !elsewhere?.[row];
 }
 
-/** Origin longitude and latitude, then destination longitude and latitude. */
+/** A row's coordinates are the origin's longitude and latitude, then the destination's. */
 export const COORDINATES_PER_ROW = 4;
 
 export interface Coordinates {
-  /** Four per row, in degrees. NaN is a null, empty or NaN cell; Infinity is a cell that is no number. */
+  /**
+   * Four coordinates per row, in degrees. NaN is a null, empty or NaN cell, and Infinity is a cell that is not a
+   * number.
+   */
   degrees: Float64Array;
   /** The text of each coordinate cell that is not a number, by its index in `degrees`. */
   unreadable: Map<number, string>;
@@ -147,7 +150,7 @@ export function takeNumbers(values: ArrayLike<number>, rows: Uint32Array): Float
 
 /** The router's answers, in arrays with one entry per pair. */
 export interface Answers {
-  /** `routed`, `far_from_road`, `no_route`, `invalid_coordinate`, or `pending` where routing ended early. */
+  /** Each pair's verdict: `routed`, `far_from_road`, `no_route`, `invalid_coordinate`, `owed`, or still `pending`. */
   verdicts: Uint8Array;
   /** The distance in metres and the duration in seconds of each routed pair. */
   distances: Float64Array;

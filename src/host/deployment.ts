@@ -74,7 +74,7 @@ interface TimeLimits {
 }
 
 const DAY = 86_400;
-/** The deadline comes this long before the safety stop: 60 s to publish, 30 s to spare, and 90 s for the backstop. */
+/** The deadline comes this long before the safety stop: 60 s to publish, 30 s to spare, and 90 s for `after-job`. */
 const DEADLINE_MARGIN = 180;
 const HUNG_MARGIN = 90;
 

@@ -38,7 +38,7 @@ export class Machine {
     private readonly log: Log,
   ) {}
 
-  /** The machine has no instance when `host.instance_id` is null, or is `auto` outside EC2. */
+  /** Opens the machine. It has no EC2 instance if `host.instance_id` is null, or is `auto` outside EC2. */
   static async open({ settings: { host }, log }: { settings: Settings; log: Log }): Promise<Machine> {
     const auto = host.instance_id === "auto";
     const id = auto ? (await readFile(ASSET_TAG, "utf8").catch(() => "")).trim() : host.instance_id;

@@ -56,7 +56,7 @@ export interface OutputStatus {
    * The retracted files, even if they are deleted. A file whose content has since changed is listed as waiting instead.
    */
   retracted_files: string[];
-  /** Data files that are no source file of any month. */
+  /** The data files that no month reads. */
   unread_files: string[];
   /** The run that holds the lease, or null if the lease is free. */
   lease: { holder: string; host: string; renewed_at: string } | null;

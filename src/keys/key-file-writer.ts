@@ -12,7 +12,7 @@ import { type Chunk, readChunks, type StoredFiles } from "./scan-rows.ts";
 export class KeyFileWriter {
   private open: { file: Entry; facts: KeyFacts; hashes: Int32Array[] } | undefined;
 
-  /** `published` is the month's files, oldest first. */
+  /** `published` lists the month's published files, oldest first. */
   constructor(
     private readonly published: readonly Entry[],
     private readonly forgotten: Forgotten,

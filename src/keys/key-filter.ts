@@ -28,7 +28,9 @@ export class KeyFilter implements Disposable {
     this.disk = new ScratchFile(stored.workDir);
   }
 
-  /** `published` is the month's files, oldest first, and `keyFiles` the listing of its `keysFolder`. */
+  /**
+   * Fetches the key files of the month's `published` files, which are oldest first. `keyFiles` lists its `keysFolder`.
+   */
   async fetch(published: readonly Entry[], keyFiles: readonly Entry[]): Promise<void> {
     const byKey = new Map(keyFiles.map((keyFile) => [keyFile.key, keyFile]));
     let end = 0;

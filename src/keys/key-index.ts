@@ -11,7 +11,7 @@ const FILTER_SHIFT = 17;
 export interface Sifted {
   /** For each row, the first row of the block with the same key. */
   firstOf: Int32Array;
-  /** 1 where the index holds the row's key. */
+  /** For each row, 1 if the index holds its key. */
   known: Uint8Array;
   /** For each known key, the number that it was added to the index with. */
   places: Int32Array;

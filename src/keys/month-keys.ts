@@ -15,9 +15,9 @@ import { type Scan, type StoredFiles, scanRows } from "./scan-rows.ts";
 
 const FETCHED_ROWS = 1 << 20;
 
-/** What a month holds for each row of a block. */
+/** The result of looking up a block's keys in a month. */
 export interface Lookup {
-  /** A `Held` for each row. */
+  /** For each row, what the month holds for its key, as a `Held`. */
   held: Uint8Array;
   /** The place of each row's key, or -1 if the key has no result. */
   places: Int32Array;

@@ -22,7 +22,7 @@ const EXCUSED = -1;
 
 /** Separates new rejects from those that an earlier, accepted export already had. */
 export class RejectCounter implements Disposable {
-  /** Each key is stored with the position in `accounts` of the first file that rejected it, or with `EXCUSED`. */
+  /** Maps each rejected key to the position in `accounts` of the first file that rejected it, or to `EXCUSED`. */
   private readonly index: KeyIndex;
   private readonly accounts: RejectAccount[] = [];
   /** How many rows without a key each stored export had. */
@@ -46,7 +46,7 @@ export class RejectCounter implements Disposable {
     this.storedKeyless = [...this.storedKeyless, ...keyless.values()];
   }
 
-  /** From now on, rejects of these keys are not new. */
+  /** Excuses these keys, so that their later rejects do not count as new. */
   excuse(keys: Keys): void {
     this.index.admit(keys, () => EXCUSED);
   }

@@ -60,7 +60,8 @@ export class ResultKeys implements Disposable {
     const unfiltered = (): Entry[] => files.filter((file) => !filter.files.has(file));
     await filter.fetch(files, keys);
     if (await this.mayShareKeys(unfiltered())) {
-      // A file without a key file may repeat the keys of others. Their counts of repeats are then wrong, so read all.
+      // A file without a key file may repeat other files' keys. That makes their counts of repeats wrong, so read every
+      // file.
       filter.files.clear();
       if (writer) await stored.output.delete(keys.map(({ key }) => key));
     }
@@ -92,7 +93,7 @@ export class ResultKeys implements Disposable {
       const { rows } = this.placed.get(file)!;
       const spent = (this.spent.get(file) ?? 0) + Math.min(length * GROUP_ROWS, rows) + length * INDEXING_COST;
       this.spent.set(file, spent);
-      // Once single rows have cost as much as the whole file would, the whole file is read.
+      // Read the whole file once reading its single rows has cost as much as that would.
       if (spent >= rows * INDEXING_COST) whole.push(file);
     }
     await this.fetch(candidates, whole);

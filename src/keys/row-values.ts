@@ -24,7 +24,7 @@ export class RowValues implements Disposable {
     this.disk = new ScratchFile(scratchFolder);
   }
 
-  /** Stores a file's values, so that they are not fetched. */
+  /** Stores a file's values directly, so that they need not be fetched. */
   put(file: PlacedFile, values: Int32Array): void {
     this.disk.write(this.positionOf(file.firstPlace), values);
     this.fetched.add(file);

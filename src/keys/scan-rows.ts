@@ -8,7 +8,7 @@ import { inBatches } from "../core/memory.ts";
 import { type Entry, fetchingAhead, type Store, sourceOf } from "../store/store.ts";
 import type { Tables } from "../tables/tables.ts";
 
-/** What reading result and rejects files needs. */
+/** The services that are needed to read result and rejects files. */
 export interface StoredFiles {
   tables: Tables;
   output: Store;

@@ -38,7 +38,7 @@ export async function runMonth(plan: MonthPlan, reprocess: boolean, night: Night
   month.summary.complete = sound && plan.files.every((file) => statusOf(file, { ...plan, ledger }).finished);
 }
 
-/** Returns false if a file or the router failed. */
+/** Lands and publishes a month's new rows. Returns false if a source file or the router failed. */
 async function landAndPublish(plan: MonthPlan, month: OpenMonth, night: Night): Promise<boolean> {
   await publishLeftParts(month);
   await month.readKeys();

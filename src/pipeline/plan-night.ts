@@ -18,7 +18,7 @@ import { requireSameMonthRule } from "../state/measures.ts";
 import type { OutputMonth, Snapshot, Standing } from "../state/snapshot.ts";
 
 export interface Request {
-  /** Take this month alone, closed or not, and read all its files again. */
+  /** The only month to run, even if it is closed. All its source files are read again. */
   month: Month | null;
   reprocess: boolean;
 }
@@ -38,13 +38,13 @@ export interface Plan {
   months: MonthPlan[];
   /** The months that have nothing to read or publish, but whose bookmark entry must be updated. */
   bookmarksDue: Map<Month, Claim>;
-  /** Files that a closed month's ledger lacks. */
+  /** The source files that arrived after their month was closed. */
   lateFiles: SourceFile[];
   /** The unfinished source files that are older than the bookmark, so that the previous pipeline would skip them. */
   behindBookmark: SourceFile[];
 }
 
-/** With `only`, that month alone is planned, closed or not, and all its files are read. */
+/** Plans the night. With `only`, it plans just that month, even if it is closed, and reads all its files. */
 export async function planNight(
   sources: Sources,
   state: Snapshot,

@@ -26,7 +26,7 @@ const NO_COLUMN = /^(year$|month$|__index_level_)/i;
 export class NextVersion implements TableContents {
   readonly columns: Map<string, SparkType | null>;
   readonly files: Map<string, TableFile>;
-  /** For each month with a file that is left out, the first cause and its remedy. */
+  /** For each month with a file that the Delta table leaves out, the first cause and its remedy. */
   readonly obstacles = new Map<Month, string>();
 
   constructor(

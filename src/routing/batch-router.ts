@@ -10,7 +10,7 @@ import { mainlandQuery, type Route, type Table, tableQuery } from "./queries.ts"
 import type { MapVersion } from "./router.ts";
 import type { TableLimit } from "./table-limit.ts";
 
-/** A table costs its own request and an island probe, so fewer pairs than this are cheaper one by one. */
+/** A hub with fewer pairs than this gets no table, which would cost its own request and an island probe. */
 const FEWEST_FOR_A_TABLE = 3;
 /** A table up to this size is not split, because the extra requests would cost more than the searching saves. */
 const MOST_NOT_WORTH_CUTTING = 70;

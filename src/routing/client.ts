@@ -27,7 +27,7 @@ export interface Sender {
   /** Aborts `signal`, which ends the whole batch. */
   stop(reason: unknown): void;
   traffic: Traffic;
-  /** The client checks every answer against this version. */
+  /** The map's version, which the client checks every answer against. */
   mapVersion: MapVersion;
 }
 

@@ -43,7 +43,7 @@ export function endpointOf(osrm: Settings["osrm"], environment: Environment): En
 }
 
 function headerValue(header: string, value: string | undefined): string {
-  // The message does not name the variable, in case someone wrote the secret itself in its place.
+  // Do not name the variable in the message, in case someone wrote the secret itself in place of its name.
   const variable = `The environment variable that osrm.header_variables names for ${header}`;
   if (!value) throw new UsageError(`${variable} is not set. Export it with the header's value.`);
   if (/[^\t -~]/.test(value)) {

@@ -7,7 +7,7 @@ import { evenPieces, pointAt, samePoint } from "./pair-order.ts";
 import type { Findings, PairRouter } from "./pair-router.ts";
 import { type Leg, RangeFinder } from "./range.ts";
 
-/** A row is answered only once it has its range, so small pieces limit the work that is lost when a run stops. */
+/** A piece has at most this many rows. Its answers count only once it is complete, so a stopped run loses little. */
 const ROWS_PER_PIECE = 1000;
 /** A piece has about this many requests in flight. */
 const REQUESTS_PER_PIECE = 4;

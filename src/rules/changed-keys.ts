@@ -11,7 +11,9 @@ export const Match = {
   deletes: 3,
 } as const;
 
-/** Returns a `Match` for each of a block's `rows`. `deletes` is the block's mark of that name. */
+/**
+ * Compares some `rows` of a block with their routed pairs, and returns a `Match` for each. `deletes` marks the deletes.
+ */
 export function matchPairs(rows: Uint32Array, own: Pairs, routed: Pairs, deletes?: Uint8Array): Uint8Array {
   const matches = new Uint8Array(rows.length);
   for (let i = 0; i < rows.length; i++) {
@@ -31,7 +33,7 @@ export abstract class Changes {
   readonly deleted = new Bitset();
   /** The keys that keep their result, although the Delta table has another live row for them that may be newer. */
   readonly undecided = new Bitset();
-  /** The keys that any of the files holds. */
+  /** The published keys that any compared source file holds. */
   readonly seen = new Bitset();
 
   /** Records the `Match` of some rows of a file. Pass all rows of one file before those of the next. */

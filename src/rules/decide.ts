@@ -46,11 +46,11 @@ export function policyOf(onChange: "keep" | "replace", reprocess: boolean): Poli
   return { afresh: reprocess, newestFirst: reprocess && onChange === "replace" };
 }
 
-/** What is known about the rows of a block. */
+/** The facts about a block's rows from which their verdicts are decided. */
 export interface Evidence {
-  /** The verdict that each row would get on its own. */
+  /** The verdict that each row would get if its key were new. */
   own: Uint8Array;
-  /** A `Held` for each row, as of the block's start. */
+  /** For each row, what the month held for its key before this block, as a `Held`. */
   held: Uint8Array;
   /** For each row, the first row of the block with the same key. */
   firstOf: Int32Array;

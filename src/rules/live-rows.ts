@@ -39,14 +39,17 @@ export function twoLiveRows(month: Month, keys: number): string {
 const NONE = 0;
 
 export class LiveRows extends Changes {
-  /** The files that decide an outdated key. */
+  /** The source files that hold the new row of an outdated key. */
   readonly deciding = new Set<string>();
   /** Each file's number, which is its position plus one. The number 0 means no file. */
   private readonly numbers: Map<string, number>;
   private readonly ages: Ages[];
   /** For each result, the number of the newest file that has the routed pair. */
   private readonly holders: Int32Array;
-  /** For each result, two of the files with a different row: that whose oldest row is newest, and that written last. */
+  /**
+   * For each result, among the files with a different row: the file whose oldest row is newest, and the file written
+   * last.
+   */
   private readonly rivals: Int32Array;
   private readonly lastRivals: Int32Array;
   private readonly rivalDeletes = new Bitset();

@@ -5,10 +5,10 @@ const FEWEST_KEYS = 100;
 const MOST_SHARE = 0.1;
 
 export interface Changes {
-  /** The keys that could have changed. */
+  /** The number of published keys that could have changed. */
   keys: number;
   changed: number;
-  /** The changed keys that have no distance any more. */
+  /** The number of changed keys that no longer have a distance. */
   withdrawn: number;
 }
 

@@ -10,7 +10,9 @@ import { type Figure, gap, ordinary, type PastNight, SAME_DAY_MS, type Usual, us
 /** A night with fewer new rows does not widen the usual range, because its median and shares are mostly chance. */
 const TELLING_ROWS = 100;
 
-/** `earlier` are the earlier nights, newest first. `commonest` is tonight's commonest destination. */
+/**
+ * Returns a night's warnings. `earlier` are the earlier nights, newest first. `commonest` is tonight's top destination.
+ */
 export function compareNight(night: PastNight, earlier: readonly PastNight[], commonest: Place | null): Warning[] {
   const recent = withRows(earlier);
   const few = fewRows(night, earlier);

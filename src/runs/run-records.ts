@@ -33,7 +33,7 @@ const recordSchema = summarySchema.extend({
 export type NewRows = z.output<typeof newRowsSchema>;
 export type RunRecord = z.output<typeof recordSchema>;
 
-/** Returns false for repairs and backfills, which say nothing about an ordinary night. */
+/** Whether a run is a nightly one. Repairs and backfills are not, and say nothing about an ordinary night. */
 export function isNight({ command, nightly }: RunRecord): boolean {
   return command === "run" && nightly;
 }

@@ -18,7 +18,7 @@ import { KeptLog, uploadKeptLogs } from "./log-upload.ts";
 import type { Summary } from "./summary.ts";
 import type { Tally } from "./tally.ts";
 
-/** The parts of one run. */
+/** The settings and services of one run. */
 export interface Session {
   runId: string;
   settings: Settings;

@@ -39,7 +39,7 @@ export const summarySchema = z.object({
   changed: z.number().default(0),
   /** The number of results that `input.on_delete: remove` removed. */
   removed: z.number().default(0),
-  /** Results whose `input.follow` columns were updated. */
+  /** The number of results whose `input.follow` columns were updated. */
   followed: z.number().default(0),
   /** The number of rejected rows that no earlier export had. Summaries of format 1 lack this field. */
   new_rejects: z.number().optional(),

@@ -1,4 +1,4 @@
-// What is usual for a figure over the recent nights, and how far apart two runs are.
+// Works out the usual range of a figure over the recent nights, and the time between two runs.
 import { quantile } from "./profile.ts";
 import type { NewRows, RunRecord } from "./run-records.ts";
 

@@ -18,7 +18,9 @@ export interface DeletionVector extends VectorDescriptor {
 const BITMAP_AT: Record<string, number> = { d1d33964: 16, "6439d3d0": 12 };
 const UUID_CHARACTERS = 20;
 
-/** `file` is the data file's path, for messages. Throws `FileError` if the vector is missing or damaged. */
+/**
+ * Reads the rows that a deletion vector deletes from `file`. Throws `FileError` if the vector is missing or damaged.
+ */
 export async function readDeadRows(vector: DeletionVector, file: string, input: Store): Promise<Bitset> {
   const dead = new Bitset();
   if (vector.cardinality === 0) return dead;

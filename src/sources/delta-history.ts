@@ -70,7 +70,7 @@ export class History {
     };
   }
 
-  /** Whether the file only copies rows, and all of them come from files that pass the test. */
+  /** Whether the file only copies rows, and all of them come from files that pass `test`. */
   copiesOnly(key: string, test: (key: string) => boolean): boolean {
     const { copies, parents } = this.birthOf(key);
     if (!copies) return false;

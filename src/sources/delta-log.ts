@@ -17,7 +17,7 @@ const textMap = z.preprocess(plain, z.record(z.string(), z.string().nullable()))
 const textList = z.preprocess(plain, z.array(z.string())).nullish();
 
 const deletionVector = z.object({
-  /** `i` is inline, `u` a file in the table's folder, and `p` a file anywhere. */
+  /** Where the deletion vector is stored: `i` is inline, `u` a file in the table's folder, and `p` a file anywhere. */
   storageType: z.string(),
   pathOrInlineDv: z.string(),
   offset: z.number().nullish(),

@@ -1,4 +1,4 @@
-// Which files of a Delta table are live, and in which order their rows were written.
+// Works out which files of a Delta table are live, and in which order their rows were written.
 import { posix } from "node:path";
 import { digest } from "../core/digest.ts";
 import { FileError } from "../core/errors.ts";

@@ -43,7 +43,7 @@ export type Sources = Map<Month, SourceMonth> & { unread?: UnreadFile[] };
 /** Patterns for the files that query engines and file systems leave beside the data. */
 const LITTER = [
   /(^|\/)([_.]|lost\+found\/)|_\$folder\$$/,
-  // Redshift's manifest; Athena's manifest and metadata; Iceberg's metadata.
+  // These two match Redshift's manifest, Athena's manifest and metadata, and Iceberg's metadata.
   /manifest(\.json)?$|[\da-f]{12}(-manifest\.csv|(\.csv)?\.metadata)$/,
   /(^|\/)metadata\/([^/]*\.(avro|stats|puffin|metadata\.json(\.gz)?)|version-hint\.text)$/,
 ];

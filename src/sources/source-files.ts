@@ -1,4 +1,4 @@
-// How every command lists the input and opens its files.
+// Lists the input and opens its files, for every command.
 
 import { Failure, ignoreFileError, UsageError } from "../core/errors.ts";
 import { type Month, newestFirst } from "../core/months.ts";
@@ -16,7 +16,7 @@ export type { SourceFile, SourceMonth, Sources } from "./sort-sources.ts";
 export { type Carry, openOrders, readSource } from "./source-rows.ts";
 export { type UnreadFile, unreadIn } from "./unread-files.ts";
 
-/** What listing the input needs. */
+/** The services that are needed to list the input. */
 export type Input = Dating;
 
 const MOST_CAUSES = 10;

@@ -24,7 +24,7 @@ export interface RowSource {
 /** A source file that may have no month yet. Without a month, the rows of all months are read. */
 type AnyFile = TableFile & Partial<Pick<SourceFile, "month" | "dated">>;
 
-/** `none` reads only keys and coordinates. `optional` gives nulls for a carried column that the file lacks. */
+/** How carried columns are read: `none` skips them, and `optional` gives nulls for one that the file lacks. */
 export type Carry = "none" | "required" | "optional";
 
 export async function openOrders(file: AnyFile, bytes: ByteSource, from: RowSource, carry: Carry): Promise<OrderFile> {

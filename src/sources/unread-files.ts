@@ -35,7 +35,7 @@ export function unpartitioned(partitionPath: string): string {
   );
 }
 
-/** One message for each cause, the commonest first. */
+/** Returns one message for each cause of unread files, the commonest first. */
 export function describeUnread(files: readonly UnreadFile[]): string[] {
   const groups = [...Map.groupBy(files, ({ cause }) => cause)].sort(([, a], [, b]) => b.length - a.length);
   return groups.map(([cause, group]) => {

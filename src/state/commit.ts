@@ -32,7 +32,7 @@ export interface TableLog {
   follow(ledger: Ledger, settled: Settled | null): Promise<void>;
 }
 
-/** What a commit needs of the run that makes it. */
+/** The lease and the Delta log, which a commit needs from its run. */
 export interface Committer {
   lease: Lease;
   table: TableLog;
@@ -49,7 +49,6 @@ export async function stage(store: Store, month: Month, to: string, rows: number
   return { from, to, rows };
 }
 
-/** A staged result file. */
 export interface StagedResults extends Move {
   size: number;
   /** Roughly how many bytes the file's rows take in memory. */

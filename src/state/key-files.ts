@@ -37,7 +37,7 @@ function subjectOf(file: Entry, { repeats }: KeyFacts, published: readonly Entry
   return digest(JSON.stringify(files.map(({ key, etag }) => [key, etag])));
 }
 
-/** `published` is the month's files, oldest first. */
+/** Writes the key file of a result file. `published` lists the month's published files, oldest first. */
 export async function writeKeyFile(
   output: Store,
   file: Entry,

@@ -113,7 +113,7 @@ export function versionHash(source: Pick<Entry, "key" | "etag">): string {
   return digest(`${source.key}\n${source.etag}`).slice(0, 16);
 }
 
-/** `YYYY-MM-DD_HHMMSS`, in UTC. */
+/** Formats a time for a file name: `YYYY-MM-DD_HHMMSS`, in UTC. */
 export function timeName(time: Date): string {
   return time.toISOString().slice(0, 19).replace("T", "_").replaceAll(":", "");
 }

@@ -11,7 +11,7 @@ import { byKey, type Entry, type Fault } from "./store.ts";
 interface Listing {
   root: string;
   hashes: KnownHashes;
-  /** As in `Store.list`. */
+  /** The `willRead` argument of `Store.list`. */
   willRead: ((key: string) => boolean) | undefined;
 }
 

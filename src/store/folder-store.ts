@@ -22,7 +22,9 @@ const REMEDIES: Record<string, string> = {
 export class FolderStore implements Store {
   readonly url: string;
 
-  /** With a `workDir`, a listing reads only the files that have changed since the last one. */
+  /**
+   * With a `workDir`, hashes are cached there, so a listing reads only the files that have changed since the last one.
+   */
   constructor(
     root: string,
     private readonly workDir?: string,

@@ -46,7 +46,7 @@ export interface Store {
   get(key: string): Promise<{ bytes: Uint8Array; etag: string } | null>;
   /** Reads a range of exactly this version of the file. Throws `ChangedError` if the file has changed. */
   read(entry: Entry, start: number, end: number): Promise<Uint8Array>;
-  /** Returns the new ETag, or throws `ConflictError` when the condition does not hold. */
+  /** Writes a file and returns its new ETag. Throws `ConflictError` if the condition does not hold. */
   put(key: string, bytes: Uint8Array | string, condition?: Condition): Promise<string>;
   /** Stores a local file of any size, without holding it in memory. */
   upload(key: string, path: string): Promise<void>;

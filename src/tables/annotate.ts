@@ -67,7 +67,7 @@ export async function* annotate(host: Annotator, annotation: Annotation): AsyncG
   }
 }
 
-/** `decimals` are the columns that hold one coordinate each. */
+/** Returns the writer for the output's format. `decimals` are the columns that hold one coordinate each. */
 function writerFor(
   fields: Field[],
   decimals: number[],

@@ -13,7 +13,7 @@ export interface Night extends Omit<Scene, "date">, Summary {
 /** What `demo --json` prints. */
 export interface Demo extends DemoFolder {
   router: Summary["router"];
-  /** Which router gave the distances and, unless it is OSRM, why. */
+  /** A sentence that says which router gave the distances and, if it was not OSRM, why. */
   router_note: string;
   nights: Night[];
   /** The number of rows and of distinct keys in the published files. */

@@ -96,8 +96,8 @@ export async function openOutput(
 type Sink = Omit<Output, "format">;
 
 /**
- * Compares the files by identity, because a link, another spelling or the shell's redirection may lead to the same
- * file.
+ * Refuses an output that is the input file. It compares device and inode, because a link, another spelling or the
+ * shell's redirection may lead to the same file.
  */
 async function refuseSameFile(output: string, input: string): Promise<void> {
   const identify = async (url: string, standard: string): Promise<string | null> => {

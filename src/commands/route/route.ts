@@ -46,7 +46,7 @@ export const route: Command<Flags> = {
     ...columnsFor("destination", flags.destination),
     ...(flags.vehicle === undefined ? [] : [{ path: "input.vehicle", value: flags.vehicle, origin: "--vehicle" }]),
     ...(flags.quality ? [{ path: "output.quality_columns", value: true, origin: "--quality" }] : []),
-    // Only the flag turns the range on, so a config file that is meant for `run` costs no requests here.
+    // Only --range turns the range on for `route`, so that a config file meant for `run` causes no extra requests.
     { path: "output.range_columns", value: flags.range ?? false, origin: "--range" },
   ],
   run: runRoute,
@@ -108,7 +108,7 @@ function annotationFor({ format }: Output, call: Call<Flags>): Annotation {
   if (!columnsOf(origin).length && !columnsOf(destination).length) {
     throw new UsageError("With both points fixed, every row would get one distance. Name columns for one of them.");
   }
-  // Only the flag adds the quality columns here, so a config file that is meant for `run` does not.
+  // Only --quality adds the quality columns for `route`, not a config file that is meant for `run`.
   const output = { ...settings.output, quality_columns: call.flags.quality ?? false };
   return {
     origin,

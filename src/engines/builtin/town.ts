@@ -48,7 +48,7 @@ function addGrid(streets: Streets, [west, south]: Point, blocks: number, random:
   }
 }
 
-/** The river winds from south to north. Each bank has a two-way street, as the river shifts by two blocks at a time. */
+/** Whether a corner is east of the river. The river shifts two blocks at a time, so each bank has a two-way street. */
 function isEastBank(column: number, row: number): boolean {
   return column > 24 + 2 * Math.round(1.5 * Math.sin(row / 9));
 }

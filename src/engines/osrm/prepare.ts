@@ -94,7 +94,7 @@ async function draftMap(parent: string, recipe: Recipe, surroundings: Surroundin
 async function runSteps(folder: string, recipe: Recipe, version: string, surroundings: Surroundings): Promise<void> {
   const { log, signal } = surroundings;
   const { programs } = recipe.osrm;
-  // OSRM names its files after the extract, and tells the format by the name's ending.
+  // Link the extract as map.osm.*, because OSRM names its files after it and takes the format from its extension.
   const extract = `map${/\.osm(\.bz2|\.gz)?$/i.exec(recipe.extract)?.[0].toLowerCase() ?? ".osm.pbf"}`;
   await symlink(recipe.extract, join(folder, extract));
   const profile = stageProfile(recipe.profile, recipe.excludable, folder);
@@ -134,7 +134,7 @@ async function finishDraft(folder: string, recipe: Recipe, version: string): Pro
   const files = [...kept, ...Object.keys(notes)];
   const sums = await Promise.all(files.map(async (name) => `${await checksumOfFile(join(folder, name))}  ${name}\n`));
   await writeFile(join(folder, SUMS), sums.join(""));
-  // OSRM makes its index readable to its owner alone, and the server may be another user.
+  // Make the files readable to all: OSRM restricts its index to the owner, and the server may run as another user.
   for (const name of [...files, SUMS]) await chmod(join(folder, name), 0o644);
   return [...files, SUMS];
 }

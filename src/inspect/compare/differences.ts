@@ -19,7 +19,7 @@ export const KEY_COUNTS = [
   "repeated_in_b",
 ] as const;
 
-/** `repeated_*` count rows after a key's first, which are not compared. The others count keys. */
+/** The counts of a comparison. `repeated_*` count the rows after a key's first, and the others count keys. */
 export type KeyCounts = Record<(typeof KEY_COUNTS)[number], number>;
 
 export function noKeys(): KeyCounts {
@@ -92,7 +92,7 @@ export class Differences {
 
   constructor(private readonly tolerance: Tolerance) {}
 
-  /** `rows` are A's `fromA` rows, then B's. `firstOf` gives the first row with each row's key. */
+  /** Compares one bucket. Its first `fromA` rows are A's, and the rest B's. `firstOf` gives each key's first row. */
   add(month: Month, rows: ResultRows, fromA: number, firstOf: Int32Array, counts: KeyCounts): void {
     const alone = (side: "only_in_a" | "only_in_b", row: number): void => {
       counts[side]++;

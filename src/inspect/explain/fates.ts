@@ -55,7 +55,7 @@ export type Fate =
   | { fate: "duplicate"; duplicate_of: { file: string | null; row: number | null } }
   /** Under `input.on_change: replace`, a later file has another pair for the key. */
   | { fate: "replaced"; replaced_by: { file: string; row: number } }
-  /** A change log's row deletes the key, or moves it to another month. It may be this row. */
+  /** A change log's row, possibly this one, deletes the key or moves it to another month. */
   | { fate: "deleted"; deleted_by: { file: string; row: number } }
   /** A change log's row that is ignored: its file has a later row of the key, or it deletes under `on_delete: keep`. */
   | { fate: "superseded" }

@@ -33,7 +33,7 @@ export async function readColumns(
   return (await inParallel(files, (file) => read(file).catch(ignoreFileError))).flatMap((each) => each ?? []);
 }
 
-// Whether query engines can read the result files as one table.
+// These checks find out whether query engines can read the result files as one table.
 
 /** Warns of columns that differ between files. `files` are oldest first, so a warning names the original form first. */
 export function checkOneTable(files: readonly FileColumns[], keyName: string): Warning[] {
@@ -120,7 +120,7 @@ function where(files: readonly FileColumns[]): string {
   return files.length === 1 ? files[0]!.key : `${counted(files.length, "file")} of ${span}`;
 }
 
-// Whether a month's distances all measure the same thing.
+// These checks find out whether a month's distances all measure the same thing.
 
 const CODE = "mixed_measures";
 

@@ -34,7 +34,7 @@ import { checkRejects, SourceCheck } from "./source-check.ts";
 
 export interface Audit {
   months: MonthAudit[];
-  /** Data files that are no source file of any month. */
+  /** The data files that no month reads. */
   unread_files: string[];
 }
 

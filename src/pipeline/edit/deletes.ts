@@ -1,4 +1,4 @@
-// `input.on_delete: remove`: when a missing key counts as deleted, and how many results one night may take away.
+// Implements `input.on_delete: remove`: when a missing key counts as deleted, and how many results a night may remove.
 import type { Settings } from "../../config/settings-schema.ts";
 import { Bitset } from "../../core/bitset.ts";
 import { Failure } from "../../core/errors.ts";

@@ -1,4 +1,4 @@
-// What a month must do when files have left its Delta table's snapshot, or have got a new deletion vector.
+// Updates a month when source files have left its Delta table's snapshot, or have a new deletion vector.
 import { isRewrite } from "../../rules/live-rows.ts";
 import { departedFiles, statusOf, toReadAgain } from "../../rules/source-status.ts";
 import { EVERY_FILE, type LedgerState } from "../../state/ledger.ts";

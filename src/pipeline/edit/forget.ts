@@ -81,7 +81,8 @@ async function planForget(
   const { scanned, damaged } = await search(stored, picker(forgotten, removal), session);
   for (const rejects of scanned.filter(({ file }) => isRejects(file)))
     await findSwallowed(rejects, forgotten, removal, session);
-  // Excuse missing results up to the number of keys, which someone may have erased by hand. A run reports more.
+  // Excuse up to one missing result per key, as someone may have erased it by hand. The next run reports a greater
+  // loss.
   const lacking = state.keys - rowsIn([...clear.values(), ...scanned.filter(({ file }) => isResult(file))]);
   const edit: MonthEdit = {
     kind: "rewrite",

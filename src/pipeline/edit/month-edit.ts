@@ -31,7 +31,7 @@ export interface MonthEdit {
   results?: StagedResults[];
   /** Staged rejects and pair files to add. */
   others?: Move[];
-  /** Files to write again without the rows that were found. */
+  /** The files to write again without some of their rows, each with those rows. */
   cuts?: FoundRows[];
   /** True if no key occurs twice in the month's published files. A cut file then gets its key file at once. */
   distinct?: boolean;
@@ -39,7 +39,7 @@ export interface MonthEdit {
   drop?: Entry[];
   /** Files to copy to `control/replaced/` before they are removed, because no run can make them again. */
   setAside?: Entry[];
-  /** New records of source files. */
+  /** The source files' new ledger records, by path. */
   sources?: Record<string, FileRecord>;
   /** The `rejectsPrefix` of each source file that has just failed for its rejects. */
   refused?: string[];
@@ -49,7 +49,7 @@ export interface MonthEdit {
       "key_type" | "carried" | "measures" | "maps" | "changes_from" | "reopened" | "deletes" | "departed"
     >
   >;
-  /** The keys that the month holds afterwards, if the plan has counted them. */
+  /** The number of keys that the month holds after the edit, if the plan has counted them. */
   countedKeys?: number;
   /** How many keys the month may lose, besides those in the cuts, without a run reporting removed rows. */
   excusedKeys?: number;

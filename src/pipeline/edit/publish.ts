@@ -37,7 +37,9 @@ export async function publishLeftParts(month: OpenMonth): Promise<void> {
   });
 }
 
-/** Publishes parts. If the published `keys` are given, rows with those keys are dropped. This run's parts have none. */
+/**
+ * Publishes parts, without the rows whose keys are among the published `keys`. This run's own parts need no such check.
+ */
 function publish(month: OpenMonth, parts: readonly Entry[], keys?: MonthKeys): Promise<void> {
   return month.writer.tally.timed("publish", { month: month.name, parts: parts.length }, async ({ extras }) => {
     const publication = new Publication(month);

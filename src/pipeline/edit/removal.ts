@@ -10,14 +10,14 @@ import { type MonthView, OpenMonth, recoverOutput } from "../open-month.ts";
 import { isDamaged } from "./damaged-parts.ts";
 import { applyEdit, describeEdit, type EditReport, type MonthEdit } from "./month-edit.ts";
 
-/** A `retract` or a `forget`, and what it has done or would do. */
+/** One `retract` or `forget` command, and the changes that it has made or would make. */
 export class Removal {
   /** The keys that `forget` was given and did not find. This list is never stored. */
   notFound = new Set<string>();
   private readonly cuts: FoundRows[] = [];
   private readonly drop: Entry[] = [];
 
-  /** `subject` is the file's path, or the number of keys. */
+  /** `subject` is the path of the file to retract, or the number of keys to forget. */
   constructor(private readonly subject: { source_file: string } | { keys: number }) {}
 
   /** Plans a month's edit and, unless this is a dry run, applies it. */

@@ -152,7 +152,7 @@ export class Replacement implements Disposable {
     if (isRewrite(file)) this.unread.push(file);
   }
 
-  /** Warns of the undecided keys that tonight's files have a row of, and returns their number. */
+  /** Warns of the undecided keys that have a row in tonight's source files, and returns their number. */
   private reportUndecided(): number {
     const { changes, month, landing } = this;
     if (!(changes instanceof LiveRows) || !this.isReplacing) return 0;

@@ -29,7 +29,7 @@ export class FileReading extends Reading {
   readonly account = new RejectAccount();
   error: FileError | null = null;
   ended = false;
-  /** An earlier reading reached the end of this version, and the reject guard accepted it. */
+  /** An earlier reading reached the end of this file version, and the reject guard accepted the file. */
   readonly wasDone: boolean;
   /** The row after the last one that this reading has counted. */
   nextRow: number;

@@ -58,7 +58,7 @@ export class Landing {
   private readonly policy: Policy;
   private saving: Promise<void> = Promise.resolve();
 
-  /** `save` gets the edits in order. */
+  /** `save` is called with each edit, in order. */
   constructor(
     files: readonly SourceFile[],
     how: How,
@@ -134,7 +134,7 @@ export class Landing {
     addCounts(tally.doubts, this.doubts);
     for (const { vehicles } of this.parts) tally.addVehicles(vehicles);
     tally.newRejects += this.newRejects;
-    // Under `replace`, a changed key is counted when it is replaced.
+    // Under `replace`, changed keys are not counted here, but when they are replaced.
     if (settings.input.on_change === "keep") tally.changed += this.watch.changes.changed.size;
   }
 

@@ -1,4 +1,4 @@
-// Fails the files whose new rows are mostly rejected.
+// The reject guard fails a source file if too many of its new rows are rejected.
 import { FileError } from "../../core/errors.ts";
 import { type Answers, type Judged, REASONS, Verdict } from "../../core/rows.ts";
 import { counted, formatCount } from "../../core/words.ts";

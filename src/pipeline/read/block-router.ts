@@ -45,7 +45,7 @@ export class BlockRouter {
     return !this.hasFailed;
   }
 
-  /** `onProgress` gets the share of these rows that is answered. */
+  /** Routes some rows of a block. `onProgress` is called with the share of them that is answered. */
   route(block: Block, rows: Uint32Array, about: Stage["extras"], onProgress: (share: number) => void): Promise<Routed> {
     const { tally, stop } = this.session;
     return tally.timed("route", { ...about, rows: rows.length }, async (stage) => {

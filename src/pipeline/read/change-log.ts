@@ -61,7 +61,7 @@ async function* marked(
   }
 }
 
-/** Tells `keys` which keys these files delete, so that the rows of earlier files do not land them. */
+/** Records in `keys` the keys that these change logs delete, so that the rows of earlier files do not land them. */
 export async function recallDeletes(
   files: readonly { file: SourceFile; rank: number }[],
   keys: MonthKeys,
@@ -80,7 +80,7 @@ export async function recallDeletes(
   for (const { file, rank } of files.toReversed()) await recall(file, rank).catch(ignoreFileError);
 }
 
-/** Warns of a file that has operations in a column of the usual name, though `input.operation_column` is not set. */
+/** Warns of a file that looks like a change log, if `input.operation_column` is not set. */
 export async function warnOfChangeLog(
   file: SourceFile,
   bytes: ByteSource,

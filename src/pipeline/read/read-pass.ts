@@ -22,7 +22,7 @@ export interface Pass<R extends Reading> extends Destination {
   lookUp?(block: SourceBlock<R>): Promise<Lookup>;
   /** If given, this answers the rows instead of the router. It may call `ask` to route some of them. */
   route?(block: SourceBlock<R>, rows: Uint32Array, ask: Ask): Promise<Routed>;
-  /** Gets each block before the next is looked up. If routing ended early, the pass throws after this call. */
+  /** Is called with each decided block before the next is looked up. If routing ended early, the pass then throws. */
   onBlock(block: SourceBlock<R>, decided: Decided): Promise<void>;
   /** Is called for each bad source file, in the order of the files. */
   onBadFile(reading: R, error: FileError): Promise<void>;
@@ -30,7 +30,7 @@ export interface Pass<R extends Reading> extends Destination {
   isOver?(): boolean;
 }
 
-/** `readings` are in the order of the month's files. */
+/** Reads, decides and routes the files of `readings`, which are in the month's order. */
 export async function readPass<R extends Reading>(
   readings: readonly R[],
   pass: Pass<R>,

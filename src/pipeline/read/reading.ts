@@ -10,7 +10,7 @@ export class Reading {
   fromRow = 0;
   totalRows: number | null = null;
   bar?: Progress;
-  /** The rows that an earlier reading of this version rejected. */
+  /** The rows that an earlier reading of this file version rejected. */
   rejectedBefore = new Bitset();
   /** The rows that this reading has decided, by verdict. */
   readonly counts = countVerdicts();
@@ -29,7 +29,7 @@ export class Reading {
     readonly number = 0,
   ) {}
 
-  /** Is called just before the file is opened. */
+  /** A hook that is called just before the source file is opened. */
   async begin(): Promise<void> {}
 
   warnOnce(warning: Warning | null, log: Log): void {

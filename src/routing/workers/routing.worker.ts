@@ -16,7 +16,7 @@ export interface Report extends Partial<Findings> {
   answers: Answers;
   traffic: Traffic;
   mapVersion?: MapVersion;
-  /** Why OSRM left some answers pending. */
+  /** Why OSRM left some answers pending, or null. */
   failure: string | null;
 }
 

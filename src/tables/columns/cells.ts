@@ -57,7 +57,7 @@ function jsonOf(data: Data, field: Field): (row: number) => string {
   return (row) => `{${items(row).map((item) => `${quoted(children[0]!(item))}:${children[1]!(item)}`)}}`;
 }
 
-/** `unit` is 0 for seconds, and each step above that adds three decimals. */
+/** Formats a timestamp. `unit` is 0 for seconds, and each step above that adds three decimals. */
 function timeText(ticks: bigint, unit: number): string {
   const perSecond = 1000n ** BigInt(unit);
   const fraction = ((ticks % perSecond) + perSecond) % perSecond;

@@ -4,7 +4,6 @@ import type { End, OrderColumns } from "../tables.ts";
 
 export { fold };
 
-/** A column to find. */
 export interface Wanted {
   name: string;
   aliases: readonly string[];
@@ -27,7 +26,7 @@ const ENVELOPES: [fields: string[], what: string][] = [
   ],
 ];
 
-/** The key, the columns of the origin and the destination, then the carried columns. */
+/** Lists the columns to read: the key, the origin's and the destination's columns, then the carried columns. */
 export function orderColumns({ key, origin, destination, carry, aliases }: OrderColumns): Wanted[] {
   return wantedColumns(
     {

@@ -10,7 +10,7 @@ import { COORDINATES_PER_ROW, rowsWhere } from "../../core/rows.ts";
  * (Spark).
  */
 const EXPONENT = /^\s*-?\d(?:[.,]\d+e\+?\d{1,3}|e\+\d{2,3})\s*$/i;
-/** What databases, Hive, pandas, R and Excel write where they have no value. */
+/** Matches the words that databases, Hive, pandas, R and Excel write for a missing value. */
 const NULL_WORD =
   /^\s*(?:|\\N|\(?null\)?|none|nan|<?na>?|n\/a|#n\/[ad]|#(?:ref|value|valor|num|div\/0)!|#n[ao]me\?)\s*$/i;
 const SPREADSHEET_DIGITS = 15;

@@ -28,7 +28,7 @@ const SEPARATORS = [
   /(?<=^[NSEWOL][^A-Z]*[\d°'"]),? ?(?=[NSEWOL])/i,
   / /,
   /,/,
-  // The middle comma of `-30,01,-51,2`.
+  // This one matches the middle comma of a pair with decimal commas, as in `-30,01,-51,2`.
   /(?<=^[^,]+,\d+),(?=[^,]+,\d+$)/,
 ];
 const LONGEST_POINT = 200;
@@ -76,8 +76,7 @@ function parseAngle(cell: string): { degrees: number; axis?: Axis } | null {
 }
 
 /**
- * Parses a point. Two coordinates are latitude first, as in web maps, unless their letters differ. WKT is longitude
- * first.
+ * Parses a point. WKT is longitude first. Two plain coordinates are latitude first, unless their letters say otherwise.
  */
 export function parsePoint(cell: string): Point {
   if (cell.length > LONGEST_POINT) return UNREADABLE;

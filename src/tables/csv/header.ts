@@ -4,7 +4,7 @@ import { checkColumnCount, LIMITS } from "../limits.ts";
 import { isBlank, parseRecords } from "./records.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
-/** Excel's way to name the delimiter, on a line of its own. */
+/** Matches a line such as `sep=;`, with which Excel names a CSV file's delimiter. */
 const SEP_LINE = /^"?sep=([^"\r\n])"?[^\r\n]*/i;
 export const HEADER_WITHIN_LINES = 50;
 const FIRST_LINES = new RegExp(`^(?:[^\\r\\n]*(?:\\r\\n|\\n|\\r|$)){0,${HEADER_WITHIN_LINES}}`);

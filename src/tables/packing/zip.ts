@@ -9,7 +9,7 @@ import { damaged, decompressed, type Pieces, piecesOf } from "./pieces.ts";
 
 export interface Member {
   path: string;
-  /** The size once unpacked. */
+  /** The member's size once unpacked. */
   size: number;
   pieces(): Pieces;
 }

@@ -55,7 +55,7 @@ export class Ranges {
 }
 
 export interface Page {
-  /** The header and the body, still compressed. */
+  /** The page's header and body, still compressed. */
   bytes: Uint8Array;
   values: number;
   decodedBytes: number;

@@ -26,7 +26,7 @@ const DAY_MS = 86_400_000;
 /** Excel counts a 29 February 1900, which is its day 60. */
 const LEAP_DAY = 60;
 /**
- * Matches text that begins plain and continues in styled runs. SheetJS drops the runs unless the start is made one too.
+ * Matches text that begins plain and continues in styled runs. SheetJS reads all runs only if the start is a run too.
  */
 const MIXED_TEXT = /(<(\w+:|)(?:si|is)>\s*)(<\2t\b[^<>]*>[^<]*<\/\2t>)(?=\s*<\2r>)/g;
 const OPTIONS = { dense: true, sheetStubs: true, cellNF: true, cellText: false, cellHTML: false };
@@ -78,7 +78,9 @@ function worksheetOf(name: string, sheet: XLSX.WorkSheet | undefined, from1904: 
   return worksheet;
 }
 
-/** A time of day and a duration become text, such as `30:00:00`, because neither has a date. */
+/**
+ * Converts a cell to its value. A time of day or a duration becomes text, such as `30:00:00`, because it has no date.
+ */
 function cellOf(cell: XLSX.CellObject, from1904: boolean): Cell {
   const { t: type, v: value, z: format = "General" } = cell;
   if (type === "z") return null;

@@ -152,7 +152,7 @@ function encodeResults(results: Packed<Results>, stamp: Stamp): Generator<Uint8A
   return encodeAround(before, carried, makers(Object.entries(trailing)), key.length, stamp);
 }
 
-/** Encodes the carried columns between the product's own. */
+/** Encodes a file in which the carried columns stand between the product's own columns. */
 function encodeAround(
   before: Maker[],
   carried: Table | null,

@@ -14,7 +14,6 @@ interface Road extends Driving {
   nodeIds: number[];
 }
 
-/** Reads the drivable roads of an `.osm.pbf` file. */
 export async function readExtract(path: string): Promise<Streets> {
   const file = await readMapFile(path);
   if (!looksLikePbf(file)) {

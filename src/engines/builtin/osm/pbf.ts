@@ -88,7 +88,7 @@ function* dataBlocks(file: Buffer): Generator<Message> {
   for (const [type, block] of blocks(file)) {
     if (type === "OSMData") yield block;
     else if (type === "OSMHeader") checkFeatures(block);
-    // Passing over a block would leave a hole in the map, and wrong distances around it.
+    // Fail on an unknown block, because skipping it would leave a hole in the map, and wrong distances around it.
     else throw new Error("a block is of an unknown type");
   }
 }
