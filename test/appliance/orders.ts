@@ -10,7 +10,7 @@ export const PROBE = [
 ];
 
 /** `count` orders that route, and one more that is rejected. */
-export function putOrders(input: Store, name: string, count = 20) {
+export function putOrders(input: Store, name: string, count = 20, columns = (_row: number) => ({})) {
   const [[poc_longitude, poc_latitude], [longitude, latitude]] = PROBE;
   const rows = Array.from({ length: count + 1 }, (_, row) => ({
     order_number: `${name}-${row}`,
@@ -18,6 +18,7 @@ export function putOrders(input: Store, name: string, count = 20) {
     poc_latitude,
     order_longitude: row === count ? null : longitude - row / 2000,
     order_latitude: latitude,
+    ...columns(row),
   }));
   return input.put(`${MONTH}/${name}.parquet`, toParquet(rows));
 }

@@ -1,5 +1,5 @@
 // The life of an appliance. scripts/boot-test runs it; the name keeps it out of the ordinary tests.
-// The first case makes the image, and each of the others boots a copy of it.
+// The first case makes the image, with two maps, and each of the others boots a copy of it.
 import { expect, test } from "bun:test";
 import { townExtract } from "../../../src/engines/builtin/town-extract.ts";
 import { BUSY_TAG, HOLD_TAG } from "../../../src/host/tags.ts";
@@ -22,10 +22,21 @@ const HAS_BOOTED = [
   "f /var/lib/osrm-distance/has-booted 0644 osrm-distance osrm-distance",
 ];
 
+const PROFILES = "motorcycle,bicycle";
+const FLEET = {
+  "input.vehicle": "modal",
+  "osrm.vehicles": { motorcycle: { labels: ["moto"] }, bicycle: { labels: ["bicicleta"] } },
+};
+const modalOf = (row: number) => ({ modal: row % 2 ? "BICICLETA" : "Moto" });
+
 /** A new instance on moto, with its own input and output, and 20 orders waiting. */
 async function newNight(name: string, settings = {}, deployment = {}) {
   const [input, output] = ["in", "out"].map((side) => s3Store(`${bucket.url}/${name}/${side}`, bucket.endpoint));
-  const [instance, s3] = await Promise.all([newInstance(), s3Proxy(bucket.endpoint), putOrders(input, name)]);
+  const [instance, s3] = await Promise.all([
+    newInstance(),
+    s3Proxy(bucket.endpoint),
+    putOrders(input, name, 20, modalOf),
+  ]);
   await instance.deploy({ "input.url": input.url, "output.url": output.url, ...settings }, deployment);
   return {
     input,
@@ -54,7 +65,7 @@ async function newNight(name: string, settings = {}, deployment = {}) {
 /** What the console shows at each stage. The job asks for its lease right after its first line. */
 const STAGES = {
   "first request to S3": "writing to",
-  "first answer from OSRM": "router is ready",
+  "first answer from OSRM": "router.* is ready",
   "power-off": "Power down",
 };
 
@@ -77,11 +88,11 @@ async function expectStillOn(guest: Guest) {
 }
 
 /** A job that waits, for an OSRM on a port of the guest where there is none. */
-const WAITING = { "osrm.url": "http://127.0.0.1:5001", "osrm.ready_seconds": 3000, "osrm.container": null };
+const WAITING = { "osrm.url": "http://127.0.0.1:5009", "osrm.ready_seconds": 3000, "osrm.container": null };
 const JOB_IS_WAITING = "grep -rqs 'Waiting up to' /var/lib/osrm-distance/logs";
 const JOB_PID = "$(cat /proc/$(systemctl show --value -p MainPID osrm-distance-boot)/task/*/children)";
 
-test("Packer's scripts make an image whose container routes the probe", async () => {
+test("Packer's scripts make an image whose containers route the probe", async () => {
   const [extract, archive] = [townExtract(), await standInArchive()];
   using files = Bun.serve({
     hostname: "127.0.0.1",
@@ -96,7 +107,7 @@ test("Packer's scripts make an image whose container routes the probe", async ()
   const map = {
     map_url: `${fromGuest(files.url.origin)}/town.osm?X-Amz-Credential=a/b&X-Amz-Signature=secret`,
     map_checksum: `sha256:${Bun.SHA256.hash(extract, "hex")}`,
-    profile: "motorcycle",
+    profile: PROFILES,
   };
 
   const foreign = await packerBuild("foreign", guest, { ...map, executable: scriptAsExecutable("exit 126") });
@@ -104,7 +115,9 @@ test("Packer's scripts make an image whose container routes the probe", async ()
   expect(foreign.output).not.toContain("prepare-map");
 
   const built = await packerBuild("extract", guest, map);
-  expect(built.output).toMatch(/profile=motorcycle.*routes osrm.probe/);
+  expect(built.output).toMatch(/:5000 .*profile=motorcycle.*routes osrm.probe/);
+  expect(built.output).toMatch(/:5001 .*profile=bicycle.*routes osrm.probe/);
+  expect(built.output).toContain("needs 2.0 GB of memory");
   expect(built.output).not.toContain("secret");
   expect(built.code).toBe(0);
   const held = await guest.run("ls /opt/osrm; cat /opt/osrm/made-from");
@@ -114,20 +127,24 @@ test("Packer's scripts make an image whose container routes the probe", async ()
 });
 
 test("a new instance loads its map, runs doctor, and no job, and stops", async () => {
-  const night = await newNight("first-boot", {}, { enabled: false });
+  const night = await newNight("first-boot", FLEET, { enabled: false });
   await using guest = night.boot({ booted: false });
   expect(await guest.poweredOff()).toMatch(/Finished .*osrm-first-read.*First boot: running doctor/s);
   const [{ text }] = await textsUnder(night.output, "osrm_runs/first-boot/");
-  for (const check of ["settings", "disk", "osrm", "input", "output"])
+  for (const check of ["settings", "disk", "memory", "osrm bicycle", "osrm motorcycle", "input", "output"])
     expect(text).toMatch(RegExp(`^ok +${check} `, "m"));
   expect([await night.statuses(), await night.instance.state()]).toEqual([[], "stopped"]);
 });
 
-test("a good night publishes, logs and powers off", async () => {
-  const night = await newNight("good", { "input.exclude": ['odd "$name" \\*'] });
+test("a good night routes each vehicle on its map, publishes, logs and powers off", async () => {
+  const night = await newNight("good", { ...FLEET, "input.exclude": ['odd "$name" \\*'] });
   const text = await timedBoot("A working window", night);
   expect([await night.statuses(), await night.instance.state()]).toEqual([["success"], "stopped"]);
-  expect((await publishedRows(night.output)).filter(({ distance }) => distance > 1000)).toHaveLength(20);
+  const rows = (await publishedRows(night.output)).filter(({ distance }) => distance > 1000);
+  const paces = rows.map(
+    ({ vehicle, distance, duration }) => `${vehicle} ${distance / duration < 5 ? "slow" : "fast"}`,
+  );
+  expect(paces.sort()).toEqual([...Array(10).fill("bicycle slow"), ...Array(10).fill("motorcycle fast")]);
   expect(Number(/The job has (\d+) s/.exec(text)[1])).toBeWithin(600, 27 * 60);
 });
 
@@ -165,14 +182,15 @@ test("a hung job leaves a failure log and powers off", async () => {
 });
 
 test("a missing map leaves container_restart, and the job powers off by itself when EC2 will not stop it", async () => {
-  const night = await newNight("no-map");
+  const night = await newNight("no-map", FLEET);
   const gate = await openGate({
     moto: night.instance.endpoint,
     allows: ({ action }) => action !== "ec2:StopInstances",
   });
-  await using guest = night.boot({ changes: ["R /opt/osrm"], aws: gate.env.AWS_ENDPOINT_URL });
+  await using guest = night.boot({ changes: ["R /opt/osrm/bicycle"], aws: gate.env.AWS_ENDPOINT_URL });
   const text = await guest.poweredOff();
-  expect(await night.statuses()).toEqual(["container_restart"]);
+  const restart = { status: "container_restart", text: expect.stringContaining("container osrm_server_bicycle") };
+  expect(await logsOf(night.output)).toMatchObject([restart]);
   expect(text).toContain("Powering off with systemctl poweroff");
   expect(text).not.toContain("Could not power off");
 });
@@ -198,7 +216,7 @@ test("a hold skips the job and leaves the machine on, and so does a manual run",
   await guest.run("systemctl start osrm-distance");
   expect(await publishedRows(output)).toHaveLength(20);
   expect(await guest.run("cat /proc/net/tcp")).toContain("0100007F:1388 00000000:0000 0A");
-  expect(await guest.run("cat /proc/$(pidof osrm-routed)/maps")).toContain("/data/map.osrm.");
+  expect(await guest.run("cat /proc/$(pidof -s osrm-routed)/maps")).toContain("/data/map.osrm.");
   expect(await guest.run(`osrm-distance-job run --month ${MONTH} --reprocess`)).toContain("Total processado: 20");
   expect(await statuses()).toEqual(["success", "success", "interrupted"]);
   await expectStillOn(guest);
@@ -210,16 +228,24 @@ test("a hold skips the job and leaves the machine on, and so does a manual run",
   await waitFor("the tag to go", async () => !(await instance.tagged(BUSY_TAG)), 180);
 });
 
-test("a rebuild keeps the prepared map, and fails when that cannot route the probe", async () => {
+test("a rebuild keeps the prepared maps in their order, and fails when a map cannot route the probe", async () => {
   await using guest = boot("rebuild", { servers: [] });
   await guest.until("docker info", "mv /usr/local/bin/osrm-distance /opt/earlier");
   const from = (more: string) => ({
     map_from_ami: "ami-earlier",
-    profile: "motorcycle",
+    profile: PROFILES,
     executable: scriptAsExecutable(`${more} exec /opt/earlier "$@"`),
   });
+  const swapped = await packerBuild("swapped", guest, { ...from(""), profile: "bicycle,motorcycle" });
+  expect(swapped).toMatchObject({ code: 1, output: expect.stringContaining(`maps are for ${PROFILES}`) });
   expect(await packerBuild("reuse", guest, from(""))).toMatchObject({ code: 0 });
+
+  // What is left is an image for one vehicle.
+  await guest.run("rm -r /opt/osrm/{bicycle,profiles}");
   const elsewhere = { ...from("OSRM_DISTANCE_OSRM_READY_SECONDS=20"), probe: "[[-46.65,-23.56],[-46.63,-23.55]]" };
-  const wrongMap = await packerBuild("wrong-map", guest, elsewhere);
+  const wrongMap = await packerBuild("wrong-map", guest, { ...elsewhere, profile: "motorcycle" });
   expect(wrongMap).toMatchObject({ code: 1, output: expect.stringContaining("another region's") });
+  expect(await guest.run("docker ps --all --format {{.Names}}; cut -d= -f1 /etc/osrm-distance/image.env")).toBe(
+    "osrm_server\nOSRM_IMAGE\nOSRM_DISTANCE_OSRM_PROBE\nOSRM_DISTANCE_OSRM_PROFILE",
+  );
 });
