@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { machine } from "node:os";
 import { join } from "node:path";
-import { STREET, shortcuts } from "../engines/shortcuts.ts";
+import { STREET, saved, shortcuts } from "../engines/shortcuts.ts";
 import { hasMinio, newBucket } from "../support/minio.ts";
 import { osrmBin } from "../support/osrm-map.ts";
 import { scratch, whenTestsEnd } from "../support/scratch.ts";
@@ -17,15 +17,32 @@ describe.if(onLinux)("a prepared map", () => {
   test.if(hasMinio() && hasAwsCli())("goes to S3, and from there under the worker", async () => {
     const bucket = await newBucket();
     const MAP_URL = `${bucket.url}/maps/street/`;
-    expect(await start(["prepare-map", extract(), MAP_URL], bucket.env).ended).toMatchObject({ code: 0 });
+    const env = { ...bucket.env, OSRM_PROFILE: "car,foot" };
+    expect(await start(["prepare-map", extract(), MAP_URL], env).ended).toMatchObject({ code: 0 });
 
     const [orders, results] = ["orders.csv", "results.csv"].map((name) => join(scratch(), name));
     writeFileSync(orders, "poc_longitude,poc_latitude,order_longitude,order_latitude\n0.01,0,0.02,0\n");
     const worker = start(["route", orders, "-o", results, "--json"], { ...bucket.env, MAP_URL });
-    expect(JSON.parse((await worker.ended).stdout)).toMatchObject({ status: "success" });
+    const { stdout, stderr } = await worker.ended;
+    expect(JSON.parse(stdout)).toMatchObject({ status: "success" });
+    expect(stderr).toContain(":5001");
     const distance = Number(readFileSync(results, "utf8").split("\n")[1].split(",")[4]);
     expect(distance / 1113).toBeCloseTo(1, 2);
     expect(readdirSync(worker.temporary)).toEqual([]);
+  });
+
+  test.each([
+    ["car,bicycle", "{ car: {}, bicycle: {} }", [1, 3]],
+    ["car", "{ car: {}, bicycle: { profile: car } }", [3, 3]],
+  ])("for %s routes a fleet whose settings have no url", async (OSRM_PROFILE, vehicles, kilometres) => {
+    const env = { MAP_URL: scratch(), OSRM_PROFILE };
+    await start(["prepare-map", shortcuts([{ highway: "cycleway" }]).extract, env.MAP_URL], env).ended;
+    const header = "modal,poc_longitude,poc_latitude,order_longitude,order_latitude";
+    const trips = saved("trips.csv", `${header}\nbicycle,0.01,0,0.02,0\ncar,0.01,0,0.02,0\n`);
+    const fleet = ["--vehicle", "modal", "--set", `osrm.vehicles=${vehicles}`];
+    const { stdout } = await start(["route", trips, "-o", "-", ...fleet], env).ended;
+    const rows = stdout.trim().split("\n").slice(1);
+    expect(rows.map((row) => Math.round(Number(row.split(",")[5]) / 1000))).toEqual(kilometres);
   });
 
   test.if(hasMinio() && hasAwsCli())("is not begun when its bucket is missing", async () => {
