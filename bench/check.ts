@@ -2,7 +2,7 @@ import { formatCount } from "../src/core/words.ts";
 import { figuresOf } from "./inputs.ts";
 
 /** Paths of equal weight and different length. More rows than this off by over a metre, one aside, is a defect. */
-const MOST_TIES = 0.005;
+export const MOST_TIES = 0.005;
 
 export interface Truth {
   /** A sample of the orders. */

@@ -8,6 +8,7 @@ import { cleanUp } from "../test/support/scratch.ts";
 import { compareBackfill } from "./backfill.ts";
 import { bindingsEnv } from "./contenders.ts";
 import { compareDelta } from "./delta.ts";
+import { compareFleet } from "./fleet.ts";
 import { PYTHON } from "./inputs.ts";
 import type { Options } from "./options.ts";
 import { judgeRange } from "./pins.ts";
@@ -33,7 +34,7 @@ const options = program
   .description("Prints Markdown tables and checks the answers. Finds Python by PYTHON, the sample data by SHARED_DIR.")
   .addOption(
     new Option("--workloads <names...>", "what to run; docs/performance.md describes each")
-      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), "backfill", "delta", "pins"])
+      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), "backfill", "delta", "fleet", "pins"])
       .default(["country", "strays", "city"]),
   )
   .addOption(
@@ -84,6 +85,7 @@ function run(name: string): Promise<boolean> {
   if (workload) return compareSpeed(workload, options);
   if (name === "pins") return judgeRange(options);
   if (name === "delta") return compareDelta(options);
+  if (name === "fleet") return compareFleet(options);
   return scenario ? runScenario(scenario, options) : compareBackfill(options);
 }
 
