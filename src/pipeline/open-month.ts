@@ -65,7 +65,7 @@ export class OpenMonth implements MonthView, Disposable {
     return this.ledger.state;
   }
 
-  /** Combines the month's current ledger with its standing and checkpoint from the bookmark. */
+  /** Combines the month's current ledger with what the bookmark says: whether it is open, and how far it was read. */
   within({ standing, checkpoint }: Omit<MonthState, "ledger">): MonthState {
     return { standing, checkpoint, ledger: this.state };
   }

@@ -15,7 +15,7 @@ const monthSchema = z.object({
   published: texts,
   /** The published files that this run's files replaced. */
   replaced: texts.optional(),
-  /** The number of rows in the replacing files that loaders have received before. */
+  /** The number of rows that loaders receive a second time, because their published file was rewritten. */
   delivered_again: z.number().optional(),
 });
 

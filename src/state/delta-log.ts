@@ -165,7 +165,7 @@ function headOf({ id, zoneless, columns }: TableVersion): object[] {
     format: { provider: "parquet", options: {} },
     schemaString: JSON.stringify(structOf([...typed, ["year", "integer"], ["month", "integer"]])),
     partitionColumns: ["year", "month"],
-    // A removed file is deleted at once, so checkpoints need no record of removed files.
+    // A file that leaves the Delta table is deleted at once, so the log's checkpoints need no record of it.
     configuration: { "delta.deletedFileRetentionDuration": "interval 0 hours", [LEFT_OUT]: JSON.stringify(leftOut) },
   };
   return [{ protocol }, { metaData }];

@@ -7,7 +7,7 @@ export interface BuiltinRouter {
   close(): Promise<void>;
 }
 
-/** Serves an `.osm.pbf` extract, or the generated town if null, on loopback. Port 0 takes any free port. */
+/** Starts the built-in router on loopback, for an extract or, if null, the generated town. Port 0 takes any free port. */
 export async function startBuiltinRouter(map: string | null, port = 0): Promise<BuiltinRouter> {
   const worker = new Worker(workerUrl("engines/builtin/router.worker.ts"));
   const ended = new Promise<Served>((resolve) => {

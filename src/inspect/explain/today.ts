@@ -15,7 +15,7 @@ interface Figures {
   duration: number | null;
   origin_snap_meters: number | null;
   destination_snap_meters: number | null;
-  /** The range is null if none was asked for. */
+  /** The shortest and longest door-to-door distance. Both are null unless the range was asked for. */
   distance_low: number | null;
   distance_high: number | null;
   doubts: string | null;

@@ -20,7 +20,7 @@ export function goneRecords({ input }: MonthPlan, { state }: OpenMonth): LedgerS
 export async function noteDepartures(plan: MonthPlan, month: OpenMonth): Promise<void> {
   const gone = goneRecords(plan, month);
   if (Object.keys(gone).length === 0) return;
-  // If a departed file had withdrawn a key, all files are read again, because any of them may have a row for it.
+  // If a file that has left the table had cost a key its result, all files are read again, as any may hold that key.
   const rereadsAll = Object.values(gone).some(({ withdrew }) => withdrew);
   const again = plan.input.files.flatMap((file) => {
     const { record } = statusOf(file, month.within(plan));

@@ -173,7 +173,7 @@ export class Publication {
   }
 }
 
-/** Encodes a file that fits in memory, without the rows that were found. */
+/** Reads a stored file into memory, and encodes it again without the rows that `found` marks for removal. */
 export async function encodeWithout({ file, found }: FoundRows, { tables, output }: Session): Promise<Uint8Array> {
   const bytes = sourceOf(output, file);
   const kept: Table[] = [];

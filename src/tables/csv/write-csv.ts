@@ -14,7 +14,7 @@ const FORMULA = /^[=@\t\r]|^[+-](?![\d\s.,()-]*$|[\d.,]+e[+-]?\d+$)/i;
 export class CsvWriter {
   private formulas = 0;
 
-  /** `coordinates` are the positions of the columns that get decimal points. */
+  /** `coordinates` are the positions of the columns whose decimal commas are written as points. */
   constructor(
     private readonly fields: readonly Field[],
     private readonly coordinates: readonly number[],
