@@ -10,11 +10,21 @@ import { bindingsEnv } from "./contenders.ts";
 import { compareDelta } from "./delta.ts";
 import { compareFleet } from "./fleet.ts";
 import { PYTHON } from "./inputs.ts";
+import { compareLateMonth } from "./late-month.ts";
 import type { Options } from "./options.ts";
 import { judgeRange } from "./pins.ts";
 import { runScenario } from "./scale.ts";
 import { compareSpeed } from "./speed.ts";
 import { SCENARIOS, WORKLOADS } from "./workloads.ts";
+
+/** The benchmarks that have a method of their own. Each returns whether the answers were right. */
+const COMPARISONS: Record<string, (options: Options) => Promise<boolean>> = {
+  backfill: compareBackfill,
+  delta: compareDelta,
+  fleet: compareFleet,
+  "late-month": compareLateMonth,
+  pins: judgeRange,
+};
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("It must be a whole number above 0.");
@@ -34,7 +44,7 @@ const options = program
   .description("Prints Markdown tables and checks the answers. Finds Python by PYTHON, the sample data by SHARED_DIR.")
   .addOption(
     new Option("--workloads <names...>", "what to run; docs/performance.md describes each")
-      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), "backfill", "delta", "fleet", "pins"])
+      .choices([...Object.keys(WORKLOADS), ...Object.keys(SCENARIOS), ...Object.keys(COMPARISONS)])
       .default(["country", "strays", "city"]),
   )
   .addOption(
@@ -62,7 +72,10 @@ async function whatIsMissing(): Promise<string | undefined> {
   for (const file of [options.against, options.extract, options.countryMap && `${options.countryMap}.cells`]) {
     if (file && !existsSync(file)) return `the file ${file}`;
   }
-  if (options.workloads.some((name) => name in SCENARIOS || name === "delta") && !Bun.which("minio"))
+  if (
+    options.workloads.some((name) => name in SCENARIOS || ["delta", "late-month"].includes(name)) &&
+    !Bun.which("minio")
+  )
     return "minio on the PATH";
   if (options.workloads.some((name) => name === "pins" || WORKLOADS[name]?.map === "country") && !Bun.which("osmium")) {
     return "osmium on the PATH (Debian's osmium-tool), to make the country or the pins";
@@ -83,10 +96,7 @@ async function whatIsMissing(): Promise<string | undefined> {
 function run(name: string): Promise<boolean> {
   const [workload, scenario] = [WORKLOADS[name], SCENARIOS[name]];
   if (workload) return compareSpeed(workload, options);
-  if (name === "pins") return judgeRange(options);
-  if (name === "delta") return compareDelta(options);
-  if (name === "fleet") return compareFleet(options);
-  return scenario ? runScenario(scenario, options) : compareBackfill(options);
+  return scenario ? runScenario(scenario, options) : COMPARISONS[name]!(options);
 }
 
 const missing = await whatIsMissing();
