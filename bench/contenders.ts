@@ -90,7 +90,7 @@ export async function ceiling({ osrm, rows }: Heat, tables: string): Promise<Res
   return { ...measured, ...JSON.parse(measured.stdout), rows, answers: [] };
 }
 
-/** A run that is not timed. It gives a file of its tables and trips, without probes and lone routes, and how many pairs it asked for. */
+/** A run that is not timed. It gives a file of its tables and chains, without probes and lone routes, and how many pairs it asked for. */
 export async function recordRequests(heat: Heat): Promise<{ tables: string; pairs: number }> {
   const paths: string[] = [];
   await using recorder = Bun.serve({

@@ -25,7 +25,7 @@ export class RejectCounter implements Disposable {
   /** Maps each rejected key to the position in `accounts` of the first file that rejected it, or to `EXCUSED`. */
   private readonly index: KeyIndex;
   private readonly accounts: RejectAccount[] = [];
-  /** How many rows without a key each stored export had. */
+  /** For each source file that an earlier run accepted, the number of its rows that had no key. */
   private storedKeyless: number[] = [];
 
   constructor(workDir: string) {

@@ -14,7 +14,10 @@ export class RowValues implements Disposable {
   private readonly disk: ScratchFile;
   private readonly fetched = new Set<PlacedFile>();
 
-  /** The caller may append to `files` later. `fetch` yields a file's values in row order. */
+  /**
+   * `files` lists the month's result files, and the caller may add more to that list later. `fetch` reads the integers
+   * of one such file, in the order of its rows.
+   */
   constructor(
     private readonly width: number,
     private readonly files: readonly PlacedFile[],

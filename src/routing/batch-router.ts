@@ -27,13 +27,13 @@ const FEWEST_TO_LEARN_FROM = 32;
 const MOST_KNOWN_HUBS = 100_000;
 const HUBS_PER_SURVEY = 64;
 /** The most pairs in one multi-point /route request. One pair without a route fails it, and more would save little. */
-const PAIRS_PER_TRIP = 32;
+const PAIRS_PER_CHAIN = 32;
 /**
- * A pair longer than this, about 4 km, is routed alone: in a trip, the leg to the next pair would cost more than a
+ * A pair longer than this, about 4 km, is routed alone: in a chain, the leg to the next pair would cost more than a
  * request.
  */
 const LONGEST_LEG_MICRODEGREES = 40_000;
-/** A pair is routed alone if a road island is this near its hub, because a trip's answer could rarely be trusted. */
+/** A pair is routed alone if a road island is this near its hub, because a chain's answer could rarely be trusted. */
 const USUAL_SNAP_METERS = 20;
 
 const METERS_PER_MICRODEGREE = 0.1114;
@@ -87,7 +87,7 @@ export interface Shared {
   doors: Map<string, Point[]>;
 }
 
-/** Answers the pairs of one batch: by /table where that can be trusted, and elsewhere by /route, in trips or alone. */
+/** Answers the pairs of one batch: by /table where that can be trusted, and elsewhere by /route, in chains or alone. */
 export class BatchRouter {
   readonly findings: PairRouter;
   private readonly pairs: Pairs;
@@ -144,17 +144,17 @@ export class BatchRouter {
     }
   }
 
-  /** A generator that starts the next /route request, for a trip or a single pair, each time it is advanced. */
+  /** A generator that starts the next /route request, for a chain or a single pair, each time it is advanced. */
   private *routes(rows: number[], clearances: Clearances): Generator<Promise<unknown>> {
     const { findings, hubAt } = this;
-    const fitsATrip = (row: number): boolean => (clearances.get(row) ?? 0) > USUAL_SNAP_METERS;
+    const fitsAChain = (row: number): boolean => (clearances.get(row) ?? 0) > USUAL_SNAP_METERS;
     const isTrusted = (row: number, { snaps }: Route): boolean => snaps[hubAt / 2]! < clearances.get(row)!;
-    for (const trip of this.tripsOf(rows.filter(fitsATrip))) yield findings.trip(trip, isTrusted);
-    for (const row of rows) if (!fitsATrip(row)) yield findings.route(row);
+    for (const chain of this.chainsOf(rows.filter(fitsAChain))) yield findings.chain(chain, isTrusted);
+    for (const row of rows) if (!fitsAChain(row)) yield findings.route(row);
   }
 
-  private tripsOf(rows: number[]): number[][] {
-    return cut(rows, Math.min(PAIRS_PER_TRIP, this.shared.limit.pairs));
+  private chainsOf(rows: number[]): number[][] {
+    return cut(rows, Math.min(PAIRS_PER_CHAIN, this.shared.limit.pairs));
   }
 
   private tablesOf(from: number, to: number): number[][] {
@@ -249,7 +249,7 @@ export class BatchRouter {
         if (hubSnap !== hub.nearest) return this.findings.routeAll(rows);
         const left = this.takeTable(reply.answer, rows, hubSnap);
         if (!hub.clear) return this.findings.routeAll(left);
-        for (const trip of this.tripsOf(left)) await this.findings.trip(trip, () => true);
+        for (const chain of this.chainsOf(left)) await this.findings.chain(chain, () => true);
         return;
       }
       if (reply.kind === "fault") limit.dropped(size);

@@ -1,7 +1,7 @@
 import { personal } from "../core/personal.ts";
 import { type Answers, emptyAnswers, type Pairs, pickPairs, Verdict } from "../core/rows.ts";
 import type { Client, Sender } from "./client.ts";
-import { type Route, routeQuery, type Spot, tripQuery } from "./queries.ts";
+import { chainQuery, type Route, routeQuery, type Spot } from "./queries.ts";
 import type { RangeEnds } from "./router.ts";
 
 const ROUTES_AT_A_TIME = 32;
@@ -53,9 +53,9 @@ export class PairRouter implements Findings {
    * Routes these rows in one multi-point request, which moves points off their road islands. A row is routed again
    * alone if its route fails `isTrusted`, or if the whole request fails.
    */
-  async trip(rows: readonly number[], isTrusted: (row: number, route: Route) => boolean): Promise<void> {
+  async chain(rows: readonly number[], isTrusted: (row: number, route: Route) => boolean): Promise<void> {
     if (rows.length === 1) return this.routeAll(rows);
-    const reply = await this.client.send(tripQuery(pickPairs(this.pairs, Uint32Array.from(rows))), this.sender, 1);
+    const reply = await this.client.send(chainQuery(pickPairs(this.pairs, Uint32Array.from(rows))), this.sender, 1);
     const alone: number[] = [];
     for (const [i, row] of rows.entries()) {
       const route = reply.kind === "answer" && reply.answer[i];

@@ -59,10 +59,10 @@ export function routeQuery(points: ArrayLike<number>): Query<Route> {
 }
 
 /**
- * Asks for several pairs as one trip, of which every second leg is a pair. Since the trip may turn round at each point,
+ * Asks for several pairs as one chain, of which every second leg is a pair. Since the chain may turn round at each point,
  * OSRM searches each leg as it would a lone /route.
  */
-export function tripQuery(pairs: Int32Array): Query<Route[]> {
+export function chainQuery(pairs: Int32Array): Query<Route[]> {
   const count = pairs.length / 4;
   return {
     service: "route",

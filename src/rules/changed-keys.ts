@@ -42,7 +42,7 @@ export abstract class Changes {
   /** Whether this file decides the key, and its row differs from the one that was published. */
   abstract isOutdated(place: number, file: string): boolean;
 
-  /** Notes a file that may hold published keys, and cannot be compared. */
+  /** Notes a source file that failed or was not read. Its rows are unknown, though it may hold published keys. */
   passOver(_file: { key: string; modified: number }): void {}
 
   /** Finishes the comparison. Call it after the last file. */

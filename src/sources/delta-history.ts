@@ -26,7 +26,7 @@ interface Birth {
   time?: number;
   ages: Ages;
   partition?: string;
-  /** The files that this file may take rows from, or null if the log no longer shows them. */
+  /** The older data files whose rows a rewrite may have copied into this one, or null if the Delta log has lost them. */
   parents: Birth[] | null;
   /** The file holds only rows of its parents, as after a compaction or a delete. */
   copies?: boolean;

@@ -104,7 +104,7 @@ describe.if(hasShared())("on real OSRM", () => {
   }
   const centres = (): Point[] => [ISLAND, ...reference().flatMap(([, to], row) => (row % 1500 ? [] : [to]))];
 
-  test("pairs without a shared end get exactly the answers of /route from their trips", async () => {
+  test("pairs without a shared end get exactly the answers of /route from their chains", async () => {
     const trips = around(centres(), 400, 1);
     const answers = async (method: string) => routerFor(await realOsrm(), { osrm: { method } }).route(pairsOf(trips));
     const [table, route] = [await answers("table"), await answers("route")];

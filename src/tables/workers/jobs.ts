@@ -121,8 +121,8 @@ export const jobs = {
 export type Jobs = typeof jobs;
 
 /**
- * Ignores damage in the file, because `blocks` may still land the rows before it. A panic is rethrown, so that the
- * worker is replaced.
+ * Ignores damage in a source file, because the job `blocks` can still read the rows before the damage, and reports it.
+ * A crash of the Parquet library is rethrown, so that the worker is replaced.
  */
 function leftToBlocks(error: unknown): null {
   if (error instanceof FileError && !(error.cause instanceof WebAssembly.RuntimeError)) return null;

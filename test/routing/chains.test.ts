@@ -1,4 +1,4 @@
-// What a tile allows: pairs that share a trip, and hubs without a probe. reference.test.ts has the same on real OSRM.
+// What a tile allows: pairs that share a chain, and hubs without a probe. reference.test.ts has the same on real OSRM.
 import { expect, test } from "bun:test";
 import { PbfWriter } from "pbf";
 import { type FakeRequest, type Fault, fakeAnswer, fakeOsrm, type Point, refusal } from "../support/fake-osrm.ts";
@@ -30,8 +30,8 @@ const nearby = (count: number, hubs = count, latitude = -30.03): Trip[] =>
   ]);
 
 test.each([
-  ["320 pairs take 10 trips", nearby(320), {}, 1 + 10],
-  ["a trip holds no more pairs than a table", nearby(320), { table_size: 8 }, 1 + 40],
+  ["320 pairs take 10 chains", nearby(320), {}, 1 + 10],
+  ["a chain holds no more pairs than a table", nearby(320), { table_size: 8 }, 1 + 40],
   ["long pairs go alone", nearby(40).map(([from, [x, y]]): Trip => [from, [x, y + 0.1]]), {}, 40],
   ["a few pairs are not worth a tile", nearby(20), {}, 20],
   ["method: route asks for each pair alone", nearby(40), { method: "route" }, 40],
@@ -62,7 +62,7 @@ test.each<[string, () => Fault, number]>([
 test.each<[string, () => Fault]>([
   ["no_route", () => refusal("NoRoute")],
   ["owed", () => new Response("", { status: 500 })],
-])("a pair that ends as %s costs no other pair of its trip", async (status, fault) => {
+])("a pair that ends as %s costs no other pair of its chain", async (status, fault) => {
   const trips = nearby(100);
   const isBad = ([x]: Point) => Math.round(x * 1e6) === -51_200_000;
   const fake = await osrmWith(tileWithoutIslands, ({ points, probe }) =>
