@@ -33,7 +33,7 @@ export const retract: Command<{ dryRun?: boolean }> = {
     const outcome = await remove(call, "retract", (session) => retractFile(path, removal, { ...session, input }));
     return describe(outcome, removal, call, {}, [
       "The next run routes the keys that other source files hold.",
-      `The version of ${path} that was read last is not read again. If it is a corrected one, upload it under a new name.`,
+      `No run reads the retracted content of ${path} again. New content under that name is read.`,
     ]);
   },
 };

@@ -167,9 +167,8 @@ function reportCommit(settled: Settled | null, summary: MonthSummary, { log, eve
   for (const { to, rows, replaces } of settled.placed.filter((move) => isPublished({ key: move.to }))) {
     summary.published.push(baseName(to));
     if (replaces) summary.delivered_again = (summary.delivered_again ?? 0) + rows;
-    log.info(
-      `Published ${to} with ${counted(rows, "row")}${replaces && rows > 0 ? " that loaders have received before" : ""}.`,
-    );
+    const history = rows > 0 ? " that loaders have received before" : ", in place of a file whose rows are all gone";
+    log.info(`Published ${to} with ${counted(rows, "row")}${replaces ? history : ""}.`);
     events?.dispatch();
   }
   if (settled.voided) {

@@ -109,7 +109,7 @@ const duckdb: Dialect = {
     return [
       `${duckdb.createView} ${name} AS
 SELECT * FROM read_parquet(${literal(files)},
-  union_by_name = true, filename = 'osrm_path', hive_types = {'year': int, 'month': int})
+  union_by_name = true, filename = 'osrm_path', hive_types = {'year': 'int', 'month': 'int'})
 WHERE contains(osrm_path, '/${folder}year=')
 UNION ALL BY NAME SELECT
 ${nulls.join(",\n")}
