@@ -47,7 +47,8 @@ test("each night does what the story says", () => {
   const months = (night: { months: { month: string }[] }) => night.months.map(({ month }) => month);
   expect(months(backlog)).toEqual(["2025-12", "2025-11", "2025-10", "2025-09"]);
   expect(backlog.closed_months).toEqual(["2025-10", "2025-09"]);
-  expect(Object.keys(backlog.rejects).sort()).toEqual(REASONS.filter((reason) => reason !== "missing_date").sort());
+  const needsASetting = ["missing_date", "unknown_vehicle"];
+  expect(Object.keys(backlog.rejects).sort()).toEqual(REASONS.filter((each) => !needsASetting.includes(each)).sort());
   expect(backlog.rows.duplicates).toBeGreaterThan(0);
   expect(reExport.rows.routed).toBeWithin(450, 500);
   expect(months(turn)).toEqual(["2026-01", "2025-12"]);
