@@ -55,7 +55,11 @@ async function night(output, day: number, count: number, odd = {}) {
   tally.rows[Verdict.routed] = winners.length;
   tally.rows[Verdict.no_route] = count - winners.length;
   if (error) await tally.attempt(() => tally.timed("route", {}, () => Promise.reject(new Error(error))));
-  const summary = { ...tally.summary(runId, { input: {}, osrm: {} }), new_rejects: count - winners.length, nightly: true };
+  const summary = {
+    ...tally.summary(runId, { input: {}, osrm: {} }),
+    new_rejects: count - winners.length,
+    nightly: true,
+  };
   await recorder.finish({ ...summary, ...more });
   return log.warnings;
 }
