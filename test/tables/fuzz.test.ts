@@ -61,7 +61,7 @@ async function damagedFiles(names, count) {
 }
 
 test("a damaged file is read, or refused by name: it never looks like a failure of the machine", TIMEOUT, async () => {
-  const added = routeLayout({ output: { quality_columns: true } });
+  const added = routeLayout({ input: { vehicle: null }, output: { quality_columns: true } });
   const outcomes = { read: 0, refused: 0, other: [] };
   for (const [number, { name, bytes }] of (await damagedFiles(Object.keys(samples), CASES)).entries()) {
     const output = ["parquet", { delimiter: "," }, "xlsx"][number % 3];
