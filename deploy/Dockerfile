@@ -18,7 +18,7 @@ FROM $OSRM_IMAGE
 ARG OSRM_IMAGE
 # /scratch and /map are open to any user, so that the container can run as the owner of a mounted folder.
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends awscli ca-certificates curl tini \
+  && apt-get install --yes --no-install-recommends awscli ca-certificates curl passwd tini \
   && rm -rf /var/lib/apt/lists/* \
   && useradd --uid 10001 --home-dir /scratch --no-create-home osrm \
   && install --directory --mode 1777 /scratch /map

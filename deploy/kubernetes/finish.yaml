@@ -3,7 +3,7 @@ kind: Job
 metadata:
   name: backfill-finish
 spec:
-  # One Job cannot wait for another. Resume this one when the shards are complete.
+  # One Job cannot wait for another. `follow` resumes this one when the shards are complete.
   suspend: true
   backoffLimit: 2
   template:

@@ -22,6 +22,10 @@ configMapGenerator:
 patches:
   - path: pod.yaml
     target: { kind: Job }
+  # The final Job's exit 1 is a missing share or a bad file, and each attempt would leave a failure log for the monitors.
+  - target: { kind: Job, name: backfill-finish }
+    patch: |
+      - { op: add, path: /spec/podFailurePolicy/rules/1/onExitCodes/values/0, value: 1 }
   # To replace one month's results, give both Jobs the same two flags:
   # - target: { kind: Job }
   #   patch: |

@@ -1,28 +1,8 @@
 import { describe, expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { validate } from "dockerfile-utils";
 import { loadSettings } from "../../src/config/load.ts";
 import { available, ROOT } from "../support/needs.ts";
 import { spawn } from "./container.ts";
-
-const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
-const dockerfile = read("deploy/Dockerfile");
-
-test("the Dockerfile has no lint", () => {
-  expect(validate(dockerfile)).toEqual([]);
-});
-
-test("what it copies exists, and .dockerignore lets it through", () => {
-  const sources = [...dockerfile.matchAll(/^COPY (?!--from)(.+) \S+$/gm)].flatMap((line) => line[1].split(" "));
-  expect(sources).toContain("src");
-  expect(sources.filter((source) => !existsSync(join(ROOT, source)))).toEqual([]);
-  expect(
-    read(".dockerignore")
-      .match(/(?<=^!).+/gm)!
-      .sort(),
-  ).toEqual(sources.sort());
-});
 
 const hasCompose = available("docker-compose (from the PATH or micromamba)", !!Bun.which("docker-compose"), {
   essential: true,

@@ -30,10 +30,9 @@ async function start() {
 }
 
 /** A new bucket on the one MinIO that all tests share. `env` points the executable at it. */
-export async function newBucket() {
+export async function newBucket(name = `test-${crypto.randomUUID().slice(0, 13)}`) {
   started ??= start();
   const endpoint = await started;
-  const name = `test-${crypto.randomUUID().slice(0, 13)}`;
   const client = new S3Client({ endpoint, forcePathStyle: true });
   await client.send(new CreateBucketCommand({ Bucket: name }));
   return { name, url: `s3://${name}`, endpoint, client, env: { AWS_ENDPOINT_URL: endpoint } };

@@ -46,19 +46,9 @@ interface Machine {
   image: string;
   /** Options of qemu. */
   hardware: string[][];
-  kernelFlags?: string[];
 }
 
-const APPLIANCE: Machine = {
-  image: IMAGE,
-  hardware: [
-    // Emulated, a second core mostly waits for the first.
-    ["smp", "1"],
-    // The guest's clock counts 2 ns an instruction, so that a busy host trips none of the units' time limits.
-    ["icount", "shift=1"],
-    ["m", "3G"],
-  ],
-};
+const APPLIANCE: Machine = { image: IMAGE, hardware: [["m", "3G"]] };
 
 interface Options {
   instanceId?: string;
@@ -66,6 +56,8 @@ interface Options {
   servers: string[];
   /** One more, which the guest finds at port 80. */
   web?: string;
+  /** A port of the guest, which this machine finds on its own loopback. */
+  exposed?: number;
   /** Lines of tmpfiles.d, which change the disk early in the boot, as cloud-init does. */
   changes?: string[];
   /** Whether what the boot writes stays in the image. */
@@ -75,21 +67,25 @@ interface Options {
 
 export function boot(
   name: string,
-  { instanceId = "none", servers, web, changes = [], keep = false, machine = APPLIANCE }: Options,
+  { instanceId = "none", servers, web, exposed, changes = [], keep = false, machine = APPLIANCE }: Options,
 ) {
   const sshPort = freePort();
   const forward = (url: string, port = new URL(url).port) =>
     `guestfwd=tcp:${FORWARDED}:${port}-cmd:socat - TCP:${new URL(url).host}`;
   const forwards = [...servers.map((url) => forward(url)), ...(web ? [forward(web, "80")] : [])];
+  if (exposed) forwards.push(`hostfwd=tcp:127.0.0.1:${exposed}-:${exposed}`);
   const options = [
     ["machine", "q35"],
-    // Emulated, wide vectors are slower than none.
+    // Emulated, wide vectors are slower than none, and a second core mostly waits for the first.
     ["cpu", "Nehalem"],
+    ["smp", "1"],
+    // The guest's clock counts 2 ns an instruction, so that a busy host trips none of the units' time limits.
+    ["icount", "shift=1"],
     ["display", "none"],
     ["serial", "stdio"],
     ["kernel", join(BASE, "vmlinuz")],
     ["initrd", join(BASE, "initrd.img")],
-    ["append", [...KERNEL_FLAGS, ...(machine.kernelFlags ?? [])].join(" ")],
+    ["append", KERNEL_FLAGS.join(" ")],
     ["drive", `file=${machine.image},if=virtio,cache=unsafe,snapshot=${keep ? "off" : "on"}`],
     ...machine.hardware,
     ["nic", ["user,model=virtio-net-pci,restrict=on", `hostfwd=tcp:127.0.0.1:${sshPort}-:22`, ...forwards].join(",")],

@@ -1,8 +1,15 @@
 #!/usr/bin/env bash
-# Writes FOLDER/{base.img,vmlinuz,initrd.img,key}: a Debian guest that stands in for Canonical's AMI.
+# Installs qemu, and writes .tools/guest unless it is there: a Debian guest that stands in for Canonical's AMI.
 # It already holds the packages that the Packer scripts ask for, because the guest has no way out.
-set -euo pipefail
-target=$1
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/../../../scripts/setup.sh"
+
+for need in qemu-system-x86_64:qemu-system-x86 qemu-img:qemu-utils mmdebstrap mkfs.ext4:e2fsprogs socat ssh:openssh-client; do
+  from_apt "${need%:*}" "${need#*:}" || missing "${need#*:}"
+done
+target=.tools/guest
+[[ ! -f $target/base.img ]] || exit 0
+
 # mmdebstrap mounts /proc in the tree that it builds, so that tree stays away from tools that walk the checkout.
 work=$(mktemp -d)
 trap 'rm -rf --one-file-system "$work"' EXIT
@@ -28,6 +35,7 @@ chroot "$root" systemctl enable systemd-networkd
 cp "$root"/boot/vmlinuz-* "$folder/vmlinuz"
 cp "$root"/boot/initrd.img-* "$folder/initrd.img"
 mkfs.ext4 -q -d "$root" "$folder/base.img" 12G
+mkdir -p .tools
 rm -rf "$target" "$target.partial"
 mv "$folder" "$target.partial"
 mv "$target.partial" "$target"
