@@ -32,7 +32,8 @@ export function openTables(pool = new TablePool()): Tables {
         },
       };
     },
-    readKeys: (source, keyName, rows) => pool.stream("keys", source, keyName, rows),
+    // The worker gets a copy of `rows`, because an array that is sent moves there, and the caller still needs its own.
+    readKeys: (source, keyName, rows) => pool.stream("keys", source, keyName, rows?.slice()),
     async *readTable(source, columns): AsyncGenerator<Table> {
       for await (const packed of pool.stream("table", source, columns)) yield unpack(collecting(packed));
     },

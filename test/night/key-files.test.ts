@@ -102,6 +102,19 @@ test("single keys are read from the row groups that hold them", async () => {
   }
 });
 
+test("many keys that are read singly from a large file get their own places", async () => {
+  const [output, names] = [new MemoryStore(), Array.from({ length: 100_000 }, (_, n) => `${n}`)];
+  const file = output.set(`${FOLDER}dedupe_0.parquet`, toParquet(names.map((k) => ({ k }))));
+  const facts = { type: "text", repeats: 0, floats: false, suspect: false };
+  await writeKeyFile(output, file, [file], facts, [hashKeys(keysFrom(names))]);
+  const stop = new AbortController().signal;
+  using held = new ResultKeys({ output, tables, settings: { input: { key: "k" } }, stop, workDir });
+  await held.read([file], { keys: await output.list("control/keys/") });
+  const { places } = await held.sift(keysFrom(names.slice(70_000)));
+  expect([...places]).toEqual(names.slice(70_000).map(Number));
+  expect([held.index.size, held.size]).toEqual([30_000, 100_000]);
+});
+
 test("a night, explain and forget read only the published files that hold their keys", async () => {
   const job = await newJob("s3");
   const proxy = await s3Proxy(job.env.AWS_ENDPOINT_URL);
