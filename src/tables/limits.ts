@@ -6,6 +6,9 @@ export const MB = 2 ** 20;
 /** A block ends early once the columns that it keeps have this size. */
 export const BLOCK_BYTES = 64 * MB;
 
+/** A block's keys count this many times towards its size, because a run holds several copies of them. */
+export const KEY_WEIGHT = 3;
+
 /** The most cells in one slice of a text file. */
 export const SLICE_CELLS = 2 ** 20;
 

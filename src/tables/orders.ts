@@ -20,7 +20,7 @@ import { refuseRoundedKeys, refuseZeroedKeys } from "./columns/damaged-keys.ts";
 import { monthsReader, type ReadMonths } from "./columns/dates.ts";
 import { keyTypeOf, readKeys } from "./columns/key-column.ts";
 import { type ReadVehicles, vehiclesReader } from "./columns/vehicles.ts";
-import { BLOCK_BYTES } from "./limits.ts";
+import { BLOCK_BYTES, KEY_WEIGHT } from "./limits.ts";
 import { openSourceFile } from "./open-sheet.ts";
 import type { Sheet, Slice } from "./sheet.ts";
 import { openTableFile, tableTypeOf, withTableTypes } from "./table-schema.ts";
@@ -93,7 +93,8 @@ export async function* readBlocks(orders: Orders, fromRow: number, blockRows: nu
   const batches = new Batches(blockRows, BLOCK_BYTES);
   let [block, isFull] = [start(fromRow), false];
   for await (const slice of orders.scan(fromRow)) {
-    for (const { piece, endsBatch } of batches.cut(slice, slice.slice(0, 1 + orders.carried.length))) {
+    const weighed = [...Array(KEY_WEIGHT).fill(slice[0]), ...slice.slice(1, 1 + orders.carried.length)];
+    for (const { piece, endsBatch } of batches.cut(slice, weighed)) {
       // A full block is yielded only when another row arrives, which shows that it is not the last block.
       if (isFull) {
         yield block.finish(false);

@@ -13,7 +13,7 @@ import { coordinateNames } from "../../tables/columns/column-names.ts";
 import { checkFloatKeys, hasFloatKeys } from "../../tables/columns/damaged-keys.ts";
 import { unreadableWarning } from "../../tables/columns/degrees.ts";
 import { sameSchema } from "../../tables/columns/take.ts";
-import { BLOCK_BYTES } from "../../tables/limits.ts";
+import { BLOCK_BYTES, KEY_WEIGHT } from "../../tables/limits.ts";
 import type { Block } from "../../tables/tables.ts";
 import type { MonthColumns } from "../land/month-columns.ts";
 import type { Routing } from "./block-router.ts";
@@ -119,7 +119,7 @@ class Gathered<R extends Reading> {
 }
 
 function weightOf({ keys, carried }: Block): number {
-  return keys.bytes.length + (carried ? bytesOf(carried) : 0);
+  return KEY_WEIGHT * keys.bytes.length + (carried ? bytesOf(carried) : 0);
 }
 
 function join<R extends Reading>(blocks: readonly FileBlock[], pieces: Piece<R>[], rows: number): SourceBlock<R> {
