@@ -4,15 +4,14 @@ import { symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { duckdb } from "../support/duckdb.ts";
 import { EXECUTABLE } from "../support/executable.ts";
+import { blocksOf } from "../support/manual.ts";
 import { ROOT } from "../support/needs.ts";
 import { osrmBin } from "../support/osrm-map.ts";
 import { scratch } from "../support/scratch.ts";
 import { STREET, shortcuts } from "./shortcuts.ts";
 
-const blocksOf = async (page: string) =>
-  (await Bun.file(join(ROOT, "docs", page)).text()).match(/(?<=```(sql|sh)\n)[^`]+/g);
-const [makeLegs, routeLegs, sumLegs, routeBack, addReturn, routeShortest] = await blocksOf("trips.md");
-const claims = (await blocksOf("querying.md")).find((block) => block.includes("VIEW claims"));
+const [makeLegs, routeLegs, sumLegs, routeBack, addReturn, routeShortest] = blocksOf("trips.md", "sql|sh");
+const claims = blocksOf("querying.md", "sql").find((block) => block.includes("VIEW claims"));
 
 const { extract } = shortcuts([
   { ...STREET, oneway: "yes" },

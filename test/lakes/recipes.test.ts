@@ -3,11 +3,12 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { duckdb } from "../support/duckdb.ts";
 import { fakeAnswer, NO_ROUTE } from "../support/fake-osrm.ts";
+import { blocksOf } from "../support/manual.ts";
 import { ROOT } from "../support/needs.ts";
 import { newJob, order, set } from "../support/orders.ts";
 
 const manual = await Bun.file(join(ROOT, "docs/querying.md")).text();
-const [view, ...recipes] = manual.match(/(?<=```sql\n)[^`]+/g);
+const [view, ...recipes] = blocksOf("querying.md", "sql");
 const CARRY = set({ "input.carry": manual.match(/`input.carry: \[(.*)\]`/)[1].split(", ") });
 const RANGE = set({ "output.range_columns": true });
 

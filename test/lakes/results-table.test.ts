@@ -1,11 +1,10 @@
 // `output.delta_log`, as the real deltalake reads it. test/promises has the kills and the races.
 import { afterAll, describe, expect, test } from "bun:test";
-import { join } from "node:path";
 import { typeNamed } from "../../src/tables/columns/fit.ts";
 import { hasDeltalake, startDeltalake } from "../support/deltalake.ts";
 import { duckdb } from "../support/duckdb.ts";
+import { blocksOf } from "../support/manual.ts";
 import { hasMinio } from "../support/minio.ts";
-import { ROOT } from "../support/needs.ts";
 import { keysOf, newJob, order, orders, partition, set } from "../support/orders.ts";
 import { toParquet } from "../support/parquet.ts";
 
@@ -144,7 +143,7 @@ describe.if(hasDeltalake())("the results as a Delta table", () => {
 
 test("the manual's loader ends with the published rows after corrections, a forget and a retract", async () => {
   const job = await newJob();
-  const [, recipe] = /```sql\n([^`]+)/.exec(await Bun.file(join(ROOT, "docs/loading.md")).text());
+  const [recipe] = blocksOf("loading.md", "sql");
   const query = await duckdb("SELECT 1");
   const load = async (command: string, ...flags: string[]) => {
     expect(await job.cli(command, ...flags)).toMatchObject({ code: 0 });

@@ -15,7 +15,7 @@ export const RESULTS = join(ROOT, "dist/boot-test");
 export const IMAGE = join(RESULTS, "image.qcow2");
 
 /** An address that exists only inside qemu. */
-const FORWARDED = "10.0.2.100";
+export const FORWARDED = "10.0.2.100";
 
 /** The cheapest cipher under emulation. */
 export const CIPHER = "chacha20-poly1305@openssh.com";

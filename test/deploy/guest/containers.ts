@@ -1,11 +1,11 @@
 // The image, Compose and Kubernetes, by the manual's commands. scripts/container-test runs this file; the name keeps it
 // out of the ordinary tests. The first case builds the image, and each of the others boots a copy of its disk.
 import { expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { FolderStore } from "../../../src/store/folder-store.ts";
 import { emptyImage, fromGuest } from "../../appliance/boot/guest.ts";
 import { logsOf } from "../../appliance/orders.ts";
+import { blocksOf } from "../../support/manual.ts";
 import { newBucket } from "../../support/minio.ts";
 import { ROOT } from "../../support/needs.ts";
 import { type S3Call, s3Proxy } from "../../support/s3-proxy.ts";
@@ -24,8 +24,8 @@ const OUTPUT = "s3://results-bucket/osrm_distance";
 
 /** The lines of the first shell block of a page that holds `words`. */
 function commandsOf(page: string, words: string) {
-  const blocks = readFileSync(join(ROOT, "docs", page), "utf8").match(/(?<=^```sh\n).*?(?=\n```)/gms);
-  return blocks.find((block) => block.includes(words)).split("\n");
+  const block = blocksOf(page, "sh").find((each) => each.includes(words));
+  return block.trimEnd().split("\n");
 }
 
 test("the image builds", async () => {

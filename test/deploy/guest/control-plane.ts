@@ -1,6 +1,7 @@
 // A real Kubernetes control plane on this machine's loopback, where it costs a small part of what emulation would.
 import { openSync } from "node:fs";
 import { join } from "node:path";
+import { FORWARDED } from "../../appliance/boot/guest.ts";
 import { ROOT } from "../../support/needs.ts";
 import { scratch, whenTestsEnd } from "../../support/scratch.ts";
 import { freePort, waitFor } from "../../support/servers.ts";
@@ -61,7 +62,7 @@ export async function startControlPlane(cwd: string, variables: Record<string, s
 
   // Every part shares one certificate, which is also the administrator's.
   await shell(`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout ${key} -out ${cert} \
-      -subj /O=system:masters/CN=admin -addext subjectAltName=IP:127.0.0.1,IP:10.0.2.100 -days 2
+      -subj /O=system:masters/CN=admin -addext subjectAltName=IP:127.0.0.1,IP:${FORWARDED} -days 2
     kubectl config set-cluster test --server ${url} --certificate-authority ${cert}
     kubectl config set-credentials admin --client-certificate ${cert} --client-key ${key}
     kubectl config set-context test --cluster test --user admin
@@ -73,7 +74,7 @@ export async function startControlPlane(cwd: string, variables: Record<string, s
   start(
     "kube-apiserver",
     `--etcd-servers ${etcd} --bind-address 127.0.0.1 --secure-port ${new URL(url).port}
-    --advertise-address 10.0.2.100 --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/24
+    --advertise-address ${FORWARDED} --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/24
     --tls-cert-file ${cert} --tls-private-key-file ${key} --client-ca-file ${cert}
     --kubelet-client-certificate ${cert} --kubelet-client-key ${key} --kubelet-preferred-address-types Hostname
     --service-account-issuer ${url} --service-account-key-file ${cert} --service-account-signing-key-file ${key}

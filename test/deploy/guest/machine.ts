@@ -1,7 +1,7 @@
 // The boot test's guest as a build machine, a Docker host and a Kubernetes node.
 import { join } from "node:path";
 import release from "../../../src/engines/osrm/release.json";
-import { boot, fromGuest } from "../../appliance/boot/guest.ts";
+import { boot, FORWARDED, fromGuest } from "../../appliance/boot/guest.ts";
 import { ROOT } from "../../support/needs.ts";
 import { freePort, waitFor } from "../../support/servers.ts";
 import type { Cluster } from "./control-plane.ts";
@@ -59,7 +59,7 @@ export async function bootNode(cluster: Cluster, s3: string) {
 
 /** Gives the stand-ins the tags of the Dockerfile's base images, so that Docker asks no registry. */
 export const importBaseImages = (host: Host) =>
-  host.shell(`docker import --change 'ENV NPM_CONFIG_REGISTRY=http://10.0.2.100/npm/' /kit/node.tar node:24-slim
+  host.shell(`docker import --change 'ENV NPM_CONFIG_REGISTRY=http://${FORWARDED}/npm/' /kit/node.tar node:24-slim
     docker import --change 'WORKDIR /opt' /kit/osrm.tar ${release.image}`);
 
 /** Takes the place of `docker push`. A pod also needs an image that only sleeps. */
